@@ -1,0 +1,1 @@
+"""Measure what published example decisions leak about a classifier."""

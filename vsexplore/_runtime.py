@@ -1,0 +1,69 @@
+"""Devices, seeds and threads."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from vsexplore._checks import check_choice
+from vsexplore.errors import VsexploreError
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+CPU = torch.device("cpu")
+
+
+def resolve_device(device: str | torch.device) -> torch.device:
+    """The torch device for `"auto"`, `"cpu"` or `"cuda"`."""
+    if isinstance(device, torch.device):
+        return device
+    check_choice("device", device, ("auto", "cpu", "cuda"))
+    if device == "auto":
+        return torch.device("cuda") if torch.cuda.is_available() else CPU
+    if device == "cuda" and not torch.cuda.is_available():
+        raise VsexploreError(
+            "device is 'cuda', but torch finds no GPU. Use device=cpu, or install a CUDA build."
+        )
+    return torch.device(device)
+
+
+def child_seed(seed: int, *purpose: object) -> int:
+    """An independent seed for one purpose, whatever else a run does and in whichever order."""
+    text = "/".join(map(str, (seed, *purpose)))
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) >> 1
+
+
+def torch_generator(seed: int, device: torch.device = CPU) -> torch.Generator:
+    return torch.Generator(device).manual_seed(seed)
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Run torch on one thread: loops of small operations crawl when threads wait on each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    """Map over items with one single-threaded worker per torch thread.
+
+    A nested call runs in its caller's worker, so the cores are never oversubscribed.
+    """
+    work = list(items)
+    workers = min(torch.get_num_threads(), len(work))
+    if workers <= 1:
+        return [function(item) for item in work]
+    with single_threaded():
+        pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            return list(pool.map(function, work))
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Boundary pairs, certainty metrics, their bounds and the search over levels."""

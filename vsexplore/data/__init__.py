@@ -1,0 +1,1 @@
+"""Tables, the named data sets and the feature space."""

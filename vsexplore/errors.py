@@ -1,0 +1,22 @@
+"""The errors and the warning that vsexplore raises."""
+
+from collections.abc import Hashable, Sequence
+
+
+class VsexploreError(Exception):
+    """Something that the user can put right. The message names the cause and the remedy."""
+
+
+class EmptyVersionSpaceError(VsexploreError):
+    """No model of the assumed class fits the labels with room to spare.
+
+    `rows` are the rows that conflict.
+    """
+
+    def __init__(self, message: str, rows: Sequence[Hashable] = ()) -> None:
+        super().__init__(message)
+        self.rows = list(rows)
+
+
+class VsexploreWarning(UserWarning):
+    """The work went on, but its result needs a second look."""

@@ -1,0 +1,1 @@
+"""Choosing explanations, withholding some, and what the rest imply."""

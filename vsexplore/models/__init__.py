@@ -1,0 +1,1 @@
+"""The Model protocol, the reference models and wrappers for users' own."""

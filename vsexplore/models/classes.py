@@ -1,0 +1,61 @@
+"""The classes of model that applicants may assume, as functions of feature-space points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore._checks import check_choice, check_count
+from vsexplore.errors import VsexploreError
+
+ACTIVATIONS = ("relu", "tanh", "sigmoid")
+
+
+@dataclass(frozen=True)
+class LinearClass:
+    """Half-spaces; without `bias`, only those through the origin."""
+
+    bias: bool = True
+
+    def __str__(self) -> str:
+        return "linear models" if self.bias else "linear models through the origin"
+
+
+@dataclass(frozen=True)
+class NetworkClass:
+    """Fully connected networks with these hidden widths and one output."""
+
+    hidden: tuple[int, ...] = (32,)
+    activation: str = "relu"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.hidden, list | tuple) or not self.hidden:
+            raise VsexploreError(
+                f"hidden must list the hidden widths, such as [32] or [32, 16], not {self.hidden!r}."
+            )
+        widths = tuple(check_count("a hidden width", width) for width in self.hidden)
+        object.__setattr__(self, "hidden", widths)
+        check_choice("activation", self.activation, ACTIVATIONS)
+
+    def __str__(self) -> str:
+        widths = ", ".join(map(str, self.hidden))
+        layers = "one hidden layer" if len(self.hidden) == 1 else "hidden layers"
+        return f"{self.activation} networks with {layers} of {widths} units"
+
+
+@dataclass(frozen=True)
+class CloneClass:
+    """Whatever a scikit-learn style estimator can become when it is fitted afresh."""
+
+    estimator: Any
+    to_input: Callable[[np.ndarray], pd.DataFrame | np.ndarray] = field(repr=False)
+    """Turns feature-space points into the table that the estimator takes."""
+    name: str = "the estimator"
+
+    def __str__(self) -> str:
+        return f"refitted clones of {self.name}"
+
+
+ModelClass = LinearClass | NetworkClass | CloneClass
