@@ -1,0 +1,20 @@
+"""The largest table that vsexplore accepts."""
+
+from vsexplore.errors import VsexploreError
+
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 2_000
+
+
+def check_size(name: str, *, rows: int = 0, columns: int = 0) -> None:
+    """Refuse a table as soon as the rows or columns seen so far are too many."""
+    if rows > MAX_ROWS:
+        raise VsexploreError(
+            f"{name} has more than {MAX_ROWS:,} rows, which is the limit. "
+            "Split it by segment, or drop repeated rows."
+        )
+    if columns > MAX_COLUMNS:
+        raise VsexploreError(
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Keep only the columns that the model uses."
+        )
