@@ -1,0 +1,71 @@
+"""The Explainer protocol: which rows of a table stand for it."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from vsexplore._checks import check_matrix
+from vsexplore._rows import distinct_rows
+from vsexplore.errors import VsexploreError, VsexploreWarning
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    """Chooses example rows. A frozen dataclass, whose fields are its settings."""
+
+    def select(
+        self, X: ArrayLike, seed: int = 0, *, device: str | torch.device = "cpu"
+    ) -> np.ndarray:
+        """Positions of distinct rows of `X` (rows, columns), which is taken as it is, unscaled."""
+        ...
+
+
+@dataclass(frozen=True)
+class WeightedRows:
+    """A table's distinct rows, each weighted by how often it occurs."""
+
+    points: np.ndarray  # (rows, dims) float64, centred so that products keep their precision
+    weights: np.ndarray  # (rows,)
+    positions: np.ndarray  # (rows,) where each first occurs in the table
+
+    @classmethod
+    def of(cls, X: ArrayLike) -> "WeightedRows":
+        matrix = check_matrix("X", X)
+        if len(matrix) == 0:
+            raise VsexploreError("X has no rows to choose explanations from. Pass the whole table.")
+        positions, group = distinct_rows(matrix)
+        points = np.ascontiguousarray(matrix[positions])
+        points -= np.median(points[:: max(1, len(points) // 1000)], axis=0)
+        return cls(points, np.bincount(group), positions)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def all_of_them(self, k: int) -> np.ndarray:
+        """Every position, for when `k` leaves no choice, with a warning if it falls short."""
+        if len(self) < k:
+            warnings.warn(
+                f"k is {k:,}, but the table has only {len(self):,} distinct "
+                f"row{'s' if len(self) > 1 else ''}, so each is chosen once. Lower k.",
+                VsexploreWarning,
+                stacklevel=3,
+            )
+        return self.positions
+
+    def sample(self, size: int, rng: np.random.Generator) -> "WeightedRows":
+        """At most `size` distinct rows, reweighted to stand for the table.
+
+        This is priority sampling (Duffield, Lund & Thorup 2007): sums over it are unbiased, and
+        a row that makes up much of the table is always kept.
+        """
+        if len(self) <= size:
+            return self
+        priority = self.weights / (1 - rng.random(len(self)))
+        ranked = np.argpartition(-priority, size)
+        kept, threshold = np.sort(ranked[:size]), priority[ranked[size]]
+        weights = np.maximum(self.weights[kept], threshold)
+        return WeightedRows(self.points[kept], weights, self.positions[kept])

@@ -1,0 +1,51 @@
+"""k-medoids: the rows to which all others are nearest on average."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from vsexplore._checks import check_choice, check_count
+from vsexplore._runtime import resolve_device
+from vsexplore.explain import _medoid_search, _sklearn_extra
+from vsexplore.explain.base import WeightedRows
+
+
+@dataclass(frozen=True)
+class KMedoids:
+    """`k` distinct rows that make the mean Euclidean distance to the nearest of them small.
+
+    Args:
+        k: How many rows to choose.
+        backend: `"native"` needs no matrix of all distances. `"sklearn_extra"` and `"clara"` are
+            scikit-learn-extra's `KMedoids` and `CLARA`, which come with the `sklearn-extra`
+            extra and run on the CPU.
+
+    >>> KMedoids(2).select([[0.0], [1.0], [2.0], [10.0], [11.0], [12.0]]).tolist()
+    [1, 4]
+    """
+
+    k: int
+    _: KW_ONLY
+    backend: Literal["native", "sklearn_extra", "clara"] = "native"
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k)
+        check_choice("backend", self.backend, ("native", "sklearn_extra", "clara"))
+
+    def select(
+        self, X: ArrayLike, seed: int = 0, *, device: str | torch.device = "cpu"
+    ) -> np.ndarray:
+        """The medoids' row positions, ascending. Of identical rows, the first stands for all."""
+        rng = np.random.default_rng(check_count("seed", seed, minimum=0))
+        device = resolve_device(device)
+        rows = WeightedRows.of(X)
+        if len(rows) <= self.k:
+            return rows.all_of_them(self.k)
+        if self.backend == "native":
+            medoids = _medoid_search.find_medoids(rows, self.k, rng, device)
+        else:
+            medoids = _sklearn_extra.find_medoids(rows, self.k, rng, clara=self.backend == "clara")
+        return np.sort(rows.positions[medoids])
