@@ -1,0 +1,184 @@
+"""Reference models, trained here for the named data sets. Each takes rows in original units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+from vsexplore._cache import NO_CACHE, Arrays, Cache
+from vsexplore._checks import check_count, listing
+from vsexplore._runtime import child_seed, single_threaded, torch_generator
+from vsexplore.data.datasets import Dataset
+from vsexplore.data.frames import as_numbers
+from vsexplore.errors import VsexploreError
+from vsexplore.models.base import Model
+from vsexplore.models.classes import NetworkClass
+from vsexplore.models.linear import LinearModel
+from vsexplore.models.wrapped import wrap
+
+# The reference network's recipe. Retraining's ranges hold these values.
+LEARNING_RATE = 0.05
+MOMENTUM = 0.9
+L2 = 1e-4
+BATCH_SIZE = 64
+
+_HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Training:
+    """Standardised training rows."""
+
+    points: np.ndarray
+    favourable: np.ndarray
+    weights: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray
+    columns: list[str]
+
+    def unscaled(self, weight: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A layer (outputs, inputs) on standardised rows as one on rows in original units."""
+        return weight / self.spread, bias - (weight / self.spread) @ self.mean
+
+
+class Reference:
+    """A recipe for a model."""
+
+    def fit(self, training: Training, seed: int, cache: Cache) -> Model:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class MLP(Reference):
+    """A ReLU network trained by SGD with a learning rate that decays to zero."""
+
+    hidden: Sequence[int] = (32,)
+    steps: int = 6000
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "hidden", NetworkClass(self.hidden).hidden)  # type: ignore[arg-type]
+        check_count("steps", self.steps)
+
+    def fit(self, training: Training, seed: int, cache: Cache) -> Model:
+        key = (self, training, seed)
+        state = cache.arrays("model", key, lambda: self._train(training, seed))
+        state["0.weight"], state["0.bias"] = training.unscaled(state["0.weight"], state["0.bias"])
+        network = dense_network([len(training.columns), *self.hidden, 1]).double()
+        network.load_state_dict({name: torch.tensor(value) for name, value in state.items()})
+        return wrap(network, favourable=1, output="logit", columns=training.columns)
+
+    def _train(self, training: Training, seed: int) -> Arrays:
+        generator = torch_generator(seed)
+        network = dense_network([len(training.columns), *self.hidden, 1])
+        for layer in network[::2]:
+            for parameter in layer.parameters():
+                bound = layer.in_features**-0.5
+                nn.init.uniform_(parameter, -bound, bound, generator=generator)
+        points, labels, weights = (
+            torch.tensor(values, dtype=torch.float32)
+            for values in (training.points, training.favourable, training.weights)
+        )
+        optimiser = torch.optim.SGD(
+            network.parameters(), lr=LEARNING_RATE, momentum=MOMENTUM, weight_decay=L2
+        )
+        batches = torch.randint(len(points), (self.steps, BATCH_SIZE), generator=generator)
+        with single_threaded(), torch.enable_grad():
+            for step, batch in enumerate(batches):
+                optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / self.steps)
+                optimiser.zero_grad()
+                nn.functional.binary_cross_entropy_with_logits(
+                    network(points[batch])[:, 0], labels[batch], weights[batch]
+                ).backward()
+                optimiser.step()
+        return {name: value.double().numpy() for name, value in network.state_dict().items()}
+
+
+def dense_network(widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    """Dense layers whose weights are yet to be set; making them draws no random numbers."""
+    layers = [nn.Linear(inputs, outputs, device="meta") for inputs, outputs in pairwise(widths)]
+    parts = [part for layer in layers for part in (layer, activation())]
+    return nn.Sequential(*parts[:-1]).to_empty(device="cpu")
+
+
+@dataclass(frozen=True)
+class Logistic(Reference):
+    def fit(self, training: Training, seed: int, cache: Cache) -> Model:
+        from sklearn.linear_model import LogisticRegression
+
+        return _linear(LogisticRegression(tol=1e-8, max_iter=1000), training, cache)
+
+
+@dataclass(frozen=True)
+class SVM(Reference):
+    """A linear support vector machine with the squared hinge loss."""
+
+    def fit(self, training: Training, seed: int, cache: Cache) -> Model:
+        from sklearn.svm import LinearSVC
+
+        return _linear(LinearSVC(dual=False, random_state=0), training, cache)
+
+
+def _linear(estimator: object, training: Training, cache: Cache) -> Model:
+    def train() -> Arrays:
+        fitted = estimator.fit(training.points, training.favourable, training.weights)  # type: ignore[attr-defined]
+        return {"weight": fitted.coef_, "bias": fitted.intercept_}
+
+    state = cache.arrays("model", (estimator, training), train)
+    weight, bias = training.unscaled(state["weight"], state["bias"])
+    return LinearModel(dict(zip(training.columns, weight[0], strict=True)), bias[0])
+
+
+@dataclass(frozen=True)
+class Tree(Reference):
+    max_depth: int = 5
+
+    def __post_init__(self) -> None:
+        check_count("max_depth", self.max_depth)
+
+    def fit(self, training: Training, seed: int, cache: Cache) -> Model:
+        from sklearn.tree import DecisionTreeClassifier
+
+        rows = pd.DataFrame(
+            training.points * training.spread + training.mean, columns=training.columns
+        )
+        tree = DecisionTreeClassifier(max_depth=self.max_depth, random_state=seed % 2**32)
+        return wrap(tree.fit(rows, training.favourable.astype(int), training.weights), favourable=1)
+
+
+def fit_reference(
+    recipe: Reference, dataset: Dataset, seed: int = 0, cache: Cache = NO_CACHE
+) -> tuple[Model, dict[str, float]]:
+    """Train on four fifths of the rows. Returns the model and its accuracy and AUC on the rest."""
+    from sklearn.metrics import roc_auc_score
+
+    if dataset.outcome is None:
+        raise VsexploreError(
+            "A reference model is trained on outcomes, and this table names none. Study your own "
+            "model with model=file or model=scores, or name the 0/1 column with data.outcome=NAME."
+        )
+    values = as_numbers(dataset.X, "A reference model")
+    if np.isnan(values).any():
+        gaps = listing(dataset.X.columns[np.isnan(values).any(axis=0)])
+        raise VsexploreError(
+            f"A reference model takes no missing values, but {gaps} has some. Fill them."
+        )
+    favourable = dataset.outcome.to_numpy() == 0
+    order = np.random.default_rng(child_seed(seed, "split")).permutation(len(values))
+    held_out, train = np.split(order, [int(_HELD_OUT_SHARE * len(order))])
+    if any(len(set(favourable[part])) < 2 for part in (held_out, train)):
+        raise VsexploreError("There are too few rows of one outcome to train and test a model on.")
+
+    share = np.where(favourable[train], favourable[train].mean(), 1 - favourable[train].mean())
+    weights = 0.5 / share if dataset.balanced else np.ones(len(train))
+    mean, spread = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+    points = (values[train] - mean) / spread
+    training = Training(points, favourable[train], weights, mean, spread, list(dataset.X.columns))
+    model = recipe.fit(training, child_seed(seed, "reference"), cache)
+
+    margin = model.margin(dataset.X.iloc[held_out])
+    accuracy = float(np.mean((margin >= 0) == favourable[held_out]))
+    return model, {"accuracy": accuracy, "auc": float(roc_auc_score(favourable[held_out], margin))}
