@@ -26,6 +26,11 @@ _DIFFERENTIATE: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 }
 
 
+def suits_kernels(parameters: Tensor) -> bool:
+    """Whether the compiled kernels can stand in for torch, which is several times slower here."""
+    return parameters.is_cpu and parameters.dtype == torch.float32
+
+
 @dataclass(frozen=True)
 class Architecture:
     """A fully connected network with one output. A linear model has no hidden layer.
@@ -104,6 +109,12 @@ class Architecture:
     def accepts(self, parameters: Tensor, points: np.ndarray) -> np.ndarray:
         """Votes (rows, members) on points (rows, dims), in bounded memory."""
         inputs = torch.tensor(points, dtype=parameters.dtype, device=parameters.device)
+        if inputs.ndim != 2 or inputs.shape[1] != self.widths[0]:
+            raise ValueError(f"Points must be shaped (rows, {self.widths[0]}), not {points.shape}.")
+        if suits_kernels(parameters):
+            from vsexplore.samplers import _packed
+
+            return _packed.vote(self, parameters, inputs)
         votes = inputs.new_empty((len(parameters), len(inputs)), dtype=torch.bool)
         # On a CPU, a tile's activations should stay in the cache.
         n_rows, tile = (512, 2**17) if inputs.is_cpu else (4096, 2**26)

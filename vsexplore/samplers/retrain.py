@@ -1,0 +1,171 @@
+"""Sample a version space by training fresh models on the evidence (Yan & Zhang 2022, section 6).
+
+The paper keeps every trained network. Many of those misfit a label, so here each one is checked,
+trained on until it fits, and left out of the vote if it never does.
+"""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vsexplore._checks import check_choice, check_count, check_number
+from vsexplore._runtime import in_parallel
+from vsexplore.errors import VsexploreError
+from vsexplore.models.classes import CloneClass, ModelClass
+from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem
+from vsexplore.samplers.ensemble import Ensemble, train
+from vsexplore.samplers.networks import Architecture
+
+LEARNING_RATE, MOMENTUM, L2, BATCH_SIZE = 0.05, 0.9, 1e-4, 64
+
+MIN_FIT_RATE = 0.5
+"""Below this, the models that fit are too select a few to speak for the prior."""
+
+
+@dataclass(frozen=True)
+class Retrain:
+    """Trains fresh models on the released labels, and keeps those that fit them.
+
+    Args:
+        n_models: how many models to train for each release.
+        vary: `"init"` varies the initial weights and the shuffling, under the reference model's
+            recipe. `"hyperparameters"` also draws the four settings below for each model.
+        steps: the SGD steps that every model takes.
+        max_steps: a model that does not fit yet trains on, up to this many steps in all.
+        learning_rate, momentum, l2, batch_size: the (low, high) ranges, drawn from uniformly.
+    """
+
+    n_models: int = 400
+    vary: str = "hyperparameters"
+    _: KW_ONLY
+    steps: int = 1000
+    max_steps: int = 20_000
+    learning_rate: tuple[float, float] = (0.02, 0.1)
+    momentum: tuple[float, float] = (0.8, 0.95)
+    l2: tuple[float, float] = (0.0, 2e-4)
+    batch_size: tuple[int, int] = (32, 96)
+
+    def __post_init__(self) -> None:
+        check_count("n_models", self.n_models)
+        check_choice("vary", self.vary, ("hyperparameters", "init"))
+        check_count("max_steps", self.max_steps, minimum=check_count("steps", self.steps))
+        self._check_range("learning_rate", partial(check_number, above=0))
+        self._check_range("momentum", partial(check_number, at_least=0, below=1))
+        self._check_range("l2", partial(check_number, at_least=0))
+        self._check_range("batch_size", check_count)
+
+    def _check_range(self, name: str, check: Callable[[str, Any], float]) -> None:
+        value = getattr(self, name)
+        is_pair = isinstance(value, list | tuple) and len(value) == 2
+        ends = [check(f"Each end of {name}", end) for end in value] if is_pair else []
+        if not is_pair or ends[0] > ends[1]:
+            raise VsexploreError(f"{name} must be a range [low, high], not {value!r}.")
+        object.__setattr__(self, name, tuple(ends))
+
+    def prior(self, model_class: ModelClass) -> str:
+        if isinstance(model_class, CloneClass):
+            varied = "seeds" if self.vary == "init" else "seeds and hyperparameters"
+            return f"refitting with random {varied}"
+        if self.vary == "init":
+            return "retraining by SGD from random initial weights"
+        return (
+            "retraining by SGD from random initial weights, with a random learning rate, "
+            "momentum, L2 penalty and batch size"
+        )
+
+    def sample(self, problem: Problem, seed: int) -> Draws:
+        if isinstance(problem.model_class, CloneClass):
+            from vsexplore.samplers.clones import sample_clones
+
+            return sample_clones(problem, self.n_models, self.vary, seed)
+
+        n_tried = max(1, round(self.n_models * problem.effort))
+        architecture = Architecture.of(problem.model_class, problem.evidence.points.shape[1])
+        rng = np.random.default_rng(seed)
+        ensemble = self._fresh_ensemble(architecture, n_tried, rng, problem.device)
+        seeds = rng.integers(2**62, size=n_tried)
+
+        # Every member has its own seed, so the split into blocks changes no result.
+        n_blocks = min(n_tried, torch.get_num_threads()) if problem.device.type == "cpu" else 1
+        blocks = in_parallel(
+            lambda block: self._train_to_fit(
+                ensemble.subset(block), seeds[block], problem.evidence
+            ),
+            np.array_split(np.arange(n_tried), n_blocks),
+        )
+        fitted = torch.cat(blocks)
+        n_fitted = len(fitted)
+        diagnostics = Diagnostics(
+            n_draws=n_fitted,
+            ess=float(n_fitted),
+            fit_rate=n_fitted / n_tried,
+            problem=self._shortfall(n_fitted, n_tried, problem.evidence),
+        )
+        return Draws(partial(architecture.accepts, fitted), diagnostics)
+
+    def _fresh_ensemble(
+        self, architecture: Architecture, size: int, rng: np.random.Generator, device: torch.device
+    ) -> Ensemble:
+        if self.vary == "init":
+            rates = np.tile([LEARNING_RATE, MOMENTUM, L2], (size, 1))
+            batch_sizes = np.full(size, BATCH_SIZE)
+        else:
+            low, high = np.transpose([self.learning_rate, self.momentum, self.l2])
+            rates = rng.uniform(low, high, (size, 3))
+            batch_sizes = rng.integers(*self.batch_size, size=size, endpoint=True)
+        on_device = torch.tensor(rates, dtype=torch.float32, device=device)
+        return Ensemble.fresh(architecture, on_device, batch_sizes, rng)
+
+    def _train_to_fit(self, ensemble: Ensemble, seeds: np.ndarray, evidence: Evidence) -> Tensor:
+        """The parameters of the members that come to fit, in the members' own order."""
+        parameters = ensemble.parameters
+        inputs = torch.tensor(evidence.points).to(parameters)
+        targets = torch.tensor(evidence.favourable).to(parameters)
+        passed = np.zeros(len(ensemble), dtype=bool)
+        waiting = np.arange(len(ensemble))
+        # Checking takes a pass over all rows, so a long table is checked less often.
+        between_checks = max(50, len(inputs) // 100)
+        done = 0
+        while len(waiting) and done < self.max_steps:
+            steps = min(between_checks, self.max_steps - done) if done else self.steps
+            train(ensemble, inputs, targets, steps, seeds[waiting] + done)
+            done += steps
+            finite = ensemble.parameters.square().sum(1).isfinite().cpu().numpy()
+            fits = finite & _fits(ensemble, evidence)
+            passed[waiting[fits]] = True
+            parameters[waiting[fits]] = ensemble.parameters[fits]
+            stragglers = np.flatnonzero(finite & ~fits)
+            ensemble, waiting = ensemble.subset(stragglers), waiting[stragglers]
+        return parameters[passed]
+
+    def _shortfall(self, n_fitted: int, n_tried: int, evidence: Evidence) -> str:
+        if n_fitted >= MIN_FIT_RATE * n_tried:
+            return ""
+        remedy = ", or raise the augmentation's tolerance" if evidence.n_tolerated else ""
+        return (
+            f"Only {n_fitted:,} of {n_tried:,} retrained models fitted the released labels within "
+            f"{self.max_steps:,} steps. Raise the sampler's max_steps, standardise the features, "
+            f"assume a larger model class{remedy}."
+        )
+
+
+def _fits(ensemble: Ensemble, evidence: Evidence) -> np.ndarray:
+    """(members,) bool: who labels the evidence as closely as it asks."""
+
+    def misfits(rows: np.ndarray) -> np.ndarray:
+        count = np.zeros(len(ensemble), dtype=np.int64)
+        for start in range(0, len(rows), 8192):
+            chunk = rows[start : start + 8192]
+            votes = ensemble.architecture.accepts(ensemble.parameters, evidence.points[chunk])
+            count += (votes != evidence.favourable[chunk, None]).sum(0, dtype=np.uint16)
+        return count
+
+    exact, tolerated = np.split(
+        np.arange(len(evidence.points)), [len(evidence.points) - evidence.n_tolerated]
+    )
+    return (misfits(exact) == 0) & (misfits(tolerated) <= evidence.tolerance * len(tolerated))
