@@ -1,0 +1,1 @@
+"""vsexplore against its peers, side by side: `python -m benchmarks.run`."""

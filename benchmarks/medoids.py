@@ -1,0 +1,95 @@
+"""300 medoids of the 30,000 credit rows. The peers pay for their matrix of distances."""
+
+import statistics
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from scipy.spatial import cKDTree
+
+from benchmarks.harness import Clock, Comparison, Figures, cores, credit_rows
+from vsexplore.explain.kmedoids import KMedoids
+
+K = 300
+
+Method = Callable[[np.ndarray, int, int], np.ndarray]
+
+
+def side(method: Method, n_seeds: int, clock: Clock) -> Figures:
+    rows = credit_rows()
+    method(rows[:2000], 10, 0)
+    costs = []
+    for seed in range(n_seeds):
+        with clock:
+            medoids = method(rows, K, seed)
+        costs.append(cKDTree(rows[medoids]).query(rows)[0].mean())
+    return {"mean_distance": statistics.median(costs), "worst_mean_distance": max(costs)}
+
+
+def native(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
+    return KMedoids(k).select(rows, seed)
+
+
+def distance_matrix(rows: np.ndarray) -> np.ndarray:
+    """In float32 and by blocks, which is faster than the peers' own ways to make it."""
+    points = torch.from_numpy(rows).float()
+    squares = points.square().sum(dim=1, keepdim=True)
+    ones = torch.ones_like(squares)
+    left = torch.cat([-2 * points, squares, ones], dim=1)
+    right = torch.cat([points, ones, squares], dim=1).T.contiguous()
+    matrix = np.empty((len(rows), len(rows)), dtype=np.float32)
+    for block, out in zip(left.split(64), torch.from_numpy(matrix).split(64), strict=True):
+        torch.mm(block, right, out=out).clamp_(min=0).sqrt_()
+    np.fill_diagonal(matrix, 0)
+    return matrix
+
+
+def fasterpam(rows: np.ndarray, k: int, seed: int, *, n_cpu: int) -> np.ndarray:
+    import kmedoids
+
+    return kmedoids.fasterpam(distance_matrix(rows), k, random_state=seed, n_cpu=n_cpu).medoids
+
+
+def sklearn_extra(rows: np.ndarray, k: int, seed: int, *, precomputed: bool) -> np.ndarray:
+    """Alternation from k-medoids++. Its default start is far worse, and its PAM takes hours."""
+    from sklearn_extra.cluster import KMedoids as Peer
+
+    metric = "precomputed" if precomputed else "euclidean"
+    peer = Peer(k, metric=metric, init="k-medoids++", random_state=seed)
+    return peer.fit(
+        distance_matrix(rows) if precomputed else rows.astype(np.float32)
+    ).medoid_indices_
+
+
+ours = partial(side, native, 5)
+
+COMPARISONS = [
+    Comparison(
+        "kmedoids",
+        "fasterpam",
+        ours,
+        {f"n_cpu={n}": partial(side, partial(fasterpam, n_cpu=n), 1) for n in {1, cores()}},
+        target=20,
+        conditions={
+            "mean distance within 3% of the peer's": lambda ours, peer: (
+                ours["worst_mean_distance"] <= 1.03 * peer["mean_distance"]
+            )
+        },
+    ),
+    Comparison(
+        "kmedoids",
+        "sklearn_extra",
+        ours,
+        {
+            "float32 rows": partial(side, partial(sklearn_extra, precomputed=False), 1),
+            "float32 matrix": partial(side, partial(sklearn_extra, precomputed=True), 1),
+        },
+        target=6,
+        conditions={
+            "a lower mean distance than the peer's": lambda ours, peer: (
+                ours["worst_mean_distance"] < peer["mean_distance"]
+            )
+        },
+    ),
+]
