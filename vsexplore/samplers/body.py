@@ -1,0 +1,29 @@
+"""The convex body in which chains walk: a cone's main planes and the unit ball, made round."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vsexplore.samplers.constraints import unit
+
+
+@dataclass(frozen=True)
+class Body:
+    """The points `y` with `walls @ y >= 0` and `curvature @ y² <= 1`, where `w = axes @ y`."""
+
+    axes: Tensor  # (d, d) float64, orthogonal columns
+    walls: Tensor  # (k, d) float32, unit rows
+    curvature: Tensor  # (d,) float32
+
+    @classmethod
+    def of(cls, planes: Tensor, axes: Tensor) -> "Body":
+        """The unit ball above `planes` (k, d), seen so that the ellipsoid of `axes` is a ball."""
+        axes = axes @ torch.linalg.svd(axes).Vh.T
+        return cls(axes, unit(planes @ axes).float(), axes.square().sum(0).float())
+
+    def to_weights(self, points: Tensor) -> Tensor:
+        return points.double() @ self.axes.T
+
+    def from_weights(self, weights: Tensor) -> Tensor:
+        return torch.linalg.solve(self.axes.T, weights, left=False).float()
