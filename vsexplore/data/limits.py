@@ -4,6 +4,7 @@ from vsexplore.errors import VsexploreError
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
+MAX_BYTES = 4 * 10**9  # of a file, once unpacked
 
 
 def check_size(name: str, *, rows: int = 0, columns: int = 0) -> None:

@@ -1,0 +1,216 @@
+"""What the text of a cell means: a number, a truth value, a code, or nothing.
+
+A column is typed as a whole. One that could be read in two ways is an error, never a guess.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vsexplore.errors import VsexploreError
+
+PADDING = " \t\r\n\x00\x1a\xa0\u2007\u202f\u200b\u3000\ufeff"
+_MINUS = "\u2212"
+_GROUPERS = " '\xa0\u2009\u202f\u2019"
+
+
+def _number_pattern(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}{_GROUPERS}]\d{{3}})+"
+    indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    plain = rf"(?:\d+(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    fraction = rf"(?:[{decimal}]\d+)?"
+    return rf"[-+{_MINUS}]?(?:{plain}|(?:{grouped}|{indian}){fraction}|(?i:inf|infinity))"
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+ANY_NUMBER = "|".join(_NUMBER.values())
+AMBIGUOUS_NUMBER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_MISSING = r"(?i:na|n/a|#n/a|<na>|-?nan|null|none)"
+_TRUTH = "(?i:true|false)"
+# A number dressed up: $5, 5%, (5) or 5-. Left as text, it would pass for a category.
+_DRESS = "(?:[-+()%$€£¥₹ \xa0\u202f]|USD|EUR|GBP|CHF)"
+_NUMERIC = rf"{_DRESS}*(?:{ANY_NUMBER}){_DRESS}*"
+
+# Text that a spreadsheet would run, or that would not be read back as text. An apostrophe before
+# it says "this is text". Apostrophes count too, so that adding one can always be undone.
+_FORMULA = f"[-=+@\uff1d\uff0b\uff0d\uff20{PADDING}]"
+FORMULA_LIKE = re.compile(rf"'*{_FORMULA}.*", re.DOTALL)
+VALUE_LIKE = re.compile(rf"'*(?:{_NUMERIC}|{_MISSING}|{_TRUTH})", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Trimmed cells, null where empty. `place(row)` names a row's file and line for messages."""
+
+    name: str
+    cells: pa.ChunkedArray
+    place: Callable[[int], str]
+
+    def cite(self, mask: pa.ChunkedArray) -> str:
+        """Where the first marked cell is, and what it holds."""
+        row = pc.index(mask, True).as_py()
+        return f"{self.place(row)}, column {self.name!r} has {self.cells[row].as_py()!r}"
+
+
+def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    cells = pc.utf8_trim(cells, PADDING)
+    empty = pc.equal(cells, "")
+    return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
+
+
+def is_escaped(cell: str) -> bool:
+    rest = cell[1:]
+    return cell.startswith("'") and bool(FORMULA_LIKE.fullmatch(rest) or VALUE_LIKE.fullmatch(rest))
+
+
+def plain_text(cell: str) -> str:
+    """Without a protecting apostrophe, and with accents composed as keyboards type them."""
+    return unicodedata.normalize("NFC", cell[1:] if is_escaped(cell) else cell)
+
+
+def matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
+def typed_columns(
+    columns: Sequence[Column], *, text: Collection[str], decimal: str | None, point_is_usual: bool
+) -> list[Any]:
+    """Each column as an array of its type.
+
+    Columns that can be read with only one decimal mark settle it for the rest. Failing that,
+    `point_is_usual` lets 1.234 be a little over one.
+    """
+    numbers = {}
+    for position, column in enumerate(columns):
+        if column.name not in text and (found := _numbers_in(column, decimal)) is not None:
+            numbers[position] = found
+    decimal = decimal or _decimal_mark(list(numbers.values()), point_is_usual)
+    return [
+        _as_numbers(numbers[position], decimal)
+        if position in numbers
+        else _as_words(column.cells, keep_text=column.name in text)
+        for position, column in enumerate(columns)
+    ]
+
+
+@dataclass(frozen=True)
+class _Numbers:
+    column: Column
+    marks: set[str]  # the decimal marks under which every cell is a number
+    floats: pa.ChunkedArray | None  # the values, if the cells are plain enough for Arrow
+
+
+def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+    # The first cells usually settle it, which spares a pass over a long column.
+    return all(
+        pc.all(matches(part, pattern), min_count=0).as_py() for part in (cells[:1000], cells)
+    )
+
+
+def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    try:
+        cells[:1000].cast(kind)  # fails early, since Arrow goes on past a bad cell
+        return cells.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _contains(cells: pa.ChunkedArray, character: str) -> bool:
+    return any(pc.any(pc.match_substring(part, character)).as_py() for part in (cells[:99], cells))
+
+
+def _are_codes(cells: pa.ChunkedArray) -> bool:
+    """Whole numbers that would lose something as numbers: a leading zero, or digits."""
+    if _contains(cells[:1000], "."):
+        return False
+    length = pc.binary_length(cells)
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(length, 1))
+    suspects = cells.filter(pc.or_(padded, pc.greater(length, 18)))
+    found = pc.any(matches(suspects, r"0\d+|\d{19,}")).as_py()
+    return bool(found) and not pc.any(matches(cells, r"-?\d*[.,]\d+|-\d+")).as_py()
+
+
+def _numbers_in(column: Column, decimal: str | None) -> _Numbers | None:
+    """None for a column of text. A column of numbers with something else in it is an error."""
+    cells = column.cells
+    if _are_codes(cells):
+        return None
+    floats = _cast(cells, pa.float64())
+    if floats is not None:
+        either = not _contains(cells, ".") or _all_match(cells, _NUMBER[","])
+        if either or decimal != ",":
+            return _Numbers(column, {".", ","} if either else {"."}, floats)
+
+    cells = pc.if_else(matches(cells, _MISSING), None, cells)
+    numeric = pc.sum(matches(cells, _NUMERIC)).as_py()
+    if not numeric or numeric < (len(cells) - cells.null_count) / 2:
+        return None
+    if pc.any(matches(cells, rf"'+(?:{_FORMULA}(?s:.*)|{_NUMERIC})")).as_py():
+        return None  # marked as text
+    fits = {mark: matches(cells, _NUMBER[mark]) for mark in decimal or ".,"}
+    if marks := {mark for mark, fit in fits.items() if pc.all(fit).as_py()}:
+        return _Numbers(Column(column.name, cells, column.place), marks, None)
+    best = max(fits, key=lambda mark: pc.sum(fits[mark]).as_py())
+    raise VsexploreError(
+        f"{column.cite(pc.invert(fits[best]))}, where a plain number such as -1234{best}5 is "
+        "expected. Correct it, empty it if it is unknown, or delete the line if it is not data. "
+        f"If the column holds categories, give text=[{column.name!r}]."
+    )
+
+
+def _decimal_mark(numbers: Sequence[_Numbers], point_is_usual: bool) -> str:
+    witness = {mark: found.column for found in numbers for mark in ".," if found.marks == {mark}}
+    if len(witness) == 2:
+        point = witness["."].cite(pc.invert(matches(witness["."].cells, _NUMBER[","])))
+        comma = witness[","].cite(pc.invert(matches(witness[","].cells, _NUMBER["."])))
+        raise VsexploreError(
+            f"{point}, but {comma}. Use one decimal mark throughout, or name the column that "
+            "holds categories in text=[...]."
+        )
+    if witness:
+        return next(iter(witness))
+    for found in numbers:
+        for mark in "," if point_is_usual else ",.":
+            if _contains(found.column.cells, mark):
+                where = found.column.cite(pc.match_substring(found.column.cells, mark))
+                raise VsexploreError(
+                    f"{where}, in which {mark!r} could mark decimals or thousands. "
+                    "Give the file's decimal mark: decimal='.' or decimal=','."
+                )
+    return "."
+
+
+def _as_numbers(found: _Numbers, decimal: str) -> Any:
+    cells, floats = found.column.cells, found.floats
+    if floats is None or (decimal == "," and _contains(cells, ".")):
+        thousands = "," if decimal == "." else "."
+        cells = pc.replace_substring_regex(cells, rf"^\+|[{thousands}{_GROUPERS}]", "")
+        cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), _MINUS, "-")
+        floats = cells.cast(pa.float64())
+    whole = _cast(cells, pa.int64())
+    if whole is not None and not whole.null_count:
+        return whole.to_numpy()
+    values = floats.to_numpy()
+    if whole is not None and (np.abs(values) >= 2**53).any():  # floats would round these
+        return pd.array(whole.to_pylist(), dtype="Int64")
+    return values
+
+
+def _as_words(cells: pa.ChunkedArray, *, keep_text: bool) -> Any:
+    is_truth = not keep_text and _all_match(cells, f"{_TRUTH}|{_MISSING}")
+    if is_truth and pc.any(known := matches(cells, _TRUTH)).as_py():
+        truth = pc.if_else(known, pc.equal(pc.ascii_lower(cells), "true"), None)
+        return pd.array(truth.to_pylist(), "boolean") if truth.null_count else truth.to_numpy()
+    unusual = pc.or_(pc.starts_with(cells, "'"), pc.invert(pc.string_is_ascii(cells)))
+    if pc.any(unusual).as_py():
+        distinct = cells.unique().drop_null()
+        plain = pa.array([plain_text(cell) for cell in distinct.to_pylist()], pa.string())
+        cells = pa.chunked_array([plain]).take(pc.index_in(cells, distinct))
+    return cells.to_pandas().array

@@ -1,0 +1,139 @@
+"""Finding the table among the titles, blank rows and totals of a sheet or a text file."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vsexplore._checks import listing
+from vsexplore.data.cells import ANY_NUMBER, PADDING, Column, plain_text, trimmed
+from vsexplore.data.limits import check_size
+from vsexplore.errors import VsexploreError
+
+Record = tuple[int, list[str]]  # a line number, from 1, and that line's cells
+
+SAMPLE_RECORDS = 200
+_NO_NAME = re.compile(r"Unnamed: \d+")  # what pandas calls a column without a name
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The text under a header. `line_of(row)` counts only the rows that are not blank."""
+
+    source: str
+    header: Record
+    columns: Sequence[pa.ChunkedArray]
+    line_of: Callable[[int], int]
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, line {self.line_of(row):,}"
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    return not "".join(cells).strip(PADDING)
+
+
+def numbers_for_names(names: Sequence[str]) -> list[str]:
+    """The names that suggest a row of data. An array's 0, 1, 2 do not."""
+    numbers = [name for name in names if re.fullmatch(ANY_NUMBER, name, re.ASCII)]
+    counting = numbers == [str(position) for position in range(len(numbers))]
+    return [] if counting and len(numbers) >= min(2, sum(map(bool, names))) else numbers
+
+
+def find_header(records: Iterable[Record], header_line: int | None, source: str) -> Record:
+    """The first record that names every column in use, except perhaps an index."""
+    if header_line is not None:
+        line, cells = next((record for record in records if record[0] >= header_line), (0, []))
+        if line != header_line:
+            raise VsexploreError(f"header_line is {header_line}, but {source} has no names there.")
+        return line, cells
+
+    sample = list(islice(records, SAMPLE_RECORDS))
+    if not sample:
+        raise VsexploreError(f"{source} is empty. Export the table again.")
+    filled = [{i for i, cell in enumerate(cells) if cell.strip(PADDING)} for _, cells in sample]
+    # A column is in use if a fair share of rows fill it, so that one stray cell does not count.
+    counts = Counter(position for row in filled for position in row)
+    in_use = sorted(i for i, count in counts.items() if count > len(sample) // 4)
+    needed = set(in_use[1:] or in_use)
+    # A nearly full line is no title. Passing over it could turn a row of data into the header.
+    nearly = max(3, 0.75 * len(in_use))
+    found = next((i for i, row in enumerate(filled) if needed <= row or len(row) >= nearly), 0)
+    line, cells = sample[found]
+    if numbers := numbers_for_names([cell.strip(PADDING) for cell in cells]):
+        raise VsexploreError(
+            f"{source} has no line that names every column: line {line} is the first full one, "
+            f"and it holds the numbers {listing(numbers, 3)}. Name every column and check the "
+            f"separator, or give header_line={line} if these are the names."
+        )
+    return line, cells
+
+
+def columns_of(records: Iterable[Record], width: int, source: str) -> list[pa.ChunkedArray]:
+    """Records turned into `width` columns, a block at a time to bound memory."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    remaining, rows = iter(records), 0
+    while block := list(islice(remaining, 1 + 100_000 // width)):
+        rows += len(block)
+        check_size(source, rows=rows)
+        for line, cells in block:
+            if len(cells) > width and not is_blank(cells[width:]):
+                raise VsexploreError(
+                    f"{source}, line {line:,} has {listing(cells[width:], 3)} past the last named "
+                    "column. Name that column, or put quotes round values that hold the separator."
+                )
+        padded = ((cells + [""] * width)[:width] for _, cells in block)
+        for column, values in zip(chunks, zip(*padded, strict=True), strict=True):
+            column.append(pa.array(values, pa.string()))
+    return [pa.chunked_array(column, pa.string()) for column in chunks]
+
+
+def named_columns(grid: Grid) -> list[Column]:
+    """The grid without padding, blank rows and blank columns. An index is first, and named ''."""
+    columns = [trimmed(cells) for cells in grid.columns]
+    blank = reduce(pc.and_, (cells.is_null() for cells in columns))
+    if pc.all(blank, min_count=0).as_py():
+        raise VsexploreError(f"{grid.source} has column names but no rows. Export the table again.")
+    if pc.any(blank).as_py():
+        columns = [cells.filter(pc.invert(blank)) for cells in columns]
+
+    kept: list[Column] = []
+    for position, (cell, cells) in enumerate(zip(grid.header[1], columns, strict=True), 1):
+        name = plain_text(cell.strip(PADDING))
+        name = "" if _NO_NAME.fullmatch(name) else name
+        if not name and cells.null_count == len(cells):
+            continue
+        if not name and kept:
+            raise VsexploreError(
+                f"{grid.source}, line {grid.header[0]} gives column {position} no name. Name or "
+                "delete that column, or give header_line if the names are on another line."
+            )
+        kept.append(Column(name, cells, grid.place))
+    check_distinct([column.name for column in kept], grid.source)
+    return kept
+
+
+def check_distinct(names: Sequence[str], source: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise VsexploreError(
+            f"{source} has more than one column named {listing(repeated)}. Rename or delete the "
+            "extra ones, or give header_line if the names are on another line."
+        )
+
+
+def check_no_totals(column: Column) -> None:
+    """A closing row of totals would pass for one more applicant."""
+    last = column.cells[-1].as_py()
+    if last and _TOTAL.fullmatch(last):
+        same = pc.equal(column.cells, last)
+        if pc.sum(same).as_py() == 1:
+            raise VsexploreError(
+                f"{column.cite(same)}, so the line looks like totals. Delete it or, if it is "
+                f"data, give text=[{column.name!r}]."
+            )
