@@ -5,7 +5,7 @@ trained on until it fits, and left out of the vote if it never does.
 """
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +17,11 @@ from vsexplore._checks import check_choice, check_count, check_number
 from vsexplore._runtime import in_parallel
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import CloneClass, ModelClass
+from vsexplore.models.reference import BATCH_SIZE, L2, LEARNING_RATE, MOMENTUM
 from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem
 from vsexplore.samplers.ensemble import Ensemble, train
 from vsexplore.samplers.networks import Architecture
 
-LEARNING_RATE, MOMENTUM, L2, BATCH_SIZE = 0.05, 0.9, 1e-4, 64
 
 MIN_FIT_RATE = 0.5
 """Below this, the models that fit are too select a few to speak for the prior."""
@@ -30,6 +30,10 @@ MIN_FIT_RATE = 0.5
 @dataclass(frozen=True)
 class Retrain:
     """Trains fresh models on the released labels, and keeps those that fit them.
+
+    Retrained models resemble one another, and linear ones all approach the same optimum. They show
+    what an applicant who fits a model would learn; `Posterior` and `Polytope` span the whole
+    version space.
 
     Args:
         n_models: how many models to train for each release.
@@ -86,6 +90,8 @@ class Retrain:
 
         n_tried = max(1, round(self.n_models * problem.effort))
         architecture = Architecture.of(problem.model_class, problem.evidence.points.shape[1])
+        rescale = _rescaling(problem.evidence.points, may_shift=architecture.bias)
+        evidence = replace(problem.evidence, points=rescale(problem.evidence.points))
         rng = np.random.default_rng(seed)
         ensemble = self._fresh_ensemble(architecture, n_tried, rng, problem.device)
         seeds = rng.integers(2**62, size=n_tried)
@@ -93,9 +99,7 @@ class Retrain:
         # Every member has its own seed, so the split into blocks changes no result.
         n_blocks = min(n_tried, torch.get_num_threads()) if problem.device.type == "cpu" else 1
         blocks = in_parallel(
-            lambda block: self._train_to_fit(
-                ensemble.subset(block), seeds[block], problem.evidence
-            ),
+            lambda block: self._train_to_fit(ensemble.subset(block), seeds[block], evidence),
             np.array_split(np.arange(n_tried), n_blocks),
         )
         fitted = torch.cat(blocks)
@@ -104,9 +108,9 @@ class Retrain:
             n_draws=n_fitted,
             ess=float(n_fitted),
             fit_rate=n_fitted / n_tried,
-            problem=self._shortfall(n_fitted, n_tried, problem.evidence),
+            problem=self._shortfall(n_fitted, n_tried, evidence),
         )
-        return Draws(partial(architecture.accepts, fitted), diagnostics)
+        return Draws(lambda points: architecture.accepts(fitted, rescale(points)), diagnostics)
 
     def _fresh_ensemble(
         self, architecture: Architecture, size: int, rng: np.random.Generator, device: torch.device
@@ -146,12 +150,29 @@ class Retrain:
     def _shortfall(self, n_fitted: int, n_tried: int, evidence: Evidence) -> str:
         if n_fitted >= MIN_FIT_RATE * n_tried:
             return ""
-        remedy = ", or raise the augmentation's tolerance" if evidence.n_tolerated else ""
+        remedy = "raise the augmentation's tolerance, " if evidence.n_tolerated else ""
         return (
             f"Only {n_fitted:,} of {n_tried:,} retrained models fitted the released labels within "
-            f"{self.max_steps:,} steps. Raise the sampler's max_steps, standardise the features, "
-            f"assume a larger model class{remedy}."
+            f"{self.max_steps:,} steps. Raise the sampler's max_steps, {remedy}or assume a larger "
+            "model class."
         )
+
+
+def _rescaling(points: np.ndarray, may_shift: bool) -> Callable[[np.ndarray], np.ndarray]:
+    """Moves each column just far enough to be roughly standard, as SGD needs.
+
+    Standardised features hardly move. The first layer could absorb the change, so the model class
+    stays the same.
+    """
+    if not len(points):
+        return lambda points: points
+    mean = points.mean(axis=0) * may_shift
+    spread = np.sqrt(np.square(points - mean).mean(axis=0))
+    varies = spread > 1e-9 * np.abs(points).max(axis=0)
+    spread = np.where(varies, spread, 1)
+    unit = spread / spread.clip(1, 4)
+    origin = mean - mean.clip(-unit, unit)
+    return lambda points: (points - origin) / unit
 
 
 def _fits(ensemble: Ensemble, evidence: Evidence) -> np.ndarray:
@@ -165,7 +186,13 @@ def _fits(ensemble: Ensemble, evidence: Evidence) -> np.ndarray:
             count += (votes != evidence.favourable[chunk, None]).sum(0, dtype=np.uint16)
         return count
 
-    exact, tolerated = np.split(
-        np.arange(len(evidence.points)), [len(evidence.points) - evidence.n_tolerated]
-    )
-    return (misfits(exact) == 0) & (misfits(tolerated) <= evidence.tolerance * len(tolerated))
+    n_exact = len(evidence.points) - evidence.n_tolerated
+    fits = misfits(np.arange(n_exact)) == 0
+    n_misfits = np.zeros(len(ensemble), dtype=np.int64)
+    for label in (False, True):
+        rows = n_exact + np.flatnonzero(evidence.favourable[n_exact:] == label)
+        count = misfits(rows)
+        # Otherwise a model could ignore a rare class, and so seem to have learnt no boundary.
+        fits &= count <= max(0.5, evidence.tolerance) * len(rows)
+        n_misfits += count
+    return fits & (n_misfits / max(1, evidence.n_tolerated) <= evidence.tolerance)
