@@ -3,141 +3,158 @@
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
+from operator import methodcaller
 from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore._checks import check_count
+from vsexplore._checks import check_count, check_number
 from vsexplore._runtime import child_seed, in_parallel, single_threaded, torch_generator
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import ModelClass, NetworkClass
-from vsexplore.samplers.base import Diagnostics, Draws, Problem
+from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem
 from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
 from vsexplore.samplers.hmc import Chains
 from vsexplore.samplers.networks import Architecture
 from vsexplore.samplers.walls import Walls
 
-_CHAINS_PER_GROUP = 16
-_DRAWS_PER_EFFECTIVE = 4
+_GROUPS = 2
+_DRAWS_PER_SAMPLE = 4
+_MIN_SAMPLES = 250  # R-hat needs about this many, so smaller requests get the same room and budget
+_WORK_PER_SAMPLE = 1e7  # evaluations of a network on a row
 _MIN_VARIANCE = 0.02  # below this, an indicator's R-hat and effective sample size are noise
+_NONE_FOUND = (
+    "The posterior sampler found no network that fits every label. Look for close points with "
+    "opposite labels, which augmentation can add, assume a wider network, or raise its budget."
+)
 
 
 @dataclass(frozen=True)
 class Posterior:
     """Draws networks from a Gaussian prior restricted to those that fit every label exactly.
 
-    Every weight and bias of a layer is N(0, 1 / fan-in) under the prior.
+    Under the prior, every weight and bias of a layer is N(0, 1 / fan-in).
 
     Args:
         n_samples: the effective sample size to reach.
-        max_steps: the most gradient steps that a chain may take for that many, warm-up included.
+        budget: multiplies the work allowed before the sampler gives up and reports a problem.
     """
 
     n_samples: int = 1000
     _: KW_ONLY
-    max_steps: int = 200_000
+    budget: float = 1.0
 
     exact: ClassVar[bool] = True
-    """The draws follow a restricted prior, so filtering them by further labels gives another."""
+    """The draws follow a restricted prior, so those that fit further labels follow another."""
 
     def __post_init__(self) -> None:
         check_count("n_samples", self.n_samples)
-        check_count("max_steps", self.max_steps)
+        check_number("budget", self.budget, above=0)
 
     def prior(self, model_class: ModelClass) -> str:
         _check_network(model_class)
         return "independent Gaussian weights and biases, with mean 0 and variance 1 / fan-in"
 
     def sample(self, problem: Problem, seed: int) -> Draws:
-        evidence, device = problem.evidence, problem.device
+        evidence = problem.evidence
         architecture = Architecture.of(
             _check_network(problem.model_class), evidence.points.shape[1]
         )
+        as_tensor = partial(torch.tensor, dtype=torch.float32, device=problem.device)
+        signs = np.where(evidence.favourable, 1, -1)
+        walls = Walls(architecture, as_tensor(evidence.points), as_tensor(signs))
         wanted = math.ceil(self.n_samples * problem.effort)
-        if len(evidence.points) == 0:
-            shape = (wanted, architecture.n_parameters)
-            noise = torch.randn(shape, generator=torch_generator(seed, device), device=device)
-            networks = noise * architecture.fan_in().to(device).rsqrt()
-            return Draws(partial(architecture.accepts, networks), Diagnostics(wanted, wanted))
-
-        points = torch.tensor(evidence.points, dtype=torch.float32, device=device)
-        signs = torch.tensor(
-            np.where(evidence.favourable, 1, -1), dtype=points.dtype, device=device
-        )
-        walls = Walls(architecture, points, signs)
-        max_steps = math.ceil(self.max_steps * max(problem.effort, 0.25))
-        networks, diagnostics = _sample(walls, problem, wanted, max_steps, seed)
+        if len(walls):
+            networks, diagnostics = self._run_chains(walls, problem, wanted, seed)
+        else:
+            networks = walls.prior_draws(wanted, torch_generator(seed, problem.device))
+            diagnostics = Diagnostics(wanted, float(wanted))
         return Draws(partial(architecture.accepts, networks), diagnostics)
+
+    def _run_chains(
+        self, walls: Walls, problem: Problem, wanted: int, seed: int
+    ) -> tuple[Tensor, Diagnostics]:
+        """Networks (draws, n_parameters), chain after chain, and how well the chains mixed."""
+        pilot = problem.effort < 1
+        most = _DRAWS_PER_SAMPLE * (wanted if pilot else max(wanted, _MIN_SAMPLES))
+        max_work = self.budget * _WORK_PER_SAMPLE * max(wanted, _MIN_SAMPLES) / _GROUPS
+        # R-hat falls with each chain's own effective sample size: about 40 will do.
+        n_chains = min(max(wanted // (40 * _GROUPS), 4), 16)
+        seeds = [child_seed(seed, "chains", group) for group in range(_GROUPS)]
+        groups = [_Group(Chains(walls, n_chains, own), max_work, 2 * most) for own in seeds]
+        in_parallel(_Group.warm_up, groups)
+
+        length = max(16, math.ceil(1.5 * wanted / (_GROUPS * n_chains)))
+        while True:
+            in_parallel(methodcaller("run_to", length), groups)
+            found = [chain for group in groups for chain in group.found(problem.evidence)]
+            networks, counts = _thin(found, most)
+            rhat, ess = _mixing(walls, networks, counts, problem.probes)
+            shortfall = max(wanted / max(ess, 0.5), 0 if pilot else (rhat - 1) / (MAX_RHAT - 1))
+            if shortfall <= 1 or all(group.spent for group in groups):
+                break
+            length = math.ceil(length * min(1.15 * shortfall, 2))
+
+        if len(networks) == 0:
+            return networks, Diagnostics(0, 0.0, fit_rate=0.0, problem=_NONE_FOUND)
+        fit_rate = float(np.mean([group.fit_rate for group in groups]))
+        trouble = "" if shortfall <= 1 else _unfinished(ess, wanted, rhat)
+        return networks, Diagnostics(len(networks), ess, rhat, fit_rate, trouble)
 
 
 class _Group:
-    """A group of chains, with an evenly thinned record of the networks that they found."""
+    """Chains, and an evenly thinned record of their states inside the walls."""
 
-    def __init__(self, walls: Walls, seed: int, max_steps: int, capacity: int) -> None:
-        with single_threaded(), torch.inference_mode():
-            self.chains = Chains(walls, _CHAINS_PER_GROUP, seed)
-            self.entered = self.chains.warm_up(max_steps // 2)
-        self.found = [self.chains.position[:0]] * _CHAINS_PER_GROUP
-        self._max_steps, self._capacity = max_steps, capacity
-        self._counts = [0] * _CHAINS_PER_GROUP
+    def __init__(self, chains: Chains, max_work: float, capacity: int) -> None:
+        self._chains, self._max_work, self._capacity = chains, max_work, capacity
+        self._entered = False
+        self._length = self._n_stops = 0
         self._every = 1
+        self._seen = torch.zeros_like(chains.position[:, 0], dtype=torch.long)
+        # States, their chains, and their ranks among the states that those chains have seen.
+        self._record = [(chains.position[:0], self._seen[:0], self._seen[:0])]
 
     @property
     def spent(self) -> bool:
-        return self.chains.n_steps >= self._max_steps
+        return not self._entered or self._chains.work >= self._max_work
 
-    def extend(self, n_trajectories: int) -> None:
-        pieces = [[found] for found in self.found]
-        with single_threaded(), torch.inference_mode():
-            for _ in range(n_trajectories):
-                if self.spent:
-                    break
-                for chain, states in enumerate(self.chains.advance()):
-                    pieces[chain].append(states[-self._counts[chain] % self._every :: self._every])
-                    self._counts[chain] += len(states)
-        self.found = [torch.cat(piece) for piece in pieces]
+    @property
+    def fit_rate(self) -> float:
+        return int(self._seen.sum()) / max(self._n_stops, 1)
 
+    def warm_up(self) -> None:
+        with single_threaded():
+            self._entered = self._chains.warm_up(self._max_work / 2)
 
-def _sample(
-    walls: Walls, problem: Problem, wanted: int, max_steps: int, seed: int
-) -> tuple[Tensor, Diagnostics]:
-    """Networks (draws, n_parameters), chain after chain, and how well they mixed."""
-    pilot = problem.effort < 1
-    seeds = [child_seed(seed, "chains", group) for group in range(1 if pilot else 2)]
-    most = _DRAWS_PER_EFFECTIVE * (wanted if pilot else max(wanted, 1000))
-    groups = in_parallel(lambda own: _Group(walls, own, max_steps, most), seeds)
-    groups = [group for group in groups if group.entered]
-    nothing = walls.points.new_empty((0, walls.architecture.n_parameters))
-    if not groups:
-        return nothing, Diagnostics(0, 0.0, fit_rate=0.0, problem=_NONE_FOUND)
+    def run_to(self, length: int) -> None:
+        """Go on until each chain has made `length` trajectories."""
+        with single_threaded():
+            while self._length < length and not self.spent:
+                visit = self._chains.advance()
+                ranks = self._seen.unsqueeze(1) + visit.inside.cumsum(1)
+                taken = (visit.inside & (ranks % self._every == 0)).nonzero(as_tuple=True)
+                self._record.append((visit.states[taken], taken[0], ranks[taken]))
+                self._seen = ranks[:, -1]
+                self._length += 1
+                self._n_stops += ranks.numel()
+                if self._seen.sum() > self._capacity * self._every:
+                    self._every *= 2
+                    self._record = [self._gather()]
 
-    done, planned = 0, max(8, math.ceil(1.5 * wanted / (len(groups) * _CHAINS_PER_GROUP)))
-    while True:
-        in_parallel(partial(_Group.extend, n_trajectories=planned - done), groups)
-        networks, counts = _thin([found for group in groups for found in group.found], most)
-        rhat, ess = _mixing(walls, networks, counts, problem.probes)
-        shortfall = max(wanted / max(ess, 1), 0 if pilot else (rhat - 1) / (MAX_RHAT - 1))
-        if shortfall <= 1 or all(group.spent for group in groups):
-            break
-        done, planned = planned, math.ceil(planned * min(1.15 * shortfall, 3))
+    def found(self, evidence: Evidence) -> list[Tensor]:
+        """Each chain's networks that fit every label, after its first tenth as further warm-up."""
+        states, chains, ranks = self._gather()
+        votes = self._chains.architecture.accepts(states, evidence.points)
+        fits = torch.from_numpy((votes.T == evidence.favourable).all(1)).to(states.device)
+        fits &= 10 * ranks > self._seen[chains]
+        return [states[fits & (chains == chain)] for chain in range(len(self._seen))]
 
-    if len(networks) == 0:
-        return nothing, Diagnostics(0, 0.0, fit_rate=0.0, problem=_NONE_FOUND)
-    fit_rate = sum(g.chains.n_fitted for g in groups) / sum(g.chains.n_recorded for g in groups)
-    trouble = (
-        f"The posterior's chains used up their steps with an effective sample size of {ess:,.0f} "
-        f"({wanted:,} wanted) and an R-hat of {rhat:.3f} (at most {MAX_RHAT} wanted). "
-        "Raise the sampler's max_steps, or release fewer rows near the boundary."
-    )
-    return networks, Diagnostics(len(networks), ess, rhat, fit_rate, trouble * (shortfall > 1))
-
-
-_NONE_FOUND = (
-    "The posterior sampler found no network that fits every label. Check for close rows with "
-    "opposite labels, as augmentation can add, assume a wider network, or raise max_steps."
-)
+    def _gather(self) -> tuple[Tensor, Tensor, Tensor]:
+        states, chains, ranks = map(torch.cat, zip(*self._record, strict=True))
+        taken = ranks % self._every == 0
+        return states[taken], chains[taken], ranks[taken]
 
 
 def _check_network(model_class: ModelClass) -> NetworkClass:
@@ -147,6 +164,14 @@ def _check_network(model_class: ModelClass) -> NetworkClass:
             "sampler for a linear model, or a retraining sampler for any other."
         )
     return model_class
+
+
+def _unfinished(ess: float, wanted: int, rhat: float) -> str:
+    return (
+        f"The posterior sampler used up its budget at an effective sample size of {ess:,.0f} "
+        f"({wanted:,} wanted) and an R-hat of {rhat:.3f} (at most {MAX_RHAT} wanted). "
+        "Raise its budget, or release fewer rows near the boundary."
+    )
 
 
 def _thin(chains: list[Tensor], most: int) -> tuple[Tensor, list[int]]:
@@ -164,7 +189,7 @@ def _mixing(
 ) -> tuple[float, float]:
     """R-hat and effective sample size of the votes at the probes, and of the pairs' differences."""
     if max(counts) < 4:
-        return math.inf, min(len(networks), 1.0)
+        return math.inf, 0.0
     points = probes.reshape(-1, walls.points.shape[1])
     votes = torch.from_numpy(walls.architecture.accepts(networks, points)).float()
     watched = torch.cat([votes, votes[1::2] - votes[::2]])
