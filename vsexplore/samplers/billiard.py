@@ -12,7 +12,9 @@ from torch import Tensor
 from vsexplore.samplers.body import Body
 
 _SHORT = 1 - 2.0**-20  # stopping just short of a wall keeps every slack positive in float32
-_MAX_FLIGHTS = 200  # for each draw: ends the walk even if a chain is caught in a corner
+_RUN = 2.0  # mean path between diffuse bounces, in units of the rounded body's radius
+_FLIGHT = 24  # bounces between readings of the draws
+_MAX_FLIGHTS = 500  # for each draw: ends the walk even if a chain is caught in a corner
 
 
 def billiard_walk(
@@ -55,13 +57,15 @@ class _Table:
         self.state = start.new_zeros(3, dims, chains)  # position, velocity, inward normal
         self.state[0] = start.T
         self.state[1].normal_(generator=generator)
-        n_bounces = 4 + 2 * dims
-        self.corners = start.new_empty(n_bounces + 1, dims, chains)
-        self.lengths = start.new_empty(n_bounces, chains)
+        self.state[1] /= self.state[1].square().sum(0).sqrt_()
+        self.mirrors_left = _FLIGHT
+        self.bounces_a_run = 0.0  # from one diffuse bounce to the next; set by the first flight
+        self.corners = start.new_empty(_FLIGHT + 1, dims, chains)
+        self.lengths = start.new_empty(_FLIGHT, chains)
         self.legs = list(zip(self.corners[1:], self.lengths, strict=True))
 
     def fly(self) -> tuple[Tensor, Tensor]:
-        """Some mirror bounces, then a diffuse one.
+        """Make some bounces.
 
         Returns the corners (bounces + 1, d, chains) and the lengths (bounces, chains) of the
         paths, in buffers that the next flight overwrites. Calls into torch take most of the time,
@@ -70,7 +74,6 @@ class _Table:
         walls, curvature = self.body.walls, self.body.curvature
         position, velocity, normal = self.state
         dims, chains = position.shape
-        velocity /= velocity.square().sum(0).sqrt_()
         self.corners[0] = position
         slack = (walls @ position).clamp_min_(1e-12)
         speed = torch.empty_like(slack)
@@ -106,14 +109,31 @@ class _Table:
             rates.eq_(soonest)  # a product with this mask is far quicker than argmin
             torch.mm(normals, wall_rates, out=normal)
             normal.addcmul_(torch.mul(inward, position, out=gradient), ball_rate)
+            if self.mirrors_left == 0:
+                self._diffuse()
+                continue
+            self.mirrors_left -= 1
             torch.mul(trailing, normal, out=products)
             torch.mm(add_up, flat_products, out=sums)
             velocity.addcmul_(normal, first.div_(second), value=-2)
-
-        # The cosine law: Gaussian along the wall, Rayleigh away from it.
-        normal /= second.sqrt()
-        velocity.normal_(generator=self.generator)
-        away = torch.rand(chains, generator=self.generator, device=slack.device, dtype=slack.dtype)
-        away = away.neg_().log1p_().mul_(-2).sqrt_()
-        velocity.addcmul_(normal, away - (velocity * normal).sum(0))
+        if not self.bounces_a_run:
+            free_path = float(self.lengths.nanmean().nan_to_num())
+            self.bounces_a_run = _RUN * dims**0.5 / max(free_path, 0.01)
+            self.mirrors_left = max(0, self._next_run() - _FLIGHT)
         return self.corners, self.lengths
+
+    def _next_run(self) -> int:
+        """A varying number of mirror bounces, lest paths in a symmetric body fall into step."""
+        chance = torch.rand((), generator=self.generator, device=self.lengths.device)
+        return int(self.bounces_a_run * (0.5 + float(chance)))
+
+    def _diffuse(self) -> None:
+        """The cosine law: the direction of a Gaussian along the wall plus a Rayleigh off it."""
+        _, velocity, normal = self.state
+        normal /= normal.square().sum(0).sqrt_()
+        velocity.normal_(generator=self.generator)
+        away = torch.empty_like(normal[0]).uniform_(generator=self.generator)
+        away.neg_().log1p_().mul_(-2).sqrt_()
+        velocity.addcmul_(normal, away.sub_((velocity * normal).sum(0)))
+        velocity /= velocity.square().sum(0).sqrt_()
+        self.mirrors_left = self._next_run()

@@ -27,7 +27,7 @@ from vsexplore.samplers.john import affordable_steps, john_walk
 from vsexplore.samplers.rounding import warm_up
 
 _MIN_LENGTH = 12  # draws a chain, below which R-hat says little
-_SPACING = 3.0  # path between draws, in units of the rounded body's radius
+_SPACING = 4.5  # path between draws, in units of the rounded body's radius
 _MAX_DOUBLINGS = 4
 _JOHN_CHAINS = 16
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 _BLOCK = 1 << 16  # slacks held at once: they stay in cache
+_FEW = 2000  # up to this many constraints, checking all is quicker than screening them
 _TINY = torch.finfo(torch.float64).tiny
 
 
@@ -42,17 +43,19 @@ class Cone:
 
     def contains(self, points: Tensor) -> Tensor:
         """Points (n, d) to (n,) bool."""
-        return torch.cat([self.slack(block).amin(1) >= 0 for block in self._blocks(points)])
+        near, _ = self._near(points)
+        return torch.cat([near.slack(block).amin(1) >= 0 for block in near._blocks(points)])
 
     def first_exit(self, inside: Tensor, outside: Tensor) -> tuple[Tensor, Tensor]:
         """Where the segments from `inside` (d,) to the points `outside` (n, d) leave the cone.
 
         Returns the share of each segment that is surely inside, and the constraint that it meets.
         """
-        room = self.slack(inside[None]).clamp_min(_TINY)
-        worst = [self.slack(block).div_(room).min(1) for block in self._blocks(outside)]
+        near, positions = self._near(outside)
+        room = near.slack(inside[None]).clamp_min(_TINY)
+        worst = [near.slack(block).div_(room).min(1) for block in near._blocks(outside)]
         ratio, index = (torch.cat(part) for part in zip(*worst, strict=True))
-        return 1 / (1 - ratio), index
+        return 1 / (1 - ratio), positions[index]
 
     def planes(self, index: Tensor, points: Tensor) -> Tensor:
         """Unit normals (n, d) of the constraints `index`, a curved one's taken at its point."""
@@ -61,6 +64,23 @@ class Cone:
         spans = self.spans[index[curved] - self.n_flat]
         normals[curved] -= spans * unit(spans * points.expand_as(normals)[curved])
         return unit(normals)
+
+    def _near(self, points: Tensor) -> tuple["Cone", Tensor]:
+        """The constraints that reach into an ellipsoid round the points, and their positions."""
+        if len(self.rows) <= _FEW or len(points) <= points.shape[1]:
+            return self, torch.arange(len(self.rows), device=points.device)
+        directions = unit(points).nan_to_num_()
+        middle = directions.mean(0)
+        offsets = directions - middle
+        axes = torch.linalg.eigh(offsets.T @ offsets).eigenvectors
+        along = offsets @ axes
+        widths = along.square().mean(0).sqrt() + 1e-15
+        radius = (along / widths).norm(dim=1).max()
+        reach = radius * (self.rows @ (axes * widths)).norm(dim=1)
+        reach[self.n_flat :] += self.spans.amax(1) * offsets.norm(dim=1).max()
+        room = self.slack(middle[None])[0] - reach
+        near = room <= room.min().clamp_min(1e-12)  # never none
+        return Cone(self.rows[near], self.spans[near[self.n_flat :]]), near.nonzero()[:, 0]
 
     def _blocks(self, points: Tensor) -> tuple[Tensor, ...]:
         return points.split(max(32, _BLOCK // len(self.rows)))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 MAX_RHAT = 1.05
+_BLOCK = 1 << 16  # values handled at once: they stay in cache
 _SHORT_CHAIN = 64  # up to this length a matrix product is quicker than an FFT
 
 
@@ -20,20 +21,25 @@ def mixing(values: Tensor, kept: Tensor | None = None) -> tuple[float, float]:
         kept: (chains, draws) bool, where only some states count. A mean over those is a ratio
             estimate, whose error is that of the mean of `kept * (value - mean) / share kept`.
     """
-    values = values.permute(2, 0, 1).to(torch.float64, memory_format=torch.contiguous_format)
-    weight = torch.ones_like(values[0]) if kept is None else kept.double()
+    chains, length, _ = values.shape
+    weight = values.new_ones(chains, length, dtype=torch.float64) if kept is None else kept.double()
     n_kept = float(weight.sum())
     if n_kept == 0:
         return float("inf"), 0.0
-    # Measured from a state that counts, a constant is exactly zero whatever the rounding.
-    values = (values - values.flatten(1)[:, weight.argmax(), None, None]) * weight
-    values -= values.sum((1, 2), keepdim=True) / n_kept * weight
-    values = values[values.abs().amax((1, 2)) != 0]
-    if len(values) == 0:
-        return 1.0, n_kept
-    if not values.sum().isfinite():
-        return float("inf"), 0.0
-    return _split_rhat(values), n_kept / max(_autocorrelation_time(values), 1.0)
+    rhats, times = [], [1.0]
+    for block in values.permute(2, 0, 1).split(max(1, _BLOCK // weight.numel())):
+        block = block.to(torch.float64, memory_format=torch.contiguous_format)
+        # Measured from a state that counts, a constant is exactly zero whatever the rounding.
+        block = (block - block.flatten(1)[:, weight.argmax(), None, None]).mul_(weight)
+        block.addcmul_(block.sum((1, 2), keepdim=True), weight, value=-1 / n_kept)
+        sizes = block.abs().amax((1, 2))
+        if not sizes.isfinite().all():
+            return float("inf"), 0.0
+        if sizes.any():
+            block = block[sizes > 0]
+            rhats.append(_split_rhat(block))
+            times.append(_autocorrelation_time(block))
+    return max(rhats, default=1.0), n_kept / max(times)
 
 
 def _split_rhat(values: Tensor) -> float:
@@ -50,11 +56,10 @@ def _autocorrelation_time(values: Tensor) -> float:
     """The longest among centred `values` (quantities, chains, draws)."""
     _, chains, length = values.shape
     if length <= _SHORT_CHAIN:
+        # Padded and sheared, so that each diagonal of the products becomes a column.
         products = torch.nn.functional.pad(values.mT @ values, (0, length))
-        diagonals = products.as_strided(
-            (len(values), length, length), (2 * length**2, 1, 2 * length + 1)
-        )
-        autocovariance = diagonals.sum(2)
+        shape, strides = (len(values), length, length), (2 * length**2, 2 * length + 1, 1)
+        autocovariance = products.as_strided(shape, strides).sum(1)
     else:
         power = torch.view_as_real(torch.fft.rfft(values, n=2 * length)).square().sum(1).sum(-1)
         autocovariance = torch.fft.irfft(power, n=2 * length)[:, :length]

@@ -53,7 +53,7 @@ def warm_up(cone: Cone, chains: int, generator: torch.Generator) -> WarmStart:
         spread = variances.clamp_min(1e-4).sqrt()
         body = Body.of(planes, body.axes @ (directions * spread))
         inside = 1 - len(outside) / len(weights)
-        is_round = 1 / _ROUND_ENOUGH < spread.min() and spread.max() < _ROUND_ENOUGH
+        is_round = spread.min() > 1 / _ROUND_ENOUGH and spread.max() < _ROUND_ENOUGH
         # A curved cone may never be hugged closely: in time, settle for less.
         if done > 0 and is_round and inside > _TIGHT_ENOUGH ** max(1, done / 4):
             break
