@@ -1,0 +1,1 @@
+"""Anchors and pointwise coverage (Mullins, "Identifying the Most Explainable Classifier")."""

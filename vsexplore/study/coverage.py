@@ -1,0 +1,152 @@
+"""Pointwise coverage of a table's rows, and of classifiers as a whole."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from vsexplore._checks import check_count, listing
+from vsexplore._runtime import child_seed, resolve_device
+from vsexplore.coverage.engine import certify
+from vsexplore.coverage.subject import Subject, check_classifier
+from vsexplore.coverage.summary import Plane, plane_of, summarise
+from vsexplore.data.frames import as_frame
+from vsexplore.data.space import FeatureSpace, fit_space
+from vsexplore.errors import VsexploreError
+from vsexplore.models.binding import feature_columns, with_model_categories
+
+
+def coverage(
+    model: Any,
+    X: Any,
+    *,
+    space: FeatureSpace | None = None,
+    rows: int | Sequence[int] | np.ndarray | None = None,
+    device: str | torch.device = "auto",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """How far each row's explanation reaches: the largest same-label ball that contains it.
+
+    A ball spans the numeric, mutable columns. A row's other values, and its missing ones, are held.
+
+    Args:
+        model: a fitted classifier or Pipeline, a torch module, a function of the table, a
+            `LinearModel` or a wrapped model.
+        X: the table, in original units. All of it sets the scale.
+        space: how distance is measured; by default, in standard deviations.
+        rows: the positions of the rows to cover, or a number of them to draw. By default, all.
+
+    Returns:
+        A table with `X`'s index, in the units of `space`. `lower` and `upper` are certified bounds
+        on coverage, and `centred` and `centred_upper` on the distance to another label. `lower` is
+        infinite only when that is proved; `upper` also when no bound was found. `kind` is "zero",
+        "finite", "infinite" or "unknown". `estimate` is an uncertified guess, for black boxes only.
+        `anchor_radius` and the `centre_` columns give the ball that proves `lower`.
+
+    >>> from vsexplore.models.linear import LinearModel
+    >>> coverage(LinearModel([1.0, -1.0]), [[2, 0], [1, 1], [0, 2]])["kind"].tolist()
+    ['infinite', 'zero', 'infinite']
+    """
+    table = as_frame(X)
+    subject = _subject(model, table, space, seed)
+    return _table(subject, _positions(rows, len(table), seed), resolve_device(device))
+
+
+@dataclass(frozen=True)
+class CoverageComparison:
+    """The coverage of several models on the same rows."""
+
+    summary: pd.DataFrame
+    """Two lines a model: as an ordinary classifier, and refined (its boundary set aside)."""
+    tables: dict[str, pd.DataFrame]
+    """What `coverage` gives, by model."""
+    planes: dict[str, Plane] = field(default_factory=dict, repr=False)
+    """Decision regions to draw, for the models that read just two numeric columns."""
+
+    def lowest(self, n: int = 10) -> pd.DataFrame:
+        """Each model's `n` rows of least coverage: where to look for overfitted islands.
+
+        Rows are ranked by `lower`, and a black box's by `estimate`.
+        """
+        check_count("n", n)
+        least = {
+            name: table[table["kind"] != "infinite"].sort_values(["lower", "estimate"]).head(n)
+            for name, table in self.tables.items()
+        }
+        return pd.concat(least, names=["model"])
+
+
+def compare_coverage(
+    models: Mapping[str, Any],
+    X: Any,
+    *,
+    space: FeatureSpace | None = None,
+    rows: int | Sequence[int] | np.ndarray | None = None,
+    device: str | torch.device = "auto",
+    seed: int = 0,
+) -> CoverageComparison:
+    """`coverage` for each of several named models, on the same rows and in the same units."""
+    if not isinstance(models, Mapping) or not models:
+        raise VsexploreError("models must map names to one or more models, like {'tree': tree}.")
+    table = as_frame(X)
+    subjects = {name: _subject(model, table, space, seed) for name, model in models.items()}
+    positions, where = _positions(rows, len(table), seed), resolve_device(device)
+    tables = {name: _table(subject, positions, where) for name, subject in subjects.items()}
+    planes = {name: plane_of(subject, positions) for name, subject in subjects.items()}
+    drawable = {name: plane for name, plane in planes.items() if plane is not None}
+    return CoverageComparison(summarise(tables), tables, drawable)
+
+
+def _subject(model: Any, table: pd.DataFrame, space: FeatureSpace | None, seed: int) -> Subject:
+    check_count("seed", seed, minimum=0)
+    check_classifier(model)
+    if not isinstance(space, FeatureSpace | None):
+        raise VsexploreError(f"space must be a FeatureSpace, not {space!r:.60}.")
+    space = with_model_categories(space or FeatureSpace(), model, table)
+    encoding = fit_space(space, table, feature_columns(model, table, space))
+    subject = Subject(model, table, encoding, seed)
+    if not subject.free.any():
+        raise VsexploreError(
+            "A ball needs a numeric column that can change, but each of "
+            f"{listing(encoding.columns)} is categorical, immutable or empty. Free one of them."
+        )
+    return subject
+
+
+def _positions(rows: Any, n_rows: int, seed: int) -> np.ndarray:
+    if rows is None:
+        return np.arange(n_rows)
+    if isinstance(rows, Integral):
+        order = np.random.default_rng(child_seed(seed, "coverage rows")).permutation(n_rows)
+        return np.sort(order[: check_count("rows", rows)])
+    positions = np.asarray(rows)
+    listed = positions.ndim == 1 and positions.size > 0 and positions.dtype.kind in "iu"
+    if not (listed and positions.min() >= 0 and positions.max() < n_rows):
+        raise VsexploreError(
+            f"rows must be a count, or a list of positions from 0 to {n_rows - 1}, not {rows!r:.60}."
+        )
+    return positions
+
+
+def _table(subject: Subject, positions: np.ndarray, device: torch.device) -> pd.DataFrame:
+    bounds, method = certify(subject, positions, device=device)
+    columns: dict[Hashable, Any] = {
+        "lower": bounds.lower,
+        "upper": bounds.upper,
+        "centred": bounds.centred,
+        "centred_upper": bounds.centred_upper,
+        "label": subject.label_names[positions],
+        "kind": bounds.kind,
+        "estimate": bounds.estimate,
+        "method": method,
+        "anchor_radius": bounds.radius,
+    }
+    centres = np.where(subject.free[positions], subject.points[positions] + bounds.offset, np.nan)
+    for name, block in subject.encoding.blocks.items():
+        if subject.free[:, block.start].any():
+            columns[f"centre_{name}"] = centres[:, block.start]
+    return pd.DataFrame(columns, index=subject.rows.index[positions])
