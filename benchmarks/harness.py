@@ -112,7 +112,7 @@ def cores() -> int:
 
 def share_cores() -> None:
     """Give every library in the processes to come the same number of threads."""
-    for library in ("OMP", "MKL", "OPENBLAS", "RAYON"):
+    for library in ("OMP", "MKL", "OPENBLAS", "RAYON", "NUMEXPR"):
         os.environ[f"{library}_NUM_THREADS"] = str(cores())
 
 

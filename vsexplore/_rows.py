@@ -38,3 +38,9 @@ def _hashes(points: np.ndarray) -> np.ndarray:
         bits ^= bits >> np.uint64(29)
         hashes[start : start + step] = bits @ multipliers
     return hashes
+
+
+def rows_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each row of `points` is also a row of `others`."""
+    first, group = distinct_rows(np.concatenate([others, points]))
+    return first[group[len(others) :]] < len(others)

@@ -91,10 +91,10 @@ class MMDCritic:
 
 
 class _Kernel:
-    """The Gaussian kernel matrix, never held whole. Its exponent is one matrix product."""
+    """The Gaussian kernel matrix, never held whole. Its base-2 logarithm is a matrix product."""
 
     def __init__(self, points: np.ndarray, gamma: float, device: torch.device) -> None:
-        scaled = torch.as_tensor(points, device=device) * math.sqrt(gamma)
+        scaled = torch.as_tensor(points, device=device) * math.sqrt(gamma * math.log2(math.e))
         squares = scaled.square().sum(dim=1, keepdim=True)
         ones = torch.ones_like(squares)
         self.left = torch.cat([2 * scaled, -squares, -ones], dim=1)  # (rows, dims + 2)
@@ -103,7 +103,7 @@ class _Kernel:
     @staticmethod
     def _exp(exponent: torch.Tensor) -> torch.Tensor:
         # Rounding can push an exponent above 0, and results that underflow are very slow.
-        return exponent.clamp_(-100, 0).exp_()
+        return exponent.clamp_(-200, 0).exp2_()
 
     def column(self, row: int) -> torch.Tensor:
         return self._exp(self.left[row] @ self.right)
@@ -114,15 +114,19 @@ class _Kernel:
         tile = _TILE if vector.device.type == "cpu" else 16 * _TILE
         blocks = [slice(start, start + tile) for start in range(0, size, tile)]
 
+        @single_threaded()
         def stripe(first: int) -> torch.Tensor:
             total = torch.zeros_like(vector)
+            scratch = vector.new_empty(0)
             for rows in blocks[first::_STRIPES]:
                 left, weights, row_total = self.left[rows], vector[rows], total[rows]
                 own = self._exp(left @ self.right[:, rows]).fill_diagonal_(1)
                 row_total.addmv_(own, weights)
                 for start in range(rows.stop, size, 2 * tile):
                     columns = slice(start, start + 2 * tile)
-                    values = self._exp(left @ self.right[:, columns])
+                    values = self._exp(
+                        torch.mm(left, self.right[:, columns], out=scratch.resize_(0))
+                    )
                     row_total.addmv_(values, vector[columns])
                     total[columns].addmv_(values.T, weights)
             return total

@@ -1,0 +1,86 @@
+"""Boundary pairs of the reference network on Give Me Some Credit, at radius 0.3.
+
+The peer is handed distinct rows, need not order its pairs, and builds its trees in the time.
+Ours finds the repeated rows and sorts the pairs by distance as well.
+"""
+
+import itertools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from benchmarks.harness import Clock, Comparison, Figures, cores, gmsc, standardised
+from vsexplore._rows import distinct_rows
+from vsexplore.certainty.pairs import boundary_pairs
+from vsexplore.models.reference import MLP, fit_reference
+
+RADIUS = 0.3
+REPEATS = 5
+
+Method = Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray]]
+
+
+def side(method: Method, clock: Clock) -> Figures:
+    dataset = gmsc()
+    favourable = fit_reference(MLP(), dataset)[0].margin(dataset.X) >= 0
+    points = standardised(dataset.X)
+    distinct = distinct_rows(points)[0]
+    points, favourable = points[distinct], favourable[distinct]
+    method(points[:5000], favourable[:5000], RADIUS)
+    for _ in range(REPEATS):
+        with clock:
+            refused, accepted = method(points, favourable, RADIUS)
+    checksum = (refused.astype(np.int64) * accepted % 9973).sum() % 999_983
+    return {"n_pairs": len(refused), "checksum": checksum}
+
+
+def ball_queries(
+    points: np.ndarray, favourable: np.ndarray, radius: float, *, leafsize: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """One tree of the accepted rows, queried in an order that keeps its leaves in the cache."""
+    refused, accepted = np.flatnonzero(~favourable), np.flatnonzero(favourable)
+    tree = cKDTree(points[accepted], leafsize, balanced_tree=False)
+    refused = refused[cKDTree(points[refused], 64, balanced_tree=False).indices]
+    found = tree.query_ball_point(points[refused], radius, workers=cores(), return_sorted=False)
+    flat = np.fromiter(itertools.chain.from_iterable(found), dtype=np.intp)
+    return np.repeat(refused, [len(near) for near in found]), accepted[flat]
+
+
+def dual_tree(
+    points: np.ndarray, favourable: np.ndarray, radius: float, *, leafsize: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Tree against tree, with compact blocks of the refused rows shared out between threads."""
+    refused, accepted = np.flatnonzero(~favourable), np.flatnonzero(favourable)
+    tree = cKDTree(points[accepted], leafsize, balanced_tree=False)
+    refused = refused[cKDTree(points[refused], 64, balanced_tree=False).indices]
+
+    def search(rows: np.ndarray) -> np.ndarray:
+        own = cKDTree(points[rows], leafsize, balanced_tree=False)
+        found = own.sparse_distance_matrix(tree, radius, output_type="ndarray")
+        return np.stack([rows[found["i"]], accepted[found["j"]]])
+
+    with ThreadPoolExecutor(cores()) as pool:
+        return tuple(np.hstack(list(pool.map(search, np.array_split(refused, 4 * cores())))))
+
+
+COMPARISONS = [
+    Comparison(
+        "pairs",
+        "ckdtree",
+        partial(side, boundary_pairs),
+        {
+            f"{method.__name__}, leafsize={size}": partial(side, partial(method, leafsize=size))
+            for method, sizes in [(ball_queries, (16, 32, 64)), (dual_tree, (8, 16, 32))]
+            for size in sizes
+        },
+        target=1,
+        conditions={
+            "the same pairs as the peer": lambda ours, peer: all(
+                ours[figure] == peer[figure] for figure in ("n_pairs", "checksum")
+            )
+        },
+    )
+]
