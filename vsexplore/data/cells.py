@@ -6,7 +6,7 @@ A column is typed as a whole. One that could be read in two ways is an error, ne
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -104,7 +104,7 @@ def typed_columns(
 class _Numbers:
     column: Column
     marks: set[str]  # the decimal marks under which every cell is a number
-    floats: pa.ChunkedArray | None  # the values, if the cells are plain enough for Arrow
+    values: pa.ChunkedArray | None  # already known if the cells are plain enough for Arrow
 
 
 def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
@@ -142,13 +142,19 @@ def _numbers_in(column: Column, decimal: str | None) -> _Numbers | None:
     cells = column.cells
     if _are_codes(cells):
         return None
+    if not cells.null_count and pc.all(pc.ascii_is_decimal(cells)).as_py():
+        return _Numbers(column, {".", ","}, cells.cast(pa.int64()))
     floats = _cast(cells, pa.float64())
+    if floats is None:
+        cells = pc.if_else(matches(cells, _MISSING), None, cells)
+        if cells.null_count == len(cells):
+            return None  # only words such as NA, which may well be codes
+        column, floats = replace(column, cells=cells), _cast(cells, pa.float64())
     if floats is not None:
         either = not _contains(cells, ".") or _all_match(cells, _NUMBER[","])
         if either or decimal != ",":
             return _Numbers(column, {".", ","} if either else {"."}, floats)
 
-    cells = pc.if_else(matches(cells, _MISSING), None, cells)
     numeric = pc.sum(matches(cells, _NUMERIC)).as_py()
     if not numeric or numeric < (len(cells) - cells.null_count) / 2:
         return None
@@ -156,7 +162,7 @@ def _numbers_in(column: Column, decimal: str | None) -> _Numbers | None:
         return None  # marked as text
     fits = {mark: matches(cells, _NUMBER[mark]) for mark in decimal or ".,"}
     if marks := {mark for mark, fit in fits.items() if pc.all(fit).as_py()}:
-        return _Numbers(Column(column.name, cells, column.place), marks, None)
+        return _Numbers(column, marks, None)
     best = max(fits, key=lambda mark: pc.sum(fits[mark]).as_py())
     raise VsexploreError(
         f"{column.cite(pc.invert(fits[best]))}, where a plain number such as -1234{best}5 is "
@@ -188,16 +194,18 @@ def _decimal_mark(numbers: Sequence[_Numbers], point_is_usual: bool) -> str:
 
 
 def _as_numbers(found: _Numbers, decimal: str) -> Any:
-    cells, floats = found.column.cells, found.floats
-    if floats is None or (decimal == "," and _contains(cells, ".")):
+    cells, parsed = found.column.cells, found.values
+    if parsed is not None and parsed.type == pa.int64():
+        return parsed.to_numpy()
+    if parsed is None or (decimal == "," and _contains(cells, ".")):
         thousands = "," if decimal == "." else "."
         cells = pc.replace_substring_regex(cells, rf"^\+|[{thousands}{_GROUPERS}]", "")
         cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), _MINUS, "-")
-        floats = cells.cast(pa.float64())
+        parsed = cells.cast(pa.float64())
     whole = _cast(cells, pa.int64())
     if whole is not None and not whole.null_count:
         return whole.to_numpy()
-    values = floats.to_numpy()
+    values = parsed.to_numpy()
     if whole is not None and (np.abs(values) >= 2**53).any():  # floats would round these
         return pd.array(whole.to_pylist(), dtype="Int64")
     return values

@@ -20,6 +20,7 @@ from vsexplore.data.limits import check_size
 from vsexplore.errors import VsexploreError
 
 SEPARATORS = "\t;|,"  # the comma is last, since it also turns up inside numbers and names
+_SAMPLE_BYTES = 1 << 18
 _DECLARATION = re.compile(rb'"?sep=([ -~\t])"?[\r\n]', re.IGNORECASE)
 
 
@@ -28,10 +29,14 @@ def find_separator(content: bytes) -> str:
     if declared := _DECLARATION.match(content):
         return declared[1].decode()
 
+    # Whole lines only, and few of them if they are very long.
+    line_end = re.compile(rb"[\r\n]").search(content, _SAMPLE_BYTES)
+    start = content[: line_end.end()] if line_end else content
+
     def regularity(separator: str) -> tuple[int, int]:
         sample: list[list[str]] = []
         with suppress(VsexploreError):  # a wrong separator upsets the quotes
-            for _, cells in islice(_records(content, separator, ""), SAMPLE_RECORDS):
+            for _, cells in islice(_records(start, separator, ""), SAMPLE_RECORDS):
                 sample.append(cells)
         widths = Counter(map(len, sample))
         rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 1))

@@ -54,7 +54,10 @@ def find_header(records: Iterable[Record], header_line: int | None, source: str)
             raise VsexploreError(f"header_line is {header_line}, but {source} has no names there.")
         return line, cells
 
-    sample = list(islice(records, SAMPLE_RECORDS))
+    sample = []
+    for line, cells in islice(records, SAMPLE_RECORDS):
+        check_size(source, columns=sum(map(bool, cells)))
+        sample.append((line, cells))
     if not sample:
         raise VsexploreError(f"{source} is empty. Export the table again.")
     filled = [{i for i, cell in enumerate(cells) if cell.strip(PADDING)} for _, cells in sample]

@@ -1,0 +1,30 @@
+import math
+
+import pytest
+
+from vsexplore.data.tables import read_table
+from vsexplore.errors import VsexploreError
+from vsexplore.report.theory import save_theory
+
+
+def test_tables_figures_and_summary(tmp_path):
+    lines = save_theory(tmp_path, dimensions=[2, 10], radii=[0.1, 1.0], kappa=0.3, seed=0)
+
+    figures = {path.stem for path in tmp_path.glob("*.png") if path.read_bytes()[1:4] == b"PNG"}
+    assert figures == {"certainty", "notation", "propositions", "version_space"}
+    curves = read_table(tmp_path / "certainty.csv").set_index(["d", "radius", "alpha"])
+    assert curves.loc[(10, 0.1, 0.5), "certainty"] == pytest.approx(0.2172162551413)
+    cutoffs = read_table(tmp_path / "smallest_alpha.csv")["alpha"]
+    assert cutoffs[0] == pytest.approx(math.sin(math.asin(0.05) / 0.3))
+    assert cutoffs.isna().tolist() == [False, False, True, True]
+    assert read_table(tmp_path / "version_space.csv")["certainty"].is_monotonic_decreasing
+    assert set(read_table(tmp_path / "propositions.csv")["proposition"]) == {1, 2, 3}
+    assert "0.166 (d = 2)" in lines[1]
+    assert "out of reach" in lines[2]
+
+
+@pytest.mark.parametrize("bad", [{"dimensions": [1]}, {"radii": []}, {"radii": [3]}, {"kappa": 2}])
+def test_bad_settings_stop_before_any_file(tmp_path, bad):
+    with pytest.raises(VsexploreError):
+        save_theory(tmp_path, **{"dimensions": [2], "radii": [0.1], "kappa": 0.3, "seed": 0} | bad)
+    assert not list(tmp_path.iterdir())
