@@ -17,14 +17,13 @@ from vsexplore._runtime import torch_generator
 from vsexplore.samplers.trajectory import Leapfrog, integrate
 from vsexplore.samplers.walls import Walls
 
-_DURATION = 2.0  # of a trajectory; the prior alone forgets its start in pi / 2
-_WARM_DURATION = 1.0
+_DURATION = 1.0  # of a trajectory, on average; the prior alone would forget its start in pi / 2
 _STOPS = 16  # states recorded along a trajectory
 _MAX_STEPS = 4096  # in a trajectory
 _MAX_STEP = 0.5
 _MIN_SOFTNESS = 1e-4
 _TARGET_ACCEPTANCE = 0.8
-_TARGET_FIT_RATE = 0.15
+_TARGET_FIT_RATE = 0.25
 _TUNING_ROUNDS = 32
 _MAX_STALLED = 4  # rejections in a row
 _MIN_WORK = 10_000  # what a trajectory costs however short it is
@@ -66,8 +65,22 @@ class Chains:
         return True
 
     def advance(self) -> Visit:
-        """One trajectory with the tuning frozen."""
-        return self._travel(_DURATION)
+        """Move every chain along one trajectory. The tuning stays as it is."""
+        walls, leapfrog, n_chains = self._pushing, self._plan(), len(self.position)
+        self.work += n_chains * max(leapfrog.n_stops * leapfrog.between * len(walls), _MIN_WORK)
+        velocity = walls.prior_draws(n_chains, self._generator)
+        states, velocities, wall_energy = integrate(walls, self.position, velocity, leapfrog)
+
+        energy = ((states.square() + velocities.square()) / walls.variance).sum(2) / 2
+        energy += wall_energy / leapfrog.softness**2
+        chance = (energy[:, :1] - energy[:, 1:]).clamp_max(0).exp().nan_to_num(0.0)
+        luck = torch.rand(chance.shape, generator=self._generator, device=chance.device)
+        # A rejected stop is replaced by stop 0, the start.
+        stops = torch.arange(1, leapfrog.n_stops + 1, device=chance.device) * (luck < chance)
+        chains = torch.arange(n_chains, device=chance.device).unsqueeze(1)
+        states = states[chains, stops]
+        self.position = states[:, -1]
+        return Visit(states, wall_energy[chains, stops] == 0, float(chance[:, -1].mean()))
 
     def _anneal(self, max_work: float) -> bool:
         """Harden the walls until some states lie inside them."""
@@ -99,7 +112,7 @@ class Chains:
     def _rehearse(self) -> Visit:
         """A warm-up trajectory. A chain that the hardening walls have pinned joins a free one."""
         before = self.position
-        visit = self._travel(_WARM_DURATION)
+        visit = self.advance()
         self._stalled = (self._stalled + 1) * (self.position == before).all(1)
         pinned, free = self._stalled >= _MAX_STALLED, (self._stalled == 0).nonzero().flatten()
         if pinned.any() and len(free):
@@ -120,27 +133,9 @@ class Chains:
         ratio = math.log(_TARGET_FIT_RATE) / math.log(min(max(fit_rate, 0.01), 0.5))
         self._softness = min(max(self._softness * ratio ** (gain / 2), _MIN_SOFTNESS), 1.0)
 
-    def _plan(self, duration: float) -> Leapfrog:
+    def _plan(self) -> Leapfrog:
         """A random step and length, so that no chain sticks or resonates."""
         step = min(self._stride * self._softness, _MAX_STEP) * self._jitter.uniform(0.7, 1.2)
-        n_steps = min(math.ceil(duration * self._jitter.uniform(0.7, 1.3) / step), _MAX_STEPS)
+        n_steps = min(math.ceil(_DURATION * self._jitter.uniform(0.6, 1.4) / step), _MAX_STEPS)
         between = math.ceil(n_steps / _STOPS)
         return Leapfrog(step, self._softness, round(n_steps / between), between)
-
-    def _travel(self, duration: float) -> Visit:
-        """Move every chain along one trajectory."""
-        walls, leapfrog, n_chains = self._pushing, self._plan(duration), len(self.position)
-        self.work += n_chains * max(leapfrog.n_stops * leapfrog.between * len(walls), _MIN_WORK)
-        velocity = walls.prior_draws(n_chains, self._generator)
-        states, velocities, wall_energy = integrate(walls, self.position, velocity, leapfrog)
-
-        energy = ((states.square() + velocities.square()) / walls.variance).sum(2) / 2
-        energy += wall_energy / leapfrog.softness**2
-        chance = (energy[:, :1] - energy[:, 1:]).clamp_max(0).exp().nan_to_num(0.0)
-        luck = torch.rand(chance.shape, generator=self._generator, device=chance.device)
-        # A rejected stop is replaced by stop 0, the start.
-        stops = torch.arange(1, leapfrog.n_stops + 1, device=chance.device) * (luck < chance)
-        chains = torch.arange(n_chains, device=chance.device).unsqueeze(1)
-        states = states[chains, stops]
-        self.position = states[:, -1]
-        return Visit(states, wall_energy[chains, stops] == 0, float(chance[:, -1].mean()))

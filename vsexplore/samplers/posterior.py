@@ -23,6 +23,7 @@ from vsexplore.samplers.walls import Walls
 _GROUPS = 2
 _DRAWS_PER_SAMPLE = 4
 _MIN_SAMPLES = 250  # R-hat needs about this many, so smaller requests get the same room and budget
+_MIN_PILOT = 25
 _WORK_PER_SAMPLE = 1e7  # evaluations of a network on a row
 _MIN_VARIANCE = 0.02  # below this, an indicator's R-hat and effective sample size are noise
 _NONE_FOUND = (
@@ -78,7 +79,7 @@ class Posterior:
     ) -> tuple[Tensor, Diagnostics]:
         """Networks (draws, n_parameters), chain after chain, and how well the chains mixed."""
         pilot = problem.effort < 1
-        most = _DRAWS_PER_SAMPLE * (wanted if pilot else max(wanted, _MIN_SAMPLES))
+        most = _DRAWS_PER_SAMPLE * max(wanted, _MIN_PILOT if pilot else _MIN_SAMPLES)
         max_work = self.budget * _WORK_PER_SAMPLE * max(wanted, _MIN_SAMPLES) / _GROUPS
         # R-hat falls with each chain's own effective sample size: about 40 will do.
         n_chains = min(max(wanted // (40 * _GROUPS), 4), 16)
@@ -86,7 +87,7 @@ class Posterior:
         groups = [_Group(Chains(walls, n_chains, own), max_work, 2 * most) for own in seeds]
         in_parallel(_Group.warm_up, groups)
 
-        length = max(16, math.ceil(1.5 * wanted / (_GROUPS * n_chains)))
+        length = max(32, math.ceil(4 * wanted / (_GROUPS * n_chains)))
         while True:
             in_parallel(methodcaller("run_to", length), groups)
             found = [chain for group in groups for chain in group.found(problem.evidence)]
@@ -198,10 +199,13 @@ def _mixing(
         scores = walls.architecture.scores(networks, walls.points[:32]).T.cpu()
         watched = (scores > scores.median(1, keepdim=True).values).float()
 
-    # Chains found different numbers of networks, so each is spread over the longest one's slots.
-    kept = torch.zeros((len(counts), max(counts)), dtype=torch.bool)
-    for chain, count in enumerate(counts):
-        kept[chain, torch.arange(count) * max(counts) // max(count, 1)] = True
-    values = watched.new_zeros((*kept.shape, len(watched)))
-    values[kept] = watched.T
-    return mixing(values, kept)
+    # Chains found different numbers of networks, so each is stretched to the longest one's length.
+    # R-hat then weighs the chains equally; the effective sample size counts each network once.
+    sizes = torch.tensor([count for count in counts if count]).unsqueeze(1)
+    order = torch.arange(max(counts)) * sizes // max(counts) + sizes.cumsum(0) - sizes
+    first = order.diff(prepend=order[:, :1] - 1) > 0
+    rhat, ess = 1.0, float(len(networks))
+    for chunk in watched.split(32):
+        values = chunk.T[order]
+        rhat, ess = max(rhat, mixing(values)[0]), min(ess, mixing(values, first)[1])
+    return rhat, ess
