@@ -127,7 +127,7 @@ def test_an_unnamed_first_column_is_the_index(read, name):
         ("a,b\nx,1\nTotal,1\n", "line 3.*totals", {"text": ["a"]}, ["x", "Total"]),
         ("a,2021\nx,1\n", "header_line=1", {"header_line": 1}, ["x"]),
         ("a\n0,5\n0,7\n", "separator", {"separator": ";"}, [0.5, 0.7]),
-        ("a\nПушкин\n".encode("cp1251"), "line 2.*encoding", {"encoding": "cp1251"}, ["Пушкин"]),
+        ("a\nЖилищ\n".encode("cp1251"), "line 2.*encoding", {"encoding": "cp1251"}, ["Жилищ"]),
         (workbook(p=ROWS, q=[["a", "b"], [1, 2]]), "sheets 'p', 'q'", {"sheet": "q"}, [1]),
         (workbook(p=[["a"], [0.5], ["1,234"]]), "line 3.*'1,234'", {"decimal": ","}, [0.5, 1.234]),
     ],

@@ -117,13 +117,15 @@ def _regular_columns(
     keys = [str(position) for position in range(len(names))]
     batches, rows = [], 0
     try:
-        for batch in pyarrow.csv.open_csv(
+        reader = pyarrow.csv.open_csv(
             pa.BufferReader(pa.py_buffer(content)[start:]),
             pyarrow.csv.ReadOptions(column_names=keys, block_size=1 << 23, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        ):
-            rows += reduce(pc.or_, (pc.not_equal(cells, "") for cells in batch.columns)).true_count
+        )
+        for batch in reader:
+            filled = reduce(pc.or_, (pc.not_equal(cells, "") for cells in batch.columns))
+            rows += pc.sum(filled, min_count=0).as_py()
             check_size(source, rows=rows)
             batches.append(batch)
         columns = pa.Table.from_batches(batches).columns

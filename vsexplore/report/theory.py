@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ _KEPT_PERCENTAGES = (80, 50, 20)
 _TOY_POINTS = 200
 _TOY_SAMPLES = 2000
 _TOY_LINES = 100
-_BOUNDS = {
+_BOUNDS: dict[str, tuple[str, Any]] = {
     "upper_bound": (r"upper bound, $9\psi$", "-."),
     "refined_upper_bound": ("refined upper bound", (0, (6, 3))),
     "lower_bound": ("lower bound", ":"),
@@ -204,6 +205,6 @@ def _draw_toy(
         colour = "black" if splits else GREEN
         axis.axline((x, y), (x - b, y + a), color=colour, linewidth=0.5, alpha=0.5)
     faces = np.where(signs > 0, BLUE, "white")
-    axis.scatter(*points.T, s=16, facecolors=faces, edgecolors=BLUE, zorder=3)
+    axis.scatter(points[:, 0], points[:, 1], s=16, facecolors=faces, edgecolors=BLUE, zorder=3)
     axis.plot(*pair.T, "o-", color=RED, markeredgecolor="white", zorder=4)
     axis.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal", xticks=[], yticks=[])
