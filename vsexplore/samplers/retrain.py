@@ -22,7 +22,6 @@ from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem
 from vsexplore.samplers.ensemble import Ensemble, train
 from vsexplore.samplers.networks import Architecture
 
-
 MIN_FIT_RATE = 0.5
 """Below this, the models that fit are too select a few to speak for the prior."""
 
