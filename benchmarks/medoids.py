@@ -1,6 +1,7 @@
 """300 medoids of the 30,000 credit rows. The peers pay for their matrix of distances."""
 
 import statistics
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -12,15 +13,16 @@ from benchmarks.harness import Clock, Comparison, Figures, cores, credit_rows
 from vsexplore.explain.kmedoids import KMedoids
 
 K = 300
+N_SEEDS = 3
 
 Method = Callable[[np.ndarray, int, int], np.ndarray]
 
 
-def side(method: Method, n_seeds: int, clock: Clock) -> Figures:
+def side(method: Method, clock: Clock) -> Figures:
     rows = credit_rows()
     method(rows[:2000], 10, 0)
     costs = []
-    for seed in range(n_seeds):
+    for seed in range(N_SEEDS):
         with clock:
             medoids = method(rows, K, seed)
         costs.append(cKDTree(rows[medoids]).query(rows)[0].mean())
@@ -48,13 +50,15 @@ def distance_matrix(rows: np.ndarray) -> np.ndarray:
 def fasterpam(rows: np.ndarray, k: int, seed: int, *, n_cpu: int) -> np.ndarray:
     import kmedoids
 
-    return kmedoids.fasterpam(distance_matrix(rows), k, random_state=seed, n_cpu=n_cpu).medoids
+    # It reads columns, and runs five times as fast when those are contiguous.
+    return kmedoids.fasterpam(distance_matrix(rows).T, k, random_state=seed, n_cpu=n_cpu).medoids
 
 
 def sklearn_extra(rows: np.ndarray, k: int, seed: int, *, precomputed: bool) -> np.ndarray:
-    """Alternation from k-medoids++. Its default start is far worse, and its PAM takes hours."""
+    """Alternation, its faster method, from a k-medoids++ start."""
     from sklearn_extra.cluster import KMedoids as Peer
 
+    warnings.filterwarnings("ignore", category=FutureWarning)
     metric = "precomputed" if precomputed else "euclidean"
     peer = Peer(k, metric=metric, init="k-medoids++", random_state=seed)
     return peer.fit(
@@ -62,14 +66,14 @@ def sklearn_extra(rows: np.ndarray, k: int, seed: int, *, precomputed: bool) -> 
     ).medoid_indices_
 
 
-ours = partial(side, native, 5)
+ours = partial(side, native)
 
 COMPARISONS = [
     Comparison(
         "kmedoids",
         "fasterpam",
         ours,
-        {f"n_cpu={n}": partial(side, partial(fasterpam, n_cpu=n), 1) for n in {1, cores()}},
+        {f"n_cpu={n}": partial(side, partial(fasterpam, n_cpu=n)) for n in {1, cores()}},
         target=20,
         conditions={
             "mean distance within 3% of the peer's": lambda ours, peer: (
@@ -82,8 +86,8 @@ COMPARISONS = [
         "sklearn_extra",
         ours,
         {
-            "float32 rows": partial(side, partial(sklearn_extra, precomputed=False), 1),
-            "float32 matrix": partial(side, partial(sklearn_extra, precomputed=True), 1),
+            "float32 rows": partial(side, partial(sklearn_extra, precomputed=False)),
+            "float32 matrix": partial(side, partial(sklearn_extra, precomputed=True)),
         },
         target=6,
         conditions={

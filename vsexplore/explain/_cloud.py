@@ -3,15 +3,20 @@
 The products run on the device; what comes back is small, and is NumPy.
 """
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import torch
 
-from vsexplore._runtime import in_parallel, single_threaded
+from vsexplore._runtime import Outcome, in_parallel, single_threaded
+from vsexplore.explain.base import WeightedRows
 
 _TILE_VALUES = {"cpu": 1 << 17, "cuda": 1 << 24}
-_TILES_PER_TASK = 16
+_TILES_PER_TASK = 8
+_PIECE = 32
 
 
 @dataclass(frozen=True)
@@ -36,16 +41,14 @@ class Reach:
 class Cloud:
     """Weighted rows, laid out so that squared distances are one matrix product."""
 
-    def __init__(
-        self, points: np.ndarray, weights: np.ndarray, dtype: torch.dtype, device: torch.device
-    ) -> None:
-        self.points, self.weights = points, np.asarray(weights, dtype=np.float64)
+    def __init__(self, rows: WeightedRows, dtype: torch.dtype, device: torch.device) -> None:
+        self.points, self.weights = rows.points, np.asarray(rows.weights, dtype=np.float64)
         self.device = device
-        self.squares = np.einsum("ij,ij->i", points, points)
-        self._lifted = torch.ones((len(points), points.shape[1] + 2), dtype=dtype, device=device)
-        self._lifted[:, :-2] = torch.as_tensor(points)
-        self._lifted[:, -2] = torch.as_tensor(self.squares)
-        self.diameter = 2 * float(np.sqrt(self.squares.max()))
+        self._scratch = threading.local()
+        self._lifted = torch.ones((len(rows), self.points.shape[1] + 2), dtype=dtype, device=device)
+        self._lifted[:, :-2] = torch.as_tensor(rows.points)
+        self._lifted[:, -2] = torch.as_tensor(rows.squares)
+        self.diameter = 2 * float(np.sqrt(rows.squares.max()))
         """No two rows are farther apart."""
 
     def __len__(self) -> int:
@@ -53,8 +56,18 @@ class Cloud:
 
     def _queries(self, rows: np.ndarray) -> torch.Tensor:
         """(rows, dims + 2), whose products with the lifted rows are squared distances."""
-        lifted = self._lifted[torch.as_tensor(rows, device=self.device)]
+        lifted = self._take(self._lifted, rows)
         return torch.cat([-2 * lifted[:, :-2], lifted[:, -1:], lifted[:, -2:-1]], dim=1)
+
+    def _take(self, tensor: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
+        return tensor.index_select(0, torch.as_tensor(rows, device=self.device))
+
+    def _product(self, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+        """`left @ right`, in memory that this thread reuses: fresh pages cost more than sums."""
+        size = len(left) * right.shape[1]
+        if len(getattr(self._scratch, "tensor", ())) < size:
+            self._scratch.tensor = left.new_empty(size)
+        return torch.mm(left, right, out=self._scratch.tensor[:size].view(len(left), -1))
 
     def _tile_rows(self, columns: int) -> int:
         return max(1, _TILE_VALUES[self.device.type] // columns)
@@ -67,16 +80,9 @@ class Cloud:
         queries[:, : len(medoids)] = self._queries(medoids).T
         tile = self._tile_rows(queries.shape[1])
 
-        @single_threaded()
-        def task(block: torch.Tensor) -> list[tuple[np.ndarray, ...]]:
-            scratch = block.new_empty((min(tile, len(block)), queries.shape[1]))
-            return [
-                _two_least(torch.mm(rows, queries, out=scratch[: len(rows)]))
-                for rows in block.split(tile)
-            ]
-
-        tasks = in_parallel(task, self._lifted.split(tile * _TILES_PER_TASK))
-        tiles = [found for task in tasks for found in task]
+        tiles = _in_tasks(
+            lambda rows: _two_least(self._product(self._lifted[rows], queries)), len(self), tile
+        )
         first, to_first, second, to_second = map(np.concatenate, zip(*tiles, strict=True))
         to_first, to_second = (np.sqrt(s.clip(0, self.diameter**2)) for s in (to_first, to_second))
         # Rounding must not take a medoid out of its own cluster.
@@ -93,37 +99,55 @@ class Cloud:
         tile = max(8, self._tile_rows(len(self)))
         queries = self._queries(candidates)
 
-        @single_threaded()
-        def task(start: int) -> list[tuple[np.ndarray, ...]]:
-            scratch = shifted.new_empty((tile, len(self)))
-            found = []
-            for first in range(start, min(start + tile * _TILES_PER_TASK, len(queries)), tile):
-                block = queries[first : first + tile]
-                flat, excess = _negatives(torch.mm(block, shifted, out=scratch[: len(block)]))
-                candidate = flat // len(self)
-                row = flat - candidate * len(self)
-                squares = excess + np.square(limits[row])
-                found.append((first + candidate, row, np.sqrt(squares.clip(min=0))))
-            return found
+        def below_limit(block: slice) -> tuple[np.ndarray, ...]:
+            flat, excess = _negatives(self._product(queries[block], shifted))
+            candidate = flat // len(self)
+            row = flat - candidate * len(self)
+            squares = np.maximum(excess + np.square(limits[row]), 0)
+            return block.start + candidate, row, np.sqrt(squares)
 
-        tasks = in_parallel(task, range(0, len(queries), tile * _TILES_PER_TASK))
-        tiles = [found for task in tasks for found in task]
+        tiles = _in_tasks(below_limit, len(queries), tile)
         return Reach(*map(np.concatenate, zip(*tiles, strict=True)))
 
+    def most_central(self, members: np.ndarray, sizes: np.ndarray, length: int) -> np.ndarray:
+        """Of each cluster's first `length` rows, the one with the least distance to all its rows.
+
+        `members` (rows,) lists the clusters one after another, and `sizes` says how long each is.
+        """
+        starts = np.cumsum(sizes) - sizes
+        shortlists = members[starts[:, None] + np.minimum(np.arange(length), sizes[:, None] - 1)]
+        queries = self._queries(shortlists.ravel()).view(len(sizes), length, -1)
+
+        # Clusters are cut into pieces of one size, padded with weight 0, to form one batch.
+        n_pieces = -(-sizes // _PIECE)
+        first_pieces = np.cumsum(n_pieces) - n_pieces
+        slots = np.arange(len(members)) + np.repeat(first_pieces * _PIECE - starts, sizes)
+        rows = np.zeros((n_pieces.sum(), _PIECE), dtype=np.int64)
+        weights = np.zeros(rows.shape)
+        rows.ravel()[slots], weights.ravel()[slots] = members, self.weights[members]
+        clusters = np.repeat(np.arange(len(sizes)), n_pieces)
+
+        def costs(pieces: slice) -> np.ndarray:
+            own = self._take(self._lifted, rows[pieces].ravel()).unflatten(0, (-1, _PIECE))
+            squares = torch.bmm(self._take(queries, clusters[pieces]), own.mT)
+            weight = torch.as_tensor(weights[pieces, None, :]).to(squares)
+            return squares.clamp_(min=0).sqrt_().mul_(weight).sum(dim=2).cpu().numpy()
+
+        tile = self._tile_rows(length * _PIECE)
+        by_piece = _in_tasks(costs, len(rows), tile)
+        best = np.add.reduceat(np.concatenate(by_piece), first_pieces).argmin(axis=1)
+        return shortlists[np.arange(len(sizes)), best]
+
+
+def _in_tasks(function: Callable[[slice], Outcome], size: int, tile: int) -> list[Outcome]:
+    """Map over the tiles of a range, several to a task so that a task is worth a thread."""
+    tiles = [slice(start, start + tile) for start in range(0, size, tile)]
+
     @single_threaded()
-    def most_central(self, shortlists: list[np.ndarray], clusters: list[np.ndarray]) -> np.ndarray:
-        """Of each shortlist, the row with the least weighted distance to its cluster."""
-        queries = self._queries(np.concatenate(shortlists)).split([len(s) for s in shortlists])
-        members, sizes = np.concatenate(clusters), [len(cluster) for cluster in clusters]
-        lifted = self._lifted[torch.as_tensor(members, device=self.device)]
-        weights = torch.as_tensor(self.weights[members]).to(lifted)
-        best = [
-            (torch.mm(query, rows.T).clamp_(min=0).sqrt_() @ weight).argmin()
-            for query, rows, weight in zip(
-                queries, lifted.split(sizes), weights.split(sizes), strict=True
-            )
-        ]
-        return np.array([s[i] for s, i in zip(shortlists, torch.stack(best).tolist(), strict=True)])
+    def task(first: int) -> list[Outcome]:
+        return [function(one) for one in tiles[first : first + _TILES_PER_TASK]]
+
+    return list(chain.from_iterable(in_parallel(task, range(0, len(tiles), _TILES_PER_TASK))))
 
 
 def _two_least(values: torch.Tensor) -> tuple[np.ndarray, ...]:

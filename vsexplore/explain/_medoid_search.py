@@ -1,50 +1,59 @@
 """k-medoids with no matrix of all distances.
 
-From a k-medoids++ start, rounds of two moves, neither of which can raise the cost: each medoid
-moves to the most central row of its cluster, and medoids are swapped for rows elsewhere. Swaps
-are priced as in FasterPAM (Schubert & Rousseeuw 2021), but only for a sample of candidates, and
-many are made from one pricing. A large table is first solved on a sample of its rows.
+From a k-medoids++ start, rounds of two moves, neither of which can raise the cost: medoids are
+swapped for rows elsewhere, and each moves to the most central row of its cluster. Swaps are
+priced as in FasterPAM (Schubert & Rousseeuw 2021), but only for a sample of candidates, and many
+are made from one pricing. A large table starts from the medoids of a sample of its rows, and so
+on down, which leaves only two rounds to run on every row.
 """
 
 import numpy as np
 import torch
+from scipy.spatial.distance import cdist
 
 from vsexplore.explain._cloud import Assignment, Cloud, Reach
 from vsexplore.explain.base import WeightedRows
 
-_SAMPLE_ROWS = 40_000
-_SAMPLE_ROWS_PER_MEDOID = 50
-_MAX_ROUNDS = 30
-_WORTHWHILE = 0.002  # the share of the cost that a round must save for another to follow
+_MIN_SAMPLE = 4000
+_MIN_SAMPLE_PER_MEDOID = 16
+_SAMPLE_RATIO = 6
+_ROUNDS_FROM_SCRATCH = 30
+_ROUNDS_FROM_SAMPLE = 2
+_WORTHWHILE = 0.005  # the share of the cost that a round must save for another to follow
 _MIN_CANDIDATES = 128
-_MIN_SHORTLIST = 24
-_BUDGET = 1 << 21  # about how many distances or prices a move may hold
+_SWAP_BUDGET = 1 << 21  # about how many distances or prices a batch of swaps may hold
+_MIN_SHORTLIST = 16
+_SHORTLIST_BUDGET = 1 << 16  # small tables can afford to try every row of a cluster
 
 
 def find_medoids(
     rows: WeightedRows, k: int, rng: np.random.Generator, device: torch.device
 ) -> np.ndarray:
     """Indices of `k` medoids among `rows`, of which there are more than `k`."""
-    sample = rows.sample(max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID * k), rng)
-    precise = Cloud(sample.points, sample.weights, torch.float64, device)
-    medoids = _seed(precise, k, rng)
-    dtype = torch.float32 if _float32_will_do(precise, medoids) else torch.float64
-    del precise
-    medoids = _improve(Cloud(sample.points, sample.weights, dtype, device), medoids, rng)
-    if sample is rows:
-        return medoids
-    medoids = np.searchsorted(rows.positions, sample.positions[medoids])
-    if not 1e-10 < max(rows.points.max(), -rows.points.min()) < 1e10:
-        dtype = torch.float64
-    return _improve(Cloud(rows.points, rows.weights, dtype, device), medoids, rng)
+    enough = max(_MIN_SAMPLE, _MIN_SAMPLE_PER_MEDOID * k)
+    if len(rows) <= 1.5 * enough:
+        medoids = _seed(Cloud(rows, torch.float64, device), k, rng)
+        return _improve(_cloud_for(rows, medoids, device), medoids, _ROUNDS_FROM_SCRATCH, rng)
+    # Outlying rows are few but cost much, so the sample favours them.
+    radii = np.sqrt(rows.squares)
+    importance = radii + radii.mean() / 2 + 1e-200
+    sample = rows.sample(max(enough, len(rows) // _SAMPLE_RATIO), rng, importance)
+    positions = sample.positions[find_medoids(sample, k, rng, device)]
+    medoids = np.searchsorted(rows.positions, positions)
+    return _improve(_cloud_for(rows, medoids, device), medoids, _ROUNDS_FROM_SAMPLE, rng)
 
 
-def _float32_will_do(cloud: Cloud, medoids: np.ndarray) -> bool:
-    """Whether its rounding is small beside the distances: not so for tight clusters far apart."""
-    distance = cloud.assign(medoids).to_first
-    rounded = np.sqrt(distance**2 + 4 * np.finfo(np.float32).eps * cloud.squares)
-    in_range = 1e-10 < cloud.diameter < 1e10
-    return in_range and _total(cloud.weights, rounded) < 1.002 * _total(cloud.weights, distance)
+def _cloud_for(rows: WeightedRows, medoids: np.ndarray, device: torch.device) -> Cloud:
+    """In float32 where its rounding is small beside the distances to the medoids.
+
+    That is not so for tight clusters that lie far apart.
+    """
+    probes = rows.points[:: max(1, len(rows) // 64)]
+    typical = np.median(cdist(probes, rows.points[medoids]).min(axis=1))
+    rounded = np.sqrt(typical**2 + 4 * np.finfo(np.float32).eps * rows.squares)
+    in_range = 1e-20 < rows.squares.max() < 1e20
+    coarse = in_range and np.average(rounded, weights=rows.weights) < 1.002 * typical
+    return Cloud(rows, torch.float32 if coarse else torch.float64, device)
 
 
 def _total(weights: np.ndarray, values: np.ndarray) -> float:
@@ -69,51 +78,56 @@ def _seed(cloud: Cloud, k: int, rng: np.random.Generator) -> np.ndarray:
     return medoids
 
 
-def _improve(cloud: Cloud, medoids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    now = cloud.assign(medoids)
-    for _ in range(_MAX_ROUNDS):
-        cost = _total(cloud.weights, now.to_first)
-        medoids = _recentre(cloud, medoids, now)
-        if len(medoids) > 1:
-            medoids = _swap(cloud, medoids, cloud.assign(medoids), rng)
+def _improve(
+    cloud: Cloud, medoids: np.ndarray, rounds: int, rng: np.random.Generator
+) -> np.ndarray:
+    cost = np.inf
+    for _ in range(rounds):
         now = cloud.assign(medoids)
-        if _total(cloud.weights, now.to_first) >= (1 - _WORTHWHILE) * cost:
+        before, cost = cost, _total(cloud.weights, now.to_first)
+        if cost >= (1 - _WORTHWHILE) * before:
             break
-    return _recentre(cloud, medoids, now)
+        medoids = _recentre(cloud, *_swap(cloud, medoids, now, rng))
+    return medoids
 
 
-def _recentre(cloud: Cloud, medoids: np.ndarray, now: Assignment) -> np.ndarray:
+def _recentre(
+    cloud: Cloud, medoids: np.ndarray, owner: np.ndarray, distance: np.ndarray
+) -> np.ndarray:
     """Move each medoid to the best of the rows nearest its cluster's geometric median."""
     # One Weiszfeld step from the medoid is a close enough estimate of that median.
-    pull = np.divide(cloud.weights, now.to_first, out=np.zeros(len(cloud)), where=now.to_first > 0)
-    total_pull = np.bincount(now.first, pull).clip(min=1e-200)
+    pull = np.divide(cloud.weights, distance, out=np.zeros(len(cloud)), where=distance > 0)
+    total_pull = np.bincount(owner, pull).clip(min=1e-200)
     off_centre = np.zeros(len(cloud))
     for column in cloud.points.T:
-        centres = np.bincount(now.first, pull * column) / total_pull
-        off_centre += np.square(column - centres[now.first])
+        centres = np.bincount(owner, pull * column) / total_pull
+        off_centre += np.square(column - centres[owner])
 
     # Order by cluster, and within it by centrality, with the present medoid ahead of all.
     rank = off_centre / (2 * off_centre.max() + 1e-200)
     rank[medoids] = -0.25
-    clusters = np.split(np.argsort(now.first + rank), np.cumsum(np.bincount(now.first))[:-1])
-    length = max(_MIN_SHORTLIST, _BUDGET // (2 * len(cloud)))
-    return cloud.most_central([cluster[:length] for cluster in clusters], clusters)
+    sizes = np.bincount(owner)
+    length = min(max(_MIN_SHORTLIST, _SHORTLIST_BUDGET // len(cloud)), sizes.max())
+    return cloud.most_central(np.argsort(owner + rank), sizes, int(length))
 
 
 def _swap(
     cloud: Cloud, medoids: np.ndarray, now: Assignment, rng: np.random.Generator
-) -> np.ndarray:
-    """Swap medoids for candidates, the most profitable first, while they still pay."""
-    affordable = _BUDGET // max(len(medoids), np.bincount(now.first).max())
-    count = max(1, min(max(2 * len(medoids), _MIN_CANDIDATES), affordable))
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Swap medoids for candidates, the most profitable first, while they still pay.
+
+    Returns the medoids and, for each row, a near one of them and the distance to it.
+    """
+    if len(medoids) == 1:
+        return medoids, now.first, now.to_first
+    affordable = _SWAP_BUDGET // max(len(medoids), np.bincount(now.first).max())
+    count = max(1, min(max(len(medoids), _MIN_CANDIDATES), affordable))
     candidates = _draw(cloud.weights * now.to_first, medoids, count, rng)
     reach = cloud.reach(candidates, now.to_second)
     profit = _profits(cloud.weights, now, reach, len(candidates), len(medoids))
     bounds = np.searchsorted(reach.candidate, np.arange(len(candidates) + 1))
 
-    medoids = medoids.copy()
-    # Each row's medoid (-1 for a new one) and the distance to it, as the swaps go by.
-    owner, distance = now.first.astype(np.int32), now.to_first.copy()
+    medoids, owner, distance = medoids.copy(), now.first.copy(), now.to_first.copy()
     best = profit.max(axis=1)
     for candidate in np.argsort(-best, kind="stable")[: np.count_nonzero(best > 0)]:
         medoid = profit[candidate].argmax()
@@ -129,13 +143,19 @@ def _swap(
             distance[orphans] = now.to_first[orphans]
             continue
         medoids[medoid] = candidates[candidate]
-        owner[rows[offer < distance[rows]]] = -1
+        owner[orphans] = now.second[orphans]
+        owner[rows[offer < distance[rows]]] = medoid
         distance[rows] = np.minimum(distance[rows], offer)
         # A medoid stays put if these orphans now rely on it, or if its own relied on this one.
         profit[:, medoid] = 0
-        profit[:, np.unique(now.second[orphans])] = 0
-        profit[:, np.unique(now.first[now.second == medoid])] = 0
-    return medoids
+        profit[:, _distinct(now.second[orphans])] = 0
+        profit[:, _distinct(now.first[now.second == medoid])] = 0
+    owner[medoids], distance[medoids] = np.arange(len(medoids)), 0
+    return medoids, owner, distance
+
+
+def _distinct(labels: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.bincount(labels))
 
 
 def _profits(
