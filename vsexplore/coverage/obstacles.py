@@ -7,6 +7,9 @@ import numpy as np
 from vsexplore.coverage.bounds import Anchor
 from vsexplore.coverage.linear import largest_ball, non_negative_fit
 
+MOST_DIMS = 64
+"""Beyond this, confining the centres takes minutes a row, and no upper bound is sought."""
+
 
 @dataclass(frozen=True)
 class Obstacles:
@@ -63,9 +66,11 @@ def confine_centres(witnesses: np.ndarray) -> tuple[np.ndarray | None, np.ndarra
     add those inequalities up to an axis bound the centre along it.
 
     Returns the box as (2, dims), low then high, or None if the witnesses leave a way out; and the
-    centres (2 dims, dims) that reach furthest along each axis, which is where to look for more.
+    centres (n, dims) that reach furthest along each axis, which is where to look for more.
     """
     dims = witnesses.shape[1]
+    if dims > MOST_DIMS:
+        return None, witnesses[-8:]
     lengths = np.linalg.norm(witnesses, axis=1)
     normals, limits = witnesses.T / lengths, lengths / 2
     axes = np.vstack([-np.eye(dims), np.eye(dims)])

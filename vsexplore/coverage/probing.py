@@ -20,7 +20,7 @@ RAYS = 40
 LADDER = np.array([1 / 64, 1 / 8, 1 / 2, 1, 2, 4, 16, 64, 512])
 """The multiples of a ray at which the label is tried."""
 BISECTIONS = 7
-ROWS_AT_ONCE = 64
+BATCH_ELEMENTS = 500_000
 
 
 def cover_by_probing(
@@ -35,10 +35,12 @@ def cover_by_probing(
     # All rows share the directions, so a row's result does not depend on its company.
     noise = np.random.default_rng(seed).standard_normal((ROUNDS, RAYS, dims))
     bounds = Bounds.trivial(*free.shape)
-    for first in range(0, len(free), ROWS_AT_ONCE):
-        rows = [row for row in range(first, len(free))[:ROWS_AT_ONCE] if free[row].any()]
+    movable = np.flatnonzero(free.any(axis=1))
+    size = max(1, BATCH_ELEMENTS // ((2 * dims + RAYS) * len(LADDER) * dims))
+    for first in range(0, len(movable), size):
+        rows = movable[first : first + size]
         searches = {row: _Search(free[row], hints[row], scale) for row in rows}
-        for directions in noise if rows else ():
+        for directions in noise:
             plans = [search.plan(directions) for search in searches.values()]
             owners = np.repeat(rows, [len(rays) for _, rays in plans])
             origins, rays = (np.vstack(parts) for parts in zip(*plans, strict=True))
@@ -56,7 +58,8 @@ def _shoot(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows whose rays met another label, and a witness just past where each first did."""
     rungs = origins[:, None] + LADDER[:, None] * rays[:, None]
-    crossed = differs(rows.repeat(len(LADDER)), np.vstack(rungs)).reshape(len(rows), -1)
+    crossed = differs(rows.repeat(len(LADDER)), rungs.reshape(-1, rays.shape[1]))
+    crossed = crossed.reshape(len(rows), -1)
     hit = crossed.any(axis=1)
     rows, origins, rays, rung = rows[hit], origins[hit], rays[hit], crossed[hit].argmax(axis=1)
     before, past = np.append(0, LADDER)[rung, None], LADDER[rung, None]
@@ -109,7 +112,7 @@ class _Search:
         box, furthest = confine_centres(self.witnesses)
         self.box, self.aims = self.box if box is None else box, 2 * furthest
         obstacles = Obstacles(self.witnesses, self.witnesses)
-        # The estimate is the ball as it stands after probing, not as it is grown for the next round.
+        # The estimate is the ball as probing leaves it, before it grows for the next round.
         for share in (1, 0.9, 0.7, 0.5, 0.25, 0):
             self.tested = obstacles.anchor_at(share * self.ball.offset)
             if self.tested.radius > 0:

@@ -64,8 +64,8 @@ class Subject:
             )
         if pd.isna(self.labels).any():
             raise VsexploreError(
-                f"The model gives no label for the rows {listing(rows.index[pd.isna(self.labels)])}."
-                " Fill their missing values, or drop them."
+                f"The model gives no label for rows {listing(rows.index[pd.isna(self.labels)])}. "
+                "Fill their missing values, or drop them."
             )
 
     def moved(self, rows: np.ndarray, offsets: np.ndarray) -> pd.DataFrame:
@@ -95,15 +95,14 @@ class Subject:
         lengths = self.scale * np.geomspace(0.03, 1000, _PROBES)[:, None]
         return rows, lengths * rng.standard_normal((_PROBES, self.free.shape[1])) * self.free[rows]
 
-    @property
-    def label_names(self) -> np.ndarray:
-        """Each row's label as its owner would spell it."""
+    def spelled(self, labels: np.ndarray) -> np.ndarray:
+        """Labels as the model's owner would spell them."""
         if not isinstance(self.model, Model):
-            return self.labels
+            return labels
         names = ["unfavourable", "favourable"]
         if isinstance(self.model, Wrapped) and len(self.model.classes) == 2:
             names = sorted(self.model.classes, key=lambda name: name == self.model.favourable)
-        return pd.Series(names).to_numpy()[self.labels.astype(int)]
+        return pd.Series(labels).map(pd.Series(names, index=[0.0, 1.0])).to_numpy()
 
     def _labeller(self) -> Callable[[pd.DataFrame], np.ndarray]:
         """Labels are 0 and 1 (favourable) for a model with a margin, and else the model's own."""
@@ -120,14 +119,16 @@ class Subject:
         elif not isinstance(model, Model):
             # On the table alone, a score can pass for a label or a probability.
             with np.errstate(all="ignore"):
-                scattered = self.moved(*self.probes())
+                scattered = pd.concat([self.rows, self.moved(*self.probes())], ignore_index=True)
                 values = call(scattered)
             if values.ndim == 2:
                 return lambda rows: _highest(call(rows))
-            if values.dtype.kind != "f" or _are_few_whole_numbers(values):
+            if values.dtype.kind != "f":
                 return call
+            if _are_few_whole_numbers(values) and not isinstance(model, torch.nn.Module):
+                return lambda rows: _whole(call(rows))
             with np.errstate(all="ignore"):
-                self.model = wrap(model, favourable=1).settled(pd.concat([self.rows, scattered]))
+                self.model = wrap(model, favourable=1).settled(scattered)
         return lambda rows: np.heaviside(self.model.margin(rows), 1.0)
 
 
@@ -136,6 +137,11 @@ def _highest(scores: np.ndarray) -> np.ndarray:
     return np.where(unknown, np.nan, scores.argmax(axis=1)) if unknown.any() else scores.argmax(1)
 
 
+def _whole(labels: np.ndarray) -> np.ndarray:
+    """A steep probability can pass for labels, and its values in between are none."""
+    return np.where(labels == labels.round(), labels, np.nan)
+
+
 def _are_few_whole_numbers(values: np.ndarray) -> bool:
     known = np.unique(values[~np.isnan(values)])
-    return len(known) <= len(values) // 4 and bool((known == known.round()).all())
+    return len(known) <= _PROBES // 4 and bool((known == known.round()).all())

@@ -71,6 +71,5 @@ def plane_of(subject: Subject, rows: np.ndarray) -> Plane | None:
     across, up = np.linspace(low - border, high + border, _PIXELS).T
     grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
     labels = subject.labels_at(np.zeros(len(grid), dtype=int), grid - subject.points[0])
-    return Plane(
-        subject.encoding.columns, subject.points[rows], across, up, labels.reshape(_PIXELS, _PIXELS)
-    )
+    labels = subject.spelled(labels).reshape(_PIXELS, _PIXELS)
+    return Plane(subject.encoding.columns, subject.points[rows], across, up, labels)

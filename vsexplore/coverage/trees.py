@@ -31,7 +31,7 @@ def cover_tree(
     reach: float = REACH,
     budget: int | None = BUDGET,
 ) -> Bounds:
-    """Coverage of each row; `free` is (rows, dims) bool. With no budget, only anchors are sought."""
+    """Coverage of each row; `free` is (rows, dims) bool. Without a budget, anchors only."""
     bounds = Bounds.trivial(*free.shape)
     for row, (widened, narrowed) in enumerate(rivals):
         if not len(widened):
@@ -135,7 +135,7 @@ def _enclose_centres(obstacles: Obstacles) -> tuple[np.ndarray | None, np.ndarra
     The centres form a convex set: the points nearer to the origin than to any obstacle.
     """
     dims = obstacles.low.shape[1]
-    witnesses = obstacles.nearest(np.zeros(dims))
+    witnesses = np.unique(obstacles.nearest(np.zeros(dims)), axis=0)
     safe = np.linalg.norm(witnesses, axis=1).min() / 2
     box, outposts, rounds_closed = None, [], 0
     for _ in range(25):
@@ -155,5 +155,7 @@ def _enclose_centres(obstacles: Obstacles) -> tuple[np.ndarray | None, np.ndarra
         beyond = invalid * directions
         blocking = obstacles.distances(beyond).argmin(axis=1)
         cuts = np.clip(beyond, obstacles.low[blocking], obstacles.high[blocking])
-        witnesses = np.unique(np.vstack([witnesses, cuts]), axis=0)
+        known, witnesses = len(witnesses), np.unique(np.vstack([witnesses, cuts]), axis=0)
+        if len(witnesses) == known:
+            break
     return box, np.vstack(outposts)

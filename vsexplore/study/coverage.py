@@ -127,7 +127,7 @@ def _positions(rows: Any, n_rows: int, seed: int) -> np.ndarray:
     listed = positions.ndim == 1 and positions.size > 0 and positions.dtype.kind in "iu"
     if not (listed and positions.min() >= 0 and positions.max() < n_rows):
         raise VsexploreError(
-            f"rows must be a count, or a list of positions from 0 to {n_rows - 1}, not {rows!r:.60}."
+            f"rows must be a count, or positions from 0 to {n_rows - 1}, not {rows!r:.60}."
         )
     return positions
 
@@ -139,7 +139,7 @@ def _table(subject: Subject, positions: np.ndarray, device: torch.device) -> pd.
         "upper": bounds.upper,
         "centred": bounds.centred,
         "centred_upper": bounds.centred_upper,
-        "label": subject.label_names[positions],
+        "label": subject.spelled(subject.labels[positions]),
         "kind": bounds.kind,
         "estimate": bounds.estimate,
         "method": method,
