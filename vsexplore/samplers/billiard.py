@@ -1,18 +1,22 @@
 """The billiard walk (Gryazina & Polyak 2014), all chains in one tensor.
 
 The paper draws a fresh direction after a path of random length, which takes each chain its own
-number of bounces. Here every chain bounces once a step, so none idles. Now and then a bounce is
-diffuse, by Lambert's cosine law, which keeps the uniform distribution just as a mirror does.
-Draws are read off the paths afterwards, at equal distances.
+number of bounces. Here every chain bounces once a step, so none idles, and draws are read off the
+paths afterwards at equal distances. Every few bounces one is diffuse, by Lambert's cosine law,
+which keeps the uniform distribution just as a mirror does. The chains take turns at that: if all
+did it at once, the draws of a short run would be biased.
 """
+
+from itertools import cycle
 
 import torch
 from torch import Tensor
 
 from vsexplore.samplers.body import Body
+from vsexplore.samplers.constraints import Cone
 
 _SHORT = 1 - 2.0**-20  # stopping just short of a wall keeps every slack positive in float32
-_RUN = 2.0  # mean path between diffuse bounces, in units of the rounded body's radius
+_RUN = 1.7  # path between diffuse bounces, in units of the rounded body's radius
 _FLIGHT = 24  # bounces between readings of the draws
 _MAX_FLIGHTS = 500  # for each draw: ends the walk even if a chain is caught in a corner
 
@@ -25,13 +29,13 @@ def billiard_walk(
     The draws that a stuck chain never reached are NaN.
     """
     chains, dims = start.shape
-    table = _Table(body, start, generator)
+    table = _Table(body, start, _diffuse_period(body, start, generator), generator)
     draws = start.new_full((chains, n_draws + 1, dims), torch.nan)  # the last takes the surplus
     chain = torch.arange(chains, device=start.device)[:, None]
     n_done = torch.zeros_like(chain)
     travelled = start.new_zeros(chains, 1, dtype=torch.float64)
     for _ in range(_MAX_FLIGHTS * n_draws):
-        corners, lengths = table.fly()
+        corners, lengths = table.fly(_FLIGHT)
         marks = torch.cat([travelled, lengths.T.nan_to_num(torch.inf)], 1).cumsum(1)
         travelled = marks[:, -1:]
         n_passed = (travelled / spacing).clamp(0, n_draws).long()
@@ -48,50 +52,71 @@ def billiard_walk(
     return draws[:, :n_draws]
 
 
+def _diffuse_period(body: Body, start: Tensor, generator: torch.Generator) -> int:
+    """How many bounces to make for each diffuse one.
+
+    Too many, and paths in a symmetric body come back to where they were. Too few, and chains
+    linger in sharp corners, which mirrors lead out of in about one bounce for each wall there.
+    """
+    chains, dims = start.shape
+    _, lengths = _Table(body, start[:64], 1, generator).fly(3)
+    free_path = max(float(lengths.nanmedian().nan_to_num()), 1e-3)
+    mirrors = max(int(_RUN * dims**0.5 / free_path), min(len(body.walls), dims))
+    return min(1 + mirrors, chains)
+
+
 class _Table:
     """Balls on a billiard table. Chains run along the last axis, where torch vectorises best."""
 
-    def __init__(self, body: Body, start: Tensor, generator: torch.Generator) -> None:
+    def __init__(self, body: Body, start: Tensor, period: int, generator: torch.Generator) -> None:
+        """One bounce in `period` is diffuse."""
         chains, dims = start.shape
         self.body, self.generator = body, generator
         self.state = start.new_zeros(3, dims, chains)  # position, velocity, inward normal
         self.state[0] = start.T
-        self.state[1].normal_(generator=generator)
-        self.state[1] /= self.state[1].square().sum(0).sqrt_()
-        self.mirrors_left = _FLIGHT
-        self.bounces_a_run = 0.0  # from one diffuse bounce to the next; set by the first flight
-        self.corners = start.new_empty(_FLIGHT + 1, dims, chains)
-        self.lengths = start.new_empty(_FLIGHT, chains)
-        self.legs = list(zip(self.corners[1:], self.lengths, strict=True))
+        velocity = self.state[1].normal_(generator=generator)
+        velocity /= velocity.square().sum(0).sqrt_()
+        self.sums = start.new_empty(2, chains)
+        self.group_size = -(-chains // period)
+        groups = (part.tensor_split(period, -1) for part in (velocity, *self.sums))
+        self.turns = cycle(zip(*groups, strict=True))
 
-    def fly(self) -> tuple[Tensor, Tensor]:
-        """Make some bounces.
+    def fly(self, n_bounces: int) -> tuple[Tensor, Tensor]:
+        """The corners (bounces + 1, d, chains) and lengths (bounces, chains) of the next paths.
 
-        Returns the corners (bounces + 1, d, chains) and the lengths (bounces, chains) of the
-        paths, in buffers that the next flight overwrites. Calls into torch take most of the time,
-        so the loop makes few, and allocates little.
+        Calls into torch take much of the time, so the loop makes few, and allocates little.
         """
-        walls, curvature = self.body.walls, self.body.curvature
+        axes, walls, curvature = self.body.axes, self.body.walls, self.body.curvature
         position, velocity, normal = self.state
         dims, chains = position.shape
-        self.corners[0] = position
+        corners = position.new_empty(n_bounces + 1, dims, chains)
+        corners[0] = position
+        lengths = position.new_empty(n_bounces, chains)
+        gaussians = position.new_empty(n_bounces, dims, self.group_size)
+        gaussians.normal_(generator=self.generator)
+        rayleighs = torch.empty_like(gaussians[:, 0]).uniform_(generator=self.generator)
+        rayleighs.neg_().log1p_().mul_(-2).sqrt_()
+
         slack = (walls @ position).clamp_min_(1e-12)
         speed = torch.empty_like(slack)
-        rates = slack.new_empty(len(walls) + 1, chains)  # -1 / distance to each wall, then the ball
-        wall_rates, ball_rate = rates[:-1], rates[-1]
+        curved = self.body.curved
+        n_curved = 0 if curved is None else len(curved.rows)
+        rates = slack.new_empty(len(walls) + n_curved + 1, chains)  # -1 / distance to each
+        wall_rates, curved_rates, ball_rate = rates[: len(walls)], rates[len(walls) : -1], rates[-1]
         normals, inward = walls.T, -curvature[:, None]
         gradient = inward * position
         gap = (gradient * position).sum(0).add_(1)
         products = slack.new_empty(2, dims, chains)
-        sums = slack.new_empty(2, chains)
-        first, second = sums
+        first, second = sums = self.sums
         flat_products = products.view(2 * dims, chains)
         add_up = torch.block_diag(*torch.ones_like(curvature).expand(2, 1, dims))
         weigh = add_up * curvature.repeat(2)
         leading, trailing = self.state[:2], self.state[1:]
         short = slack.new_tensor(-_SHORT)
 
-        for corner, length in self.legs:
+        for corner, length, gaussian, rayleigh in zip(
+            corners[1:], lengths, gaussians, rayleighs, strict=True
+        ):
             # The ball is met where second t² + 2 first t = gap.
             torch.mul(leading, velocity, out=products)
             torch.mm(weigh, flat_products, out=sums)
@@ -99,6 +124,8 @@ class _Table:
             torch.div(second, root.sub_(first).clamp_min_(1e-20), out=ball_rate).neg_()
             torch.mm(walls, velocity, out=speed)
             torch.div(speed, slack, out=wall_rates)
+            if curved is not None:
+                curved_rates.copy_(_curved_rates(curved, *(axes @ leading.double())))
             soonest = rates.amin(0)
             torch.div(short, soonest, out=length)
 
@@ -109,31 +136,38 @@ class _Table:
             rates.eq_(soonest)  # a product with this mask is far quicker than argmin
             torch.mm(normals, wall_rates, out=normal)
             normal.addcmul_(torch.mul(inward, position, out=gradient), ball_rate)
-            if self.mirrors_left == 0:
-                self._diffuse()
-                continue
-            self.mirrors_left -= 1
+            if curved is not None:
+                normal += axes.T @ _curved_normals(curved, axes @ position.double(), curved_rates)
+
+            # The cosine law is the direction of a Gaussian along the wall plus a Rayleigh off it.
+            # The group whose turn it is gets that in place of a mirror image.
+            fresh, fresh_first, fresh_second = next(self.turns)
+            size = len(fresh_first)
+            fresh.copy_(gaussian[:, :size])
             torch.mul(trailing, normal, out=products)
-            torch.mm(add_up, flat_products, out=sums)
+            torch.mm(add_up, flat_products, out=sums)  # velocity·normal and normal·normal
+            fresh_first.addcmul_(fresh_second.sqrt(), rayleigh[:size], value=-1).mul_(0.5)
             velocity.addcmul_(normal, first.div_(second), value=-2)
-        if not self.bounces_a_run:
-            free_path = float(self.lengths.nanmean().nan_to_num())
-            self.bounces_a_run = _RUN * dims**0.5 / max(free_path, 0.01)
-            self.mirrors_left = max(0, self._next_run() - _FLIGHT)
-        return self.corners, self.lengths
+            fresh /= (fresh * fresh).sum(0).sqrt_()
+        return corners, lengths
 
-    def _next_run(self) -> int:
-        """A varying number of mirror bounces, lest paths in a symmetric body fall into step."""
-        chance = torch.rand((), generator=self.generator, device=self.lengths.device)
-        return int(self.bounces_a_run * (0.5 + float(chance)))
 
-    def _diffuse(self) -> None:
-        """The cosine law: the direction of a Gaussian along the wall plus a Rayleigh off it."""
-        _, velocity, normal = self.state
-        normal /= normal.square().sum(0).sqrt_()
-        velocity.normal_(generator=self.generator)
-        away = torch.empty_like(normal[0]).uniform_(generator=self.generator)
-        away.neg_().log1p_().mul_(-2).sqrt_()
-        velocity.addcmul_(normal, away.sub_((velocity * normal).sum(0)))
-        velocity /= velocity.square().sum(0).sqrt_()
-        self.mirrors_left = self._next_run()
+def _curved_rates(cone: Cone, weights: Tensor, velocity: Tensor) -> Tensor:
+    """-1 / distance (k, chains) to each curved wall, from `weights` along `velocity`."""
+    spans = cone.spans.square()
+    needed = (spans @ weights.square()).sqrt_()
+    height = torch.maximum(cone.rows @ weights, needed * (1 + 1e-14) + 1e-100)
+    climb = cone.rows @ velocity
+    # The wall is met where a t² + 2 b t + c = 0. Each sign of b has its own stable formula.
+    a = climb.square() - spans @ velocity.square()
+    b = height * climb - spans @ (weights * velocity)
+    c = (height - needed) * (height + needed)
+    root = (b.square() - a * c).clamp_min_(0).sqrt_()
+    return torch.where(b > 0, a / (b + root), (b - root) / c).clamp_min_(-1e20)
+
+
+def _curved_normals(cone: Cone, weights: Tensor, hit: Tensor) -> Tensor:
+    """Inward normals (d, chains) at `weights` of the walls marked in `hit` (k, chains), or zero."""
+    hit = hit.double()
+    pull = (cone.spans.square().T @ hit) * weights
+    return cone.rows.T @ hit - pull / (pull * weights).sum(0).sqrt_().clamp_min_(1e-300)

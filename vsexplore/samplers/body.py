@@ -5,22 +5,24 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vsexplore.samplers.constraints import unit
+from vsexplore.samplers.constraints import Cone, unit
 
 
 @dataclass(frozen=True)
 class Body:
-    """The points `y` with `walls @ y >= 0` and `curvature @ y² <= 1`, where `w = axes @ y`."""
+    """The points `y` with `walls @ y >= 0`, `curvature @ y² <= 1` and `axes @ y` in `curved`."""
 
-    axes: Tensor  # (d, d) float64, orthogonal columns
+    axes: Tensor  # (d, d) float64, orthogonal columns: the weights are `axes @ y`
     walls: Tensor  # (k, d) float32, unit rows
-    curvature: Tensor  # (d,) float32
+    curvature: Tensor  # (d,) float32: the unit ball
+    curved: Cone | None
+    """The curved constraints that planes cannot stand in for. Seldom any."""
 
     @classmethod
-    def of(cls, planes: Tensor, axes: Tensor) -> "Body":
+    def of(cls, planes: Tensor, axes: Tensor, curved: Cone | None = None) -> "Body":
         """The unit ball above `planes` (k, d), seen so that the ellipsoid of `axes` is a ball."""
         axes = axes @ torch.linalg.svd(axes).Vh.T
-        return cls(axes, unit(planes @ axes).float(), axes.square().sum(0).float())
+        return cls(axes, unit(planes @ axes).float(), axes.square().sum(0).float(), curved)
 
     def to_weights(self, points: Tensor) -> Tensor:
         return points.double() @ self.axes.T

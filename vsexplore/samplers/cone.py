@@ -151,7 +151,7 @@ def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:
 
 
 def _run_john(cone: Cone, n: int, generator: torch.Generator) -> _Run:
-    """Walk until the draws are nearly independent or the budget is spent."""
+    """Spend the budget, from the billiard walk's warm start, as the paper's theory assumes one."""
     start = warm_up(cone, 256, generator)
     body, points = start.body, start.points[:_JOHN_CHAINS]
     dims = points.shape[1]

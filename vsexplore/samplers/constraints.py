@@ -65,6 +65,10 @@ class Cone:
         normals[curved] -= spans * unit(spans * points.expand_as(normals)[curved])
         return unit(normals)
 
+    def only(self, chosen: Tensor) -> "Cone":
+        """The wider cone of the constraints `chosen` (m,) bool."""
+        return Cone(self.rows[chosen], self.spans[chosen[self.n_flat :]])
+
     def _near(self, points: Tensor) -> tuple["Cone", Tensor]:
         """The constraints that reach into an ellipsoid round the points, and their positions."""
         if len(self.rows) <= _FEW or len(points) <= points.shape[1]:
@@ -80,7 +84,7 @@ class Cone:
         reach[self.n_flat :] += self.spans.amax(1) * offsets.norm(dim=1).max()
         room = self.slack(middle[None])[0] - reach
         near = room <= room.min().clamp_min(1e-12)  # never none
-        return Cone(self.rows[near], self.spans[near[self.n_flat :]]), near.nonzero()[:, 0]
+        return self.only(near), near.nonzero()[:, 0]
 
     def _blocks(self, points: Tensor) -> tuple[Tensor, ...]:
         return points.split(max(32, _BLOCK // len(self.rows)))

@@ -28,6 +28,7 @@ def find_centre(cone: Cone) -> tuple[Tensor, Tensor, Tensor]:
     planes = unit(cone.rows[index])
     for _ in range(_MAX_BATCHES):
         direction, tightest = _widest_direction(planes)
+        rows = index[tightest].unique().tolist()
         if direction is None:
             break
         centre, axes = _analytic_centre(planes, direction)
@@ -39,17 +40,9 @@ def find_centre(cone: Cone) -> tuple[Tensor, Tensor, Tensor]:
         # The planes furthest from the centre go, or cuts of curved constraints would pile up.
         distance = planes @ centre / (planes @ axes).norm(dim=1)
         near = distance.argsort()[: 2 * _BATCH]
-        known = index
         index = torch.cat([index[near], broken])
         planes = torch.cat([planes[near], cone.planes(broken, centre)])
-    else:
-        index = known
-    rows = index[tightest].unique().tolist()
-    raise EmptyVersionSpaceError(
-        f"The cone is empty or flat: rows {listing(rows)} leave no direction that meets them all "
-        "with room to spare. Drop or correct one of them.",
-        rows,
-    )
+    raise EmptyVersionSpaceError(f"Constraints {listing(rows)} leave no room.", rows)
 
 
 def _widest_direction(planes: Tensor) -> tuple[Tensor | None, Tensor]:

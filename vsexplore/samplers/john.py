@@ -15,7 +15,7 @@ from vsexplore.samplers.body import Body
 
 _WEIGHT_ITERATIONS = 2
 _RADIUS = 1.0  # proposals are N(x, _RADIUS² / d * J⁻¹)
-_BUDGET = 4e9  # multiply-adds a call: some seconds, yet the same draws on any machine
+_BUDGET = 1e10  # multiply-adds a call: some seconds, yet the same draws on any machine
 _STEP_OVERHEAD = 4e5  # what a step's calls into torch cost, in the same unit
 
 
@@ -56,6 +56,7 @@ class _Metric:
     """`J(x) = sum(weight * a aᵀ / slack²)` over the walls, plus the ball's term."""
 
     def __init__(self, body: Body) -> None:
+        self.body = body
         self.walls, self.curvature = body.walls.double(), body.curvature.double()
         count, dims = self.walls.shape
         self.outer = (self.walls[:, :, None] * self.walls[:, None, :]).flatten(1)
@@ -65,7 +66,10 @@ class _Metric:
         self.alpha = 1 - 1 / math.log2(1 / self.beta)
 
     def contains(self, points: Tensor) -> Tensor:
-        return (points @ self.walls.T > 0).all(1) & (points.square() @ self.curvature < 1)
+        inside = (points @ self.walls.T > 0).all(1) & (points.square() @ self.curvature < 1)
+        if self.body.curved is not None:
+            inside &= self.body.curved.contains(self.body.to_weights(points))
+        return inside
 
     def at(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """The Cholesky factors (chains, d, d) of `J`, and the log-volumes of its ellipsoids."""

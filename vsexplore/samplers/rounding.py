@@ -11,6 +11,7 @@ from vsexplore.samplers.constraints import Cone
 from vsexplore.samplers.interior import find_centre
 
 _MAX_ROUNDS = 40
+_FLAT_ROUNDS = 4  # then curved constraints become walls themselves, which are slower than planes
 _ROUND_ENOUGH = 2.0  # the most that a last round may change the length of an axis
 _TIGHT_ENOUGH = 0.85  # the share of the body that must lie in the cone
 
@@ -35,6 +36,7 @@ def warm_up(cone: Cone, chains: int, generator: torch.Generator) -> WarmStart:
     points = centre.expand(chains, dims)
     body = Body.of(planes, 2 * axes)
     n_draws = max(4, -(-16 * dims // chains))
+    is_wall = torch.zeros_like(cone.rows[:, 0], dtype=torch.bool)
     for done in range(_MAX_ROUNDS):
         draws = billiard_walk(body, body.from_weights(points), n_draws, dims**0.5, generator)
         weights = body.to_weights(draws.flatten(0, 1))
@@ -44,6 +46,8 @@ def warm_up(cone: Cone, chains: int, generator: torch.Generator) -> WarmStart:
             share, crossed = cone.first_exit(centre, weights[outside])
             new = _one_of_each(crossed)
             planes = torch.cat([planes, cone.planes(crossed[new], weights[outside[new]])])
+            if done >= _FLAT_ROUNDS:
+                is_wall[crossed[crossed >= cone.n_flat]] = True
             depth = torch.empty_like(share).uniform_(generator=generator) ** (1 / dims)
             weights[outside] = torch.lerp(centre, weights[outside], (share * depth)[:, None])
 
@@ -51,11 +55,11 @@ def warm_up(cone: Cone, chains: int, generator: torch.Generator) -> WarmStart:
         offsets = body.from_weights(weights - centre).double()
         variances, directions = torch.linalg.eigh(offsets.T @ offsets / len(offsets))
         spread = variances.clamp_min(1e-4).sqrt()
-        body = Body.of(planes, body.axes @ (directions * spread))
+        curved = cone.only(is_wall) if is_wall.any() else None
+        body = Body.of(planes, body.axes @ (directions * spread), curved)
         inside = 1 - len(outside) / len(weights)
         is_round = spread.min() > 1 / _ROUND_ENOUGH and spread.max() < _ROUND_ENOUGH
-        # A curved cone may never be hugged closely: in time, settle for less.
-        if done > 0 and is_round and inside > _TIGHT_ENOUGH ** max(1, done / 4):
+        if done > 0 and is_round and inside > _TIGHT_ENOUGH:
             break
     return WarmStart(body, body.from_weights(points), inside)
 
