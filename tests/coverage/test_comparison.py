@@ -55,6 +55,7 @@ def test_the_files_hold_the_tables(comparison, tmp_path):
     assert all(axis.images and axis.patches for axis in coverage_figure(comparison).axes)
 
 
+@pytest.mark.slow
 def test_a_black_box_in_many_dimensions_gets_a_labelled_estimate(tmp_path):
     X = np.random.default_rng(0).normal(size=(3, 70))
     comparison = compare_coverage({"ball": lambda at: (at**2).sum(axis=1) < 200}, X)

@@ -109,12 +109,14 @@ def test_trees_close_to_one_percent(cases):
             assert row.upper <= 1.01 * row.lower, case["id"]
 
 
+@pytest.mark.slow
 def test_networks_bracket_the_truth(cases):
     for case in of_type(cases, "polyhedron"):
         row = cover(as_network(case["region"]), case, "network")
         assert (row.lower > 0) == (case["kind"] != "zero")
 
 
+@pytest.mark.slow
 def test_black_boxes_bracket_the_truth(cases):
     for case in cases:
         row = cover(lambda X, region=case["region"]: within(region, X), case, "black box")

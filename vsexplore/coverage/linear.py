@@ -103,8 +103,8 @@ def _strictly_inside(offset: np.ndarray, normals: np.ndarray, distances: np.ndar
         length = np.linalg.norm(centre)
         radius = np.min(distances - normals @ centre)
         room = radius - length
-        if room > 100 * ROUNDING * radius:
-            return Anchor(centre, float(radius - 10 * ROUNDING * radius))
+        if room > 2 * ROUNDING * radius:
+            return Anchor(centre, float(radius * (1 - ROUNDING)))
     if np.linalg.norm(offset) > distances.min():
         return _strictly_inside(offset / 100, normals, distances)
     return Anchor(np.zeros_like(offset), float(distances.min() * (1 - ROUNDING)))

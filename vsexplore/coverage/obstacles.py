@@ -21,7 +21,7 @@ class Obstacles:
     def __len__(self) -> int:
         return len(self.low)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Obstacles":
+    def __getitem__(self, chosen: np.ndarray | np.bool_) -> "Obstacles":
         return Obstacles(self.low[chosen], self.high[chosen])
 
     def nearest(self, points: np.ndarray) -> np.ndarray:

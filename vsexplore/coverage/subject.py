@@ -99,7 +99,7 @@ class Subject:
         """Labels as the model's owner would spell them."""
         if not isinstance(self.model, Model):
             return labels
-        names = ["unfavourable", "favourable"]
+        names: list[Hashable] = ["unfavourable", "favourable"]
         if isinstance(self.model, Wrapped) and len(self.model.classes) == 2:
             names = sorted(self.model.classes, key=lambda name: name == self.model.favourable)
         return pd.Series(labels).map(pd.Series(names, index=[0.0, 1.0])).to_numpy()

@@ -103,8 +103,9 @@ def coverage_figure(comparison: CoverageComparison) -> Figure:
     return figure
 
 
-def _tint(position: int) -> tuple[float, ...]:
-    return tuple(0.75 + 0.25 * part for part in to_rgb(PALETTE[position % len(PALETTE)]))
+def _tint(position: int) -> tuple[float, float, float]:
+    red, green, blue = 0.75 + 0.25 * np.array(to_rgb(PALETTE[position % len(PALETTE)]))
+    return red, green, blue
 
 
 def _draw_regions(axis: Axes, plane: Plane, labels: list[Any]) -> None:
@@ -113,7 +114,7 @@ def _draw_regions(axis: Axes, plane: Plane, labels: list[Any]) -> None:
         image[plane.labels == label] = _tint(position)
     extent = (plane.across[0], plane.across[-1], plane.up[0], plane.up[-1])
     axis.imshow(image, origin="lower", extent=extent, interpolation="nearest")
-    axis.scatter(*plane.points.T, s=3, color=GREY, linewidths=0)
+    axis.scatter(plane.points[:, 0], plane.points[:, 1], s=3, color=GREY, linewidths=0)
     axis.set(xlim=extent[:2], ylim=extent[2:])
     axis.set_xlabel(f"{plain(plane.columns[0])} (feature-space units)")
     axis.set_ylabel(plain(plane.columns[1]))
@@ -134,7 +135,7 @@ def _draw_anchors(axis: Axes, plane: Plane, table: pd.DataFrame) -> None:
         centre = point + shrink * (centres[row] - point)
         style = "--" if endless else "-"
         axis.add_patch(Circle(centre, shrink * radius, fill=False, color=colour, ls=style, lw=0.9))
-        axis.scatter(*point, s=14, color=colour, linewidths=0, zorder=3)
+        axis.scatter(point[0], point[1], s=14, color=colour, linewidths=0, zorder=3)
 
 
 def _far_apart(points: np.ndarray, count: int) -> list[int]:
