@@ -22,13 +22,15 @@ from vsexplore._files import atomic_path
 
 Arrays = dict[str, np.ndarray]
 
+_MAX_ENTRY_BYTES = 1 << 30
+
 
 @dataclass(frozen=True)
 class Cache:
     directory: Path | None = None
 
     def arrays(self, kind: str, key: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
-        """The stored arrays for `key`, or else those that `compute` gives, which are then stored."""
+        """The arrays stored for `key`; if there are none, it computes and stores them."""
         if self.directory is None:
             return compute()
         try:
@@ -42,12 +44,17 @@ class Cache:
             arrays = _read(path)
             if arrays is None:
                 arrays = compute()
-                with contextlib.suppress(OSError), atomic_path(path) as scratch:
-                    np.savez(scratch, _names=list(arrays), **arrays)  # type: ignore[arg-type]
+                _write(path, arrays)
             return arrays
 
 
 NO_CACHE = Cache()
+
+
+def _write(path: Path, arrays: Arrays) -> None:
+    if sum(array.nbytes for array in arrays.values()) <= _MAX_ENTRY_BYTES:
+        with contextlib.suppress(OSError), atomic_path(path) as scratch:
+            np.savez(scratch, _names=list(arrays), **arrays)  # type: ignore[arg-type]
 
 
 def _read(path: Path) -> Arrays | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from vsexplore.data.datasets import Dataset
 from vsexplore.data.frames import as_numbers
 from vsexplore.errors import VsexploreError
 from vsexplore.models.base import Model
-from vsexplore.models.classes import NetworkClass
+from vsexplore.models.classes import LinearClass, ModelClass, NetworkClass
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.wrapped import wrap
 
@@ -48,6 +49,11 @@ class Training:
 class Reference:
     """A recipe for a model."""
 
+    @property
+    def model_class(self) -> ModelClass | None:
+        """The class that the model will belong to, if that is known before it is trained."""
+        return None
+
     def fit(self, training: Training, seed: int, cache: Cache) -> Model:
         raise NotImplementedError
 
@@ -62,6 +68,10 @@ class MLP(Reference):
     def __post_init__(self) -> None:
         object.__setattr__(self, "hidden", NetworkClass(self.hidden).hidden)  # type: ignore[arg-type]
         check_count("steps", self.steps)
+
+    @property
+    def model_class(self) -> ModelClass:
+        return NetworkClass(tuple(self.hidden))
 
     def fit(self, training: Training, seed: int, cache: Cache) -> Model:
         key = (self, training, seed)
@@ -104,32 +114,40 @@ def dense_network(widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) 
     return nn.Sequential(*parts[:-1]).to_empty(device="cpu")
 
 
-@dataclass(frozen=True)
-class Logistic(Reference):
+class _Linear(Reference):
+    def estimator(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def model_class(self) -> ModelClass:
+        return LinearClass()
+
     def fit(self, training: Training, seed: int, cache: Cache) -> Model:
+        def train() -> Arrays:
+            fitted = self.estimator().fit(training.points, training.favourable, training.weights)
+            return {"weight": fitted.coef_, "bias": fitted.intercept_}
+
+        state = cache.arrays("model", (self, training), train)
+        weight, bias = training.unscaled(state["weight"], state["bias"])
+        return LinearModel(dict(zip(training.columns, weight[0], strict=True)), bias[0])
+
+
+@dataclass(frozen=True)
+class Logistic(_Linear):
+    def estimator(self) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        return _linear(LogisticRegression(tol=1e-8, max_iter=1000), training, cache)
+        return LogisticRegression(tol=1e-8, max_iter=1000)
 
 
 @dataclass(frozen=True)
-class SVM(Reference):
+class SVM(_Linear):
     """A linear support vector machine with the squared hinge loss."""
 
-    def fit(self, training: Training, seed: int, cache: Cache) -> Model:
+    def estimator(self) -> Any:
         from sklearn.svm import LinearSVC
 
-        return _linear(LinearSVC(dual=False, random_state=0), training, cache)
-
-
-def _linear(estimator: object, training: Training, cache: Cache) -> Model:
-    def train() -> Arrays:
-        fitted = estimator.fit(training.points, training.favourable, training.weights)  # type: ignore[attr-defined]
-        return {"weight": fitted.coef_, "bias": fitted.intercept_}
-
-    state = cache.arrays("model", (estimator, training), train)
-    weight, bias = training.unscaled(state["weight"], state["bias"])
-    return LinearModel(dict(zip(training.columns, weight[0], strict=True)), bias[0])
+        return LinearSVC(dual=False, random_state=0)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,2 @@
+_target_: vsexplore.FullRegion
+tolerance: 0.01

@@ -1,0 +1,4 @@
+_target_: vsexplore.GaussianBall
+radius: 0.1
+n_draws: 10
+tolerance: 0.02

@@ -1,0 +1,2 @@
+_target_: vsexplore.cli.sources.CreditDefault
+rows: null

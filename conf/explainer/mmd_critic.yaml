@@ -1,0 +1,4 @@
+_target_: vsexplore.MMDCritic
+k: 300
+gamma: null
+n_criticisms: null

@@ -1,0 +1,10 @@
+# vsexplore -m hydra/launcher=slurm hydra.launcher.partition=NAME ...
+defaults:
+  - submitit_slurm
+
+cpus_per_task: 4
+mem_gb: 8
+timeout_min: 60
+array_parallelism: 64
+# A job that runs out of time is queued again, and resumes from the cache.
+max_num_timeout: 3

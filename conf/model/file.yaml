@@ -1,0 +1,9 @@
+_target_: vsexplore.cli.sources.ModelFile
+path: ???
+favourable: null
+threshold: null
+cutoff: null
+output: auto
+columns: null
+activation: null
+trusted: false

@@ -1,0 +1,1 @@
+_target_: vsexplore.models.reference.Logistic

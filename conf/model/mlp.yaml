@@ -1,0 +1,3 @@
+_target_: vsexplore.models.reference.MLP
+hidden: [32]
+steps: ${oc.select:preset.steps,6000}

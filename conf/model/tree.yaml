@@ -1,0 +1,2 @@
+_target_: vsexplore.models.reference.Tree
+max_depth: 5

@@ -1,0 +1,3 @@
+_target_: vsexplore.Polytope
+n_samples: ${oc.select:preset.n_samples,4000}
+walk: john

@@ -1,0 +1,3 @@
+_target_: vsexplore.Posterior
+n_samples: ${oc.select:preset.n_samples,1000}
+budget: 1.0

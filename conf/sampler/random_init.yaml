@@ -1,0 +1,3 @@
+_target_: vsexplore.Retrain
+n_models: ${oc.select:preset.n_models,400}
+vary: init

@@ -1,0 +1,6 @@
+"""`python -m vsexplore`."""
+
+from vsexplore.cli.main import main
+
+if __name__ == "__main__":
+    main()

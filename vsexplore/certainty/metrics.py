@@ -1,0 +1,87 @@
+"""Boundary certainty (Yan & Zhang, section 6): max, top5 and mean of `pi` over boundary pairs.
+
+Pairs stream through histograms, so memory does not grow with their number. Each metric rises with
+every pair's `pi`, so the metric of the pairs' simultaneous bounds is a bound on the metric.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vsexplore.certainty.boundary import Boundary, spans
+from vsexplore.certainty.bounds import RISK, share_limits
+from vsexplore.certainty.votes import Votes, count_bits
+
+METRICS = ("max", "top5", "mean")
+N_WORST = 20
+
+_GRID = 10_000  # bounds are rounded outwards to 1 / _GRID
+_WORDS_PER_PASS = 1 << 17
+
+
+def top_count(metric: str, n_pairs: int) -> int:
+    """How many of the largest values a metric averages."""
+    return {"max": 1, "top5": -(-n_pairs // 20), "mean": n_pairs}[metric]
+
+
+@dataclass(frozen=True, eq=False)
+class Certainty:
+    table: np.ndarray  # (radii, metrics, 3): value, lower, upper; NaN where there is no pair
+    worst: np.ndarray  # indices of the most certain pairs, worst first
+    worst_table: np.ndarray  # (worst, 3): value, lower, upper
+
+
+def boundary_certainty(
+    boundary: Boundary, votes: Votes, ess: float, risk: float = RISK, n_worst: int = N_WORST
+) -> Certainty:
+    """The metrics at every radius, with one-sided bounds that each fail with chance `risk`."""
+    n, bits = votes.n_draws, votes.pooled
+    accepting = count_bits(bits)
+    low, high = share_limits(np.arange(n + 1) / n, min(ess, n), len(boundary), risk)
+    low, high = np.floor(low * _GRID).astype(np.int32), np.ceil(high * _GRID).astype(np.int32)
+    scales = (n, _GRID, _GRID)
+
+    def scores(pairs: slice | np.ndarray) -> tuple[np.ndarray, ...]:
+        """Value, lower and upper bound, as whole multiples of 1 / scale."""
+        refused, accepted = boundary.refused[pairs], boundary.accepted[pairs]
+        both = count_bits(bits.take(refused, axis=0) & bits.take(accepted, axis=0))
+        gain, loss = accepting.take(accepted) - both, accepting.take(refused) - both
+        return gain - loss, low.take(gain) - high.take(loss), high.take(gain) - low.take(loss)
+
+    histograms = [np.zeros((len(boundary.radii), 2 * scale + 1), np.int64) for scale in scales]
+    worst, worst_values = np.empty(0, np.intp), np.empty(0, np.int32)
+    for radius, span in spans(boundary.counts, max(4096, _WORDS_PER_PASS // bits.shape[1])):
+        scored = scores(span)
+        for histogram, score, scale in zip(histograms, scored, scales, strict=True):
+            np.add.at(histogram[radius], score + scale, 1)
+        floor = worst_values[-1] if len(worst) == n_worst else -n - 1
+        rivals = np.flatnonzero(scored[0] > floor)
+        values = np.concatenate([worst_values, scored[0][rivals]])
+        order = np.argsort(-values, kind="stable")[:n_worst]
+        worst, worst_values = np.concatenate([worst, rivals + span.start])[order], values[order]
+
+    summaries = [[_metrics(row) for row in histogram.cumsum(axis=0)] for histogram in histograms]
+    table = np.moveaxis(np.array(summaries), 0, -1)
+    return Certainty(table, worst, np.column_stack(scores(worst)) / scales)
+
+
+def _metrics(histogram: np.ndarray) -> list[float]:
+    """The metrics of values counted on an even grid from -1 to 1."""
+    n_pairs, scale = int(histogram.sum()), len(histogram) // 2
+    if n_pairs == 0:
+        return [np.nan] * len(METRICS)
+    values, reached = np.arange(scale, -scale - 1, -1), histogram[::-1].cumsum()
+    tops = [top_count(metric, n_pairs) for metric in METRICS]
+    return [np.diff(reached.clip(max=top), prepend=0) @ values / (top * scale) for top in tops]
+
+
+def agreement(boundary: Boundary, votes: Votes) -> np.ndarray:
+    """(radii, 2): how often two draws agree on a boundary point, and a draw with the model."""
+    n, accepting = votes.n_draws, count_bits(votes.pooled).astype(np.float64)
+    split = 2 * accepting * (n - accepting) / (n * (n - 1)) if n > 1 else accepting * np.nan
+    right = np.where(boundary.favourable, accepting, n - accepting) / n
+    table = np.full((len(boundary.radii), 2), np.nan)
+    for radius in np.flatnonzero(boundary.counts):
+        inside = boundary.first_radius <= radius
+        table[radius] = 1 - split[inside].mean(), right[inside].mean()
+    return table

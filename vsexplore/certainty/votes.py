@@ -1,0 +1,70 @@
+"""Which draws accept which points, a bit for each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from vsexplore.samplers.base import Draws
+
+_VOTES_PER_CALL = 1 << 22
+_BITS_IN = np.array([value.bit_count() for value in range(1 << 16)], dtype=np.uint8)
+
+
+def count_bits(words: np.ndarray) -> np.ndarray:
+    """The set bits along the last axis of a uint64 array."""
+    if hasattr(np, "bitwise_count"):
+        return np.bitwise_count(words).sum(axis=-1, dtype=np.int32)
+    return _BITS_IN[np.ascontiguousarray(words).view(np.uint16)].sum(axis=-1, dtype=np.int32)
+
+
+def votes_in_blocks(draws: Draws, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """`draws.accepts(points)`, a bounded block of rows at a time."""
+    size = max(1, _VOTES_PER_CALL // max(1, draws.diagnostics.n_draws))
+    for start in range(0, len(points), size):
+        block = slice(start, start + size)
+        yield block, draws.accepts(points[block])
+
+
+def acceptance(draws: Draws, points: np.ndarray) -> np.ndarray:
+    """rho: the share of draws that accept each point."""
+    rho = np.empty(len(points))
+    for block, votes in votes_in_blocks(draws, points):
+        rho[block] = np.count_nonzero(votes, axis=1) / draws.diagnostics.n_draws
+    return rho
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    bits: np.ndarray  # (points, repeats, words) uint64
+    sizes: np.ndarray  # (repeats,) the draws in each repeat
+
+    @classmethod
+    def cast(cls, draws: Draws, points: np.ndarray, repeats: int = 1) -> "Votes":
+        """Consecutive draws form each of the `repeats`."""
+        edges = np.linspace(0, draws.diagnostics.n_draws, repeats + 1).round().astype(int)
+        sizes = np.diff(edges)
+        octets = np.zeros((len(points), repeats, 8 * -(-sizes.max() // 64)), dtype=np.uint8)
+        for block, votes in votes_in_blocks(draws, points):
+            for repeat, part in enumerate(np.split(votes, edges[1:-1], axis=1)):
+                packed = np.packbits(part, axis=1)
+                octets[block, repeat, : packed.shape[1]] = packed
+        return cls(octets.view(np.uint64), sizes)
+
+    @property
+    def n_draws(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def pooled(self) -> np.ndarray:
+        """(points, words)."""
+        return self.bits.reshape(len(self.bits), -1)
+
+    def repeat(self, index: int) -> "Votes":
+        return Votes(self.bits[:, index : index + 1].copy(), self.sizes[index : index + 1])
+
+    def settle(self, known: np.ndarray, favourable: np.ndarray) -> None:
+        """Make every draw right about the `known` points."""
+        everyone = np.arange(64 * self.bits.shape[2]) < self.sizes[:, None]
+        self.bits[known & favourable] = np.packbits(everyone, axis=1).view(np.uint64)
+        self.bits[known & ~favourable] = 0

@@ -1,0 +1,73 @@
+"""From a composed config to checked objects. Nothing here reads data or does work."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Protocol
+
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+
+from vsexplore._checks import check_count
+from vsexplore.cli.sources import Source, check_file
+from vsexplore.data.space import FeatureSpace
+from vsexplore.errors import VsexploreError
+from vsexplore.study.options import Options, Plan, check_compatible
+
+_GROUPS = ("task", "data", "model", "explainer", "augmentation", "sampler")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    lines: list[str]
+    verdict: str | None = None
+
+
+class Task(Protocol):
+    def check(self, job: "Job") -> None:
+        """Refuse settings that do not go with this task."""
+
+    def run(self, job: "Job", directory: Path) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    data: Source
+    model: Any
+    options: Options
+    plan: Plan
+    config: dict[str, Any]
+
+
+def build(config: DictConfig) -> Job:
+    if missing := sorted(
+        key for key in OmegaConf.missing_keys(config) if not key.startswith("hydra.")
+    ):
+        raise VsexploreError(
+            f"This run needs more settings. Add {' '.join(f'{key}=...' for key in missing)}"
+        )
+    own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    plain: Any = OmegaConf.to_container(own, resolve=True)
+    built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
+    values = plain | built | {"space": FeatureSpace(**plain["space"])}
+    options, plan = (
+        kind(**{f.name: values[f.name] for f in fields(kind)}) for kind in (Options, Plan)
+    )
+    check_compatible(options, plan)
+    for key in ("release", "published"):
+        if plain[key] is not None:
+            check_file(key, plain[key])
+    if plain["threads"] is not None:
+        check_count("threads", plain["threads"])
+    job = Job(built["task"], built["data"], built["model"], options, plan, plain)
+    job.task.check(job)
+    return job
+
+
+def _instantiate(group: str, settings: Any) -> Any:
+    try:
+        return instantiate(settings, _convert_="all")
+    except InstantiationException as error:
+        cause = error.__cause__ or error
+        raise VsexploreError(f"In the settings of {group}: {cause}") from error

@@ -1,0 +1,89 @@
+"""The `vsexplore` command."""
+
+import logging
+import os
+import sys
+import warnings
+from pathlib import Path
+
+import hydra
+import torch
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+from threadpoolctl import threadpool_limits
+
+from vsexplore.cli.arguments import tidied
+from vsexplore.cli.build import build
+from vsexplore.cli.failures import (
+    BAD_INPUT,
+    CRASHED,
+    INTERRUPTED,
+    NOT_SAFE,
+    USER_ERRORS,
+    message_of,
+)
+from vsexplore.cli.schema import CONFIG_DIRECTORY
+from vsexplore.cli.sweeps import FAILURE_FILE, record_failure, report_sweep, threads_for
+from vsexplore.errors import VsexploreWarning
+
+_log = logging.getLogger("vsexplore")
+
+
+def main() -> None:
+    # Otherwise Hydra prints errors itself, and exits with 1 whatever their kind.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    status = 0
+    try:
+        sys.argv[1:] = tidied(sys.argv[1:])
+        hydra.main(str(CONFIG_DIRECTORY), "config", version_base="1.3")(run_job)()
+    except USER_ERRORS as error:
+        print(f"vsexplore: {message_of(error)}", file=sys.stderr)
+        status = BAD_INPUT
+    except KeyboardInterrupt:
+        print(
+            "vsexplore: Stopped. The same command resumes from what has finished.", file=sys.stderr
+        )
+        status = INTERRUPTED
+    finally:
+        status = max(status, report_sweep())
+    sys.exit(status)
+
+
+def run_job(config: DictConfig) -> None:
+    settings = HydraConfig.get()
+    directory = Path(settings.runtime.output_dir)
+    if directory.is_relative_to(Path.cwd()):
+        directory = directory.relative_to(Path.cwd())
+    if settings.mode != RunMode.MULTIRUN:
+        if _run(config, directory, config.threads):
+            raise SystemExit(NOT_SAFE)
+        return
+
+    # No failure may stop the sweep, and a job that is killed must count as one too.
+    name = " ".join(settings.overrides.task)
+    record_failure(directory, name, CRASHED, "It was stopped before it finished.")
+    _log.info("Job %s: %s", settings.job.num, name)
+    try:
+        if verdict := _run(config, directory, config.threads or threads_for(settings.launcher)):
+            record_failure(directory, name, NOT_SAFE, f"Its verdict is {verdict}.")
+        else:
+            (directory / FAILURE_FILE).unlink()
+    except USER_ERRORS as error:
+        record_failure(directory, name, BAD_INPUT, message_of(error))
+    except Exception as error:
+        _log.exception("Job %s failed.", settings.job.num)
+        record_failure(directory, name, CRASHED, f"{type(error).__name__}: {error}")
+
+
+def _run(config: DictConfig, directory: Path, threads: int | None) -> str | None:
+    """Do one job. Returns its verdict if that has to fail the command."""
+    job = build(config)
+    with warnings.catch_warnings(), threadpool_limits(threads):
+        warnings.showwarning = lambda message, *_: _log.warning("Warning: %s", message)  # type: ignore[assignment]
+        warnings.simplefilter("default", VsexploreWarning)
+        if threads is not None:
+            torch.set_num_threads(threads)
+        outcome = job.task.run(job, directory)
+    print("\n".join(outcome.lines), flush=True)
+    return outcome.verdict if config.fail_unless_safe and outcome.verdict != "safe" else None

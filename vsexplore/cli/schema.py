@@ -1,0 +1,59 @@
+"""The types of the config's keys. Their values are in conf/config.yaml."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hydra.core.config_store import ConfigStore
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries conf/ inside the package; a checkout has it beside it.
+CONFIG_DIRECTORY = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+@dataclass
+class Space:
+    scale: str
+    steps: dict[str, float] | None
+    immutable: Any  # a column, or a list of them
+    categorical: Any
+    identifiers: Any
+
+
+@dataclass
+class Config:
+    # Each group names a class by `_target_`, which checks its own settings.
+    task: Any
+    data: Any
+    model: Any
+    explainer: Any
+    augmentation: Any
+    sampler: Any
+
+    radius: Any  # a number, or a list of them
+    kappa: float
+    metric: str
+    seed: int
+    device: str
+    space: Space
+    groups: Any
+    model_class: Any
+    release: str | None
+    published: str | None
+    strategy: str
+    search: str
+    levels: Any
+    alpha: Any
+    repeats: int
+    check: bool
+    baseline: bool
+    gaming: bool
+    anchors: bool
+    margin_width: float | None
+    fail_unless_safe: bool
+    cache: str | None
+    threads: int | None
+    preset: dict[str, int]
+
+
+ConfigStore.instance().store(name="schema", node=Config)

@@ -1,0 +1,139 @@
+"""Where a run's table and model come from."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore._checks import check_count, listing
+from vsexplore._runtime import child_seed
+from vsexplore.data.datasets import Dataset, credit_default, give_me_some_credit
+from vsexplore.data.frames import require_columns
+from vsexplore.data.tables import read_table
+from vsexplore.errors import VsexploreError
+from vsexplore.models.files import load_estimator
+from vsexplore.models.wrapped import wrap
+
+
+def check_file(key: str, path: object) -> None:
+    if not Path(str(path)).expanduser().is_file():
+        raise VsexploreError(
+            f"{key} is {str(path)!r}, but there is no such file. If the path has a comma, a space "
+            f"or a bracket, quote it twice: \"{key}='my folder/a,b.csv'\"."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    rows: int | None = None
+    """Use a random sample of this many rows."""
+
+    def __post_init__(self) -> None:
+        if self.rows is not None:
+            check_count("data.rows", self.rows)
+
+    def read(self) -> Dataset:
+        raise NotImplementedError
+
+    def load(self, seed: int) -> Dataset:
+        dataset = self.read()
+        if self.rows is None:
+            return dataset
+        order = np.random.default_rng(child_seed(seed, "rows")).permutation(len(dataset.X))
+        parts = {name: getattr(dataset, name) for name in ("X", "outcome", "groups")}
+        chosen = np.sort(order[: self.rows])
+        return replace(
+            dataset, **{name: x.iloc[chosen] for name, x in parts.items() if x is not None}
+        )
+
+
+class CreditDefault(Source):
+    def read(self) -> Dataset:
+        return credit_default()
+
+
+@dataclass(frozen=True, kw_only=True)
+class GiveMeSomeCredit(Source):
+    path: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.path is not None:
+            check_file("data.path", self.path)
+
+    def read(self) -> Dataset:
+        return give_me_some_credit(self.path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableFile(Source):
+    path: str
+    outcome: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None
+    text: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_file("data.path", self.path)
+
+    def read(self) -> Dataset:
+        options = {
+            name: x for name, x in vars(self).items() if name not in ("path", "rows", "outcome")
+        }
+        table, name = read_table(str(self.path), **options), Path(str(self.path)).name
+        if self.outcome is None:
+            return Dataset(name, table, None, None)
+        outcome = table.pop(require_columns(table, [self.outcome], "data.outcome")[0])
+        if not outcome.isin([0, 1]).all():
+            raise VsexploreError(
+                f"data.outcome must hold 0, or 1 for the unfavourable outcome, in every row. "
+                f"It holds {listing(outcome.unique())}."
+            )
+        return Dataset(name, table, outcome.astype(int), None)
+
+
+def read_rows(path: str | None, like: pd.DataFrame) -> pd.DataFrame | None:
+    """A short list of rows, whose columns hold text wherever those of the whole table do."""
+    if path is None:
+        return None
+    text = [str(name) for name in like if pd.api.types.is_string_dtype(like[name].dtype)]
+    return read_table(path, text=text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFile:
+    path: str
+    favourable: Hashable | None = None
+    threshold: float | None = None
+    cutoff: float | None = None
+    output: str = "auto"
+    columns: Sequence[str] | None = None
+    activation: str | None = None
+    trusted: bool = False
+
+    def __post_init__(self) -> None:
+        check_file("model.path", self.path)
+        if not isinstance(self.trusted, bool):
+            raise VsexploreError(f"model.trusted must be true or false, not {self.trusted!r}.")
+
+    def load(self, *, needs_decisions: bool = True) -> Any:
+        """The wrapped model. Coverage takes any number of labels, and needs no favourable one."""
+        estimator = load_estimator(str(self.path), trusted=self.trusted, activation=self.activation)
+        rule = (self.favourable, self.threshold, self.cutoff, self.columns)
+        if not needs_decisions and all(part is None for part in rule):
+            return estimator
+        return wrap(
+            estimator,
+            self.favourable,
+            self.threshold,
+            cutoff=self.cutoff,
+            output=self.output,
+            columns=self.columns,
+        )

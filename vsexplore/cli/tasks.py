@@ -1,0 +1,159 @@
+"""What the command can do. Each task is named by a file in conf/task."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from vsexplore._checks import check_count, check_number
+from vsexplore.cli.build import Job, Outcome
+from vsexplore.cli.sources import ModelFile, read_rows
+from vsexplore.data.datasets import Dataset
+from vsexplore.data.frames import require_columns
+from vsexplore.data.space import column_names
+from vsexplore.errors import VsexploreError
+from vsexplore.models.reference import Reference, fit_reference
+from vsexplore.study.audit import audit_case
+from vsexplore.study.case import Case, open_case
+from vsexplore.study.coverage import compare_coverage
+from vsexplore.study.explore import explore_case
+from vsexplore.study.progress import stage
+from vsexplore.study.result import Result
+
+
+def _model_for(
+    recipe: Any, dataset: Dataset, job: Job, *, needs_decisions: bool = True
+) -> tuple[Any, dict[str, Any]]:
+    """The model, and what the summary says of it beyond its own description."""
+    if isinstance(recipe, ModelFile):
+        return recipe.load(needs_decisions=needs_decisions), {}
+    if not isinstance(recipe, Reference):
+        return recipe, {}
+    unused = require_columns(dataset.X, job.options.space.identifiers, "identifiers")
+    unused += require_columns(dataset.X, _own_groups(job, dataset), "groups")
+    with stage("Training the reference model"):
+        features = replace(dataset, X=dataset.X.drop(columns=unused))
+        model, quality = fit_reference(recipe, features, job.options.seed, job.options.cache)
+    return model, {"description": f"the reference {recipe!r} on {dataset.name}", **quality}
+
+
+def _own_groups(job: Job, dataset: Dataset) -> tuple[Any, ...]:
+    """The group columns of a user's table. A named data set keeps its groups apart."""
+    return column_names(job.config["groups"]) if dataset.groups is None else ()
+
+
+class _Study:
+    def study(self, case: Case, job: Job) -> Result:
+        raise NotImplementedError
+
+    def check(self, job: Job) -> None:
+        if (
+            isinstance(job.model, Reference)
+            and job.options.model_class is None
+            and job.model.model_class
+        ):
+            job.options.sampler_for(job.model.model_class, exact=job.plan.strategy == "targeted")
+
+    def run(self, job: Job, directory: Path) -> Outcome:
+        dataset = job.data.load(job.options.seed)
+        groups: Any = list(_own_groups(job, dataset)) or dataset.groups
+        if dataset.groups is not None and job.config["groups"] is not None:
+            groups = groups[require_columns(groups, column_names(job.config["groups"]), "groups")]
+        lists = {key: read_rows(job.config[key], dataset.X) for key in ("published", "release")}
+        model, about = _model_for(job.model, dataset, job)
+        result = self.study(open_case(model, dataset.X, job.options, groups=groups, **lists), job)
+        result.summary["model"] |= about
+        result.summary["record"]["config"] = job.config
+        with stage("Writing the report"):
+            result.save(directory)
+        return Outcome(_printed(result, directory), result.verdict)
+
+
+def _printed(result: Result, directory: Path) -> list[str]:
+    paragraphs = [repr(result), *(f"Note: {note}" for note in result.summary["notes"])]
+    lines = [
+        textwrap.fill(paragraph, 100, subsequent_indent="  ", break_on_hyphens=False)
+        for paragraph in paragraphs
+    ]
+    lines.append(f"Report:  {directory / 'report.html'}")
+    if result.verdict == "safe":
+        lines.append(f"Release: {directory / 'release.csv'}")
+    return lines
+
+
+class Explore(_Study):
+    def check(self, job: Job) -> None:
+        if job.config["release"] is not None:
+            raise VsexploreError(
+                "release names rows to judge, which is task=audit. For rows that are public "
+                "already, use published=PATH."
+            )
+        super().check(job)
+
+    def study(self, case: Case, job: Job) -> Result:
+        return explore_case(case, job.options, job.plan)
+
+
+class Audit(_Study):
+    def check(self, job: Job) -> None:
+        if job.config["release"] is None:
+            raise VsexploreError("task=audit needs the rows to judge. Add release=PATH.")
+        super().check(job)
+
+    def study(self, case: Case, job: Job) -> Result:
+        return audit_case(case, job.options)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    rows: int | None
+    models: Mapping[str, Any] | None
+
+    def check(self, job: Job) -> None:
+        if self.rows is not None:
+            check_count("task.rows", self.rows)
+
+    def run(self, job: Job, directory: Path) -> Outcome:
+        from vsexplore.report.coverage import save_coverage
+
+        options, dataset = job.options, job.data.load(job.options.seed)
+        recipes = self.models or {type(job.model).__name__: job.model}
+        models = {
+            name: _model_for(recipe, dataset, job, needs_decisions=False)[0]
+            for name, recipe in recipes.items()
+        }
+        with stage("Certifying coverage"):
+            comparison = compare_coverage(
+                models,
+                dataset.X,
+                space=options.space,
+                rows=self.rows,
+                device=options.device,
+                seed=options.seed,
+            )
+        return Outcome([*save_coverage(directory, comparison), f"Tables and figure: {directory}"])
+
+
+@dataclass(frozen=True)
+class Theory:
+    dimensions: Sequence[int]
+
+    def check(self, job: Job) -> None:
+        for dimension in column_names(self.dimensions):
+            check_count("task.dimensions", dimension, minimum=2)
+        check_number("On the unit sphere, radius", job.options.radius[-1], at_most=2)
+
+    def run(self, job: Job, directory: Path) -> Outcome:
+        from vsexplore.report.theory import save_theory
+
+        options = job.options
+        dimensions = self.dimensions if isinstance(self.dimensions, Sequence) else [self.dimensions]
+        lines = save_theory(
+            directory,
+            dimensions=dimensions,
+            radii=options.radius,
+            kappa=options.kappa,
+            seed=options.seed,
+        )
+        return Outcome([*lines, f"Tables and figures: {directory}"])

@@ -1,0 +1,52 @@
+"""What a study found."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vsexplore.study.storage import read_run, write_run
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    summary: dict[str, Any]
+    """The verdict with its reason, assumptions, notes and record: what `summary.json` holds."""
+    curve: pd.DataFrame
+    """Certainty and its 95% bounds by level, radius and metric."""
+    release: pd.DataFrame
+    """The rows to publish and their decisions, under `X`'s index. Empty unless safe."""
+    withheld: pd.DataFrame
+    """The other explanations, with their margins and why they are withheld."""
+    tables: dict[str, pd.DataFrame]
+    """Further tables by name, such as `"groups"`, `"gaming"` and `"diagnostics"`."""
+
+    @property
+    def verdict(self) -> str:
+        """`"safe"`, `"unsafe"` or `"inconclusive"`."""
+        return str(self.summary["verdict"])
+
+    def save(self, directory: str | os.PathLike[str]) -> Path:
+        """Write the tables, figures and `report.html` into a folder, replacing any earlier run."""
+        from vsexplore.report.page import report_files
+
+        frames = {"curve": self.curve, "release": self.release, "withheld": self.withheld}
+        write_run(Path(directory), self.summary, frames | self.tables, report_files(self))
+        return Path(directory)
+
+    def __repr__(self) -> str:
+        return f"{self.verdict.upper()}: {self.summary['reason']}"
+
+    def _repr_html_(self) -> str:
+        from vsexplore.report.page import notebook_view
+
+        return notebook_view(self)
+
+
+def load(run_directory: str | os.PathLike[str]) -> Result:
+    """Reopen a run that `Result.save` or the `vsexplore` command wrote."""
+    summary, frames = read_run(Path(run_directory))
+    main = {name: frames.pop(name) for name in ("curve", "release", "withheld")}
+    return Result(summary=summary, tables=frames, **main)
