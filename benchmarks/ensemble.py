@@ -2,6 +2,7 @@
 
 scikit-learn is timed on the first 48 members and scaled to 400. `vmap` is handed our initial
 weights and batches, off the clock. Quality is the final log loss of those first members.
+Peers work in child processes, which their CPU and memory figures leave out.
 """
 
 import multiprocessing
@@ -207,9 +208,10 @@ SAME_QUALITY = {
         ours["log_loss"] <= 1.1 * peer["log_loss"]
     )
 }
-VMAP_SETTINGS = {f"{n} processes": partial(vmap, n, False) for n in {1, cores()}}
-if shutil.which("g++"):
-    VMAP_SETTINGS[f"{cores()} processes, torch.compile"] = partial(vmap, cores(), True)
+
+
+def vmap_settings(compiled: bool) -> dict[str, Callable[[Clock], Figures]]:
+    return {f"processes={n}": partial(vmap, n, compiled) for n in {1, cores()}}
 
 
 def sklearn_settings(mixed: bool) -> dict[str, Callable[[Clock], Figures]]:
@@ -221,7 +223,11 @@ alike, varied = partial(ours, False), partial(ours, True)
 compare = partial(Comparison, conditions=SAME_QUALITY)
 
 COMPARISONS = [
-    compare("ensemble", "vmap", alike, VMAP_SETTINGS, target=5),
+    compare("ensemble", "vmap", alike, vmap_settings(compiled=False), target=5),
     compare("ensemble", "sklearn", alike, sklearn_settings(mixed=False), target=75),
     compare("ensemble_mixed", "sklearn", varied, sklearn_settings(mixed=True), target=50),
 ]
+if shutil.which("g++"):  # torch.compile needs it. The time spent compiling is not counted.
+    COMPARISONS.append(
+        compare("ensemble", "vmap_compiled", alike, vmap_settings(compiled=True), target=5)
+    )

@@ -63,6 +63,13 @@ def test_zero_accepts_and_nan_does_not(activation, dtype):
     assert architecture.accepts(parameters, np.ones((1, 2))).tolist() == [[False, True]]
 
 
+@pytest.mark.parametrize("widths", [(2, 1), (2, 3, 1)])
+def test_an_overflowing_point_changes_no_other_vote(widths):
+    architecture = Architecture(widths)
+    points = np.array([[1, 1], [1e300, 1e300], [1, 1]])
+    assert architecture.accepts(torch.ones(1, architecture.n_parameters), points)[[0, 2]].all()
+
+
 def test_points_of_another_width_are_refused():
     with pytest.raises(ValueError, match=r"\(rows, 3\)"):
         Architecture((3, 1)).accepts(torch.zeros(1, 4), np.ones((5, 1)))

@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn.tree import DecisionTreeClassifier
 
 from vsexplore.data.datasets import credit_default
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.models import reference
-from vsexplore.models.classes import LinearClass, NetworkClass
+from vsexplore.models.classes import CloneClass, LinearClass, NetworkClass
 from vsexplore.samplers.base import Evidence, Problem, Sampler
 from vsexplore.samplers.retrain import Retrain
 
@@ -46,6 +47,11 @@ def test_members_fit_the_labels(model_class, vary, device):
 def test_networks_differ_away_from_the_evidence(vary):
     votes = Retrain(10, vary).sample(problem(), 0).accepts(ELSEWHERE)
     assert np.unique(votes, axis=1).shape[1] == 10
+
+
+def test_other_estimators_are_refitted_as_clones():
+    trees = CloneClass(DecisionTreeClassifier(), to_input=np.asarray)
+    assert_all_fit(Retrain(4, "init").sample(problem(model_class=trees), 0), POINTS, LABELS, 4)
 
 
 def test_models_without_a_bias_pass_through_the_origin():

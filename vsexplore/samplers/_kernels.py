@@ -12,6 +12,7 @@ import numpy as np
 
 from vsexplore.samplers._lanes import (
     LANES,
+    entry,
     if_less,
     kernel,
     load,
@@ -62,13 +63,29 @@ def _deal(seed: np.uint64, deck: np.ndarray, order: np.ndarray) -> None:
             # Unsigned indices spare numba its test for negative ones.
             here = np.uint64(dealt)
             pick = here + ((bits >> np.uint64(32)) * np.uint64(len(deck) - dealt) >> np.uint64(32))
-            deck[here], deck[pick] = deck[pick], deck[here]
-            order[np.uint64(start + dealt)] = deck[here]
+            card = deck[pick]
+            deck[pick], deck[here] = deck[here], card
+            order[np.uint64(start + dealt)] = card
 
 
 @kernel
 def deal(seed: np.uint64, deck: np.ndarray, order: np.ndarray) -> None:
     _deal(seed, deck, order)
+
+
+@routine
+def _tile(
+    left: np.ndarray, right: np.ndarray, row: int, column: int, inner: int, start: Any
+) -> Any:
+    """`start + left[row : row + TILE, :inner] @ right[:inner, column : column + LANES]`, by row."""
+    first = second = third = fourth = start
+    for k in range(inner):
+        lanes = load(right, k, column)
+        first = first + lanes * entry(left, row, k)
+        second = second + lanes * entry(left, row + 1, k)
+        third = third + lanes * entry(left, row + 2, k)
+        fourth = fourth + lanes * entry(left, row + 3, k)
+    return first, second, third, fourth
 
 
 @routine
@@ -78,17 +95,11 @@ def _multiply(
     """`out = left[:rows, :inner] @ right[:inner, :columns]`, rounded up to whole tiles."""
     for column in range(0, columns, LANES):
         for row in range(0, rows, TILE):
-            first = second = third = fourth = spread(0)
-            for k in range(inner):
-                lanes, top = load(right, k, column), np.uint64(row)
-                first = first + lanes * left[top, k]
-                second = second + lanes * left[top + np.uint64(1), k]
-                third = third + lanes * left[top + np.uint64(2), k]
-                fourth = fourth + lanes * left[top + np.uint64(3), k]
-            store(out, row, column, first)
-            store(out, row + 1, column, second)
-            store(out, row + 2, column, third)
-            store(out, row + 3, column, fourth)
+            sums = _tile(left, right, row, column, inner, spread(0))
+            store(out, row, column, sums[0])
+            store(out, row + 1, column, sums[1])
+            store(out, row + 2, column, sums[2])
+            store(out, row + 3, column, sums[3])
 
 
 @routine
@@ -111,15 +122,19 @@ def _forward(network: Network, weights: np.ndarray, rows: int) -> None:
     widths, tops, activation, outputs, scores = network
     last = len(widths) - 1
     for layer in range(last):
-        out, width = outputs[layer + 1], widths[layer + 1]
-        _multiply(out, outputs[layer], weights[tops[layer] :], rows, widths[layer], width)
-        for column in range(0, width, LANES):
+        inputs, out, matrix = outputs[layer], outputs[layer + 1], weights[tops[layer] :]
+        fan_in = widths[layer]
+        for column in range(0, widths[layer + 1], LANES):
             biases = load(weights, tops[layer + 1] - 1, column)
-            for row in range(rows):
-                store(out, row, column, _activate(activation, load(out, row, column) + biases))
+            for row in range(0, rows, TILE):
+                sums = _tile(inputs, matrix, row, column, fan_in, biases)
+                store(out, row, column, _activate(activation, sums[0]))
+                store(out, row + 1, column, _activate(activation, sums[1]))
+                store(out, row + 2, column, _activate(activation, sums[2]))
+                store(out, row + 3, column, _activate(activation, sums[3]))
     features = outputs[last]
-    for row in range(rows):
-        scores[0, row] = weights[tops[last] + 1, 0]
+    for row in range(0, rows, LANES):
+        store(scores, 0, row, spread(weights[tops[last] + 1, 0]))
     for column in range(0, widths[last], LANES):
         lanes = load(weights, tops[last], column)
         for row in range(rows):
@@ -135,34 +150,40 @@ def _backward(network: Network, weights: np.ndarray, rows: int, space: Workspace
         error = sigmoid(load(errors, 0, row)) - load(space.targets, 0, row)
         store(errors, 0, row, error * (1 / rows))
 
+    # One pass serves the output layer, and the slopes and biases of the hidden layer below it.
     features, slopes, error_sum = outputs[last], space.slopes[last], np.float32(0)
     for column in range(0, widths[last], LANES):
-        lanes, summed, error_sum = load(weights, tops[last], column), spread(0), np.float32(0)
+        lanes, error_sum = load(weights, tops[last], column), np.float32(0)
+        weight_sums = bias_sums = spread(0)
         for row in range(rows):
-            error_sum += errors[0, row]
-            summed = summed + load(features, row, column) * errors[0, row]
-            store(slopes, row, column, lanes * errors[0, row])
-        store(gradient, tops[last], column, summed)
+            feature, row_error = load(features, row, column), errors[0, row]
+            slope = _differentiate(activation, lanes * row_error, feature)
+            store(slopes, row, column, slope)
+            error_sum += row_error
+            weight_sums, bias_sums = weight_sums + feature * row_error, bias_sums + slope
+        store(gradient, tops[last], column, weight_sums)
+        if last:
+            store(gradient, tops[last] - 1, column, bias_sums)
     gradient[tops[last] + 1, 0] = error_sum
 
     for layer in range(last - 1, -1, -1):
         fan_in, width, top = widths[layer], widths[layer + 1], tops[layer]
-        out, slopes = outputs[layer + 1], space.slopes[layer + 1]
-        for column in range(0, width, LANES):
-            summed = spread(0)
+        inputs, above, slopes = outputs[layer], space.slopes[layer + 1], space.slopes[layer]
+        _multiply(gradient[top:], inputs.T, above, fan_in, rows, width)
+        if layer == 0:
+            break
+        for k in range(fan_in):
+            for unit in range(width):
+                space.transposed[unit, k] = entry(weights, top + k, unit)
+        _multiply(slopes, above, space.transposed, rows, width, fan_in)
+        for column in range(0, fan_in, LANES):
+            bias_sums = spread(0)
             for row in range(rows):
-                slope = _differentiate(
-                    activation, load(slopes, row, column), load(out, row, column)
-                )
+                output = load(inputs, row, column)
+                slope = _differentiate(activation, load(slopes, row, column), output)
                 store(slopes, row, column, slope)
-                summed = summed + slope
-            store(gradient, tops[layer + 1] - 1, column, summed)
-        _multiply(gradient[top:], outputs[layer].T, slopes, fan_in, rows, width)
-        if layer:
-            for k in range(fan_in):
-                for unit in range(width):
-                    space.transposed[unit, k] = weights[np.uint64(top + k), unit]
-            _multiply(space.slopes[layer], slopes, space.transposed, rows, width, fan_in)
+                bias_sums = bias_sums + slope
+            store(gradient, top - 1, column, bias_sums)
 
 
 @routine
@@ -187,7 +208,7 @@ def descend(
     rates: np.ndarray,  # (members, 3): learning rate, momentum, L2
     batch_sizes: np.ndarray,  # (members,)
     seeds: np.ndarray,  # (members,)
-    points: np.ndarray,  # (all rows, columns)
+    points: np.ndarray,  # (all rows, columns), with `LANES` to spare after the last row
     targets: np.ndarray,  # (all rows,)
     steps: int,
 ) -> None:
@@ -198,10 +219,9 @@ def descend(
         _deal(seeds[member], space.deck, space.order[: steps * rows])
         for step in range(steps):
             batch = space.order[step * rows :]
-            for row in range(rows):
-                space.targets[0, row] = targets[batch[row]]
             for column in range(0, points.shape[1], LANES):
                 for row in range(rows):
+                    space.targets[0, row] = targets[batch[row]]
                     store(inputs, row, column, load(points, batch[row], column))
             _forward(network, weights[member], rows)
             _backward(network, weights[member], rows, space)

@@ -23,7 +23,7 @@ _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _compiling = Lock()
 
-routine = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+routine = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 """Marks a function that only kernels call."""
 
 
@@ -82,11 +82,21 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any) -> tuple[Any, Any]:
     return _lanes(*kinds), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any = _VECTOR) -> Any:
     matrix = context.make_array(signature.args[0])(context, builder, values[0])
     index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
     first = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, index)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, kind.as_pointer())
+
+
+@intrinsic
+def entry(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column]` of a float32 matrix, without numba's test for negative indices."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, ir.FloatType()))
+
+    return types.float32(matrix, row, column), generate
 
 
 @intrinsic

@@ -57,8 +57,13 @@ class _Layout:
         return torch.from_numpy(packed).flatten(1)[:, self.slots]
 
     def pad(self, inputs: Tensor) -> np.ndarray:
+        """The inputs, such that whole lanes can be loaded from any row.
+
+        A hidden layer ignores what lies past a row's end, so there the rows can stay close.
+        """
         dims = int(self.widths[0])
-        points = _zeros(len(inputs), _round_up(dims, LANES))
+        columns = dims if len(self.widths) > 1 else _round_up(dims, LANES)
+        points = _zeros(len(inputs) + LANES, columns)[: len(inputs)]
         points[:, :dims] = inputs.numpy()
         return points
 
