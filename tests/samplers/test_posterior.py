@@ -53,7 +53,7 @@ def assert_matches_rejection(problem, n_samples, n_tried):
 
 def assert_fits(draws, evidence):
     assert draws.diagnostics.n_draws > 0
-    assert (draws.accepts(evidence.points).T == evidence.favourable).all()
+    assert (evidence.favourable == draws.accepts(evidence.points).T).all()
 
 
 def half_space(n_rows, dims, seed=0):

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vsexplore._runtime import torch_generator
+from vsexplore._runtime import CPU, torch_generator
 from vsexplore.models.classes import ACTIVATIONS
 from vsexplore.samplers.networks import Architecture
 from vsexplore.samplers.trajectory import Leapfrog, integrate
@@ -19,7 +19,7 @@ shapes = {
 }
 
 
-def scene(dims=3, hidden=(5,), activation="tanh", n_rows=9, device=torch.device("cpu")):  # noqa: B008
+def scene(dims=3, hidden=(5,), activation="tanh", n_rows=9, device=CPU):
     """Random walls, and the positions and velocities of three chains."""
     generator = torch_generator(0, device)
     rows = torch.randn(n_rows, dims + 1, generator=generator, device=device)

@@ -2,8 +2,11 @@
 
 One chain at a time stays in the first-level cache for its whole trajectory. Rows pass through the
 network `LANES` at a time, and only those that it gets wrong pass back. A network is one row, laid
-out as in `Architecture` and padded with zeros, so that whole lanes can be read past any layer's end.
+out as in `Architecture` and padded with zeros, so whole lanes can be read past any layer's end.
 """
+
+# Numba's intrinsics declare a first argument that callers do not pass.
+# mypy: disable-error-code="call-arg, var-annotated"
 
 from typing import TYPE_CHECKING, NamedTuple
 

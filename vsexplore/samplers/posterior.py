@@ -84,7 +84,7 @@ class Posterior:
         # R-hat falls with each chain's own effective sample size: about 40 will do.
         n_chains = min(max(wanted // (40 * _GROUPS), 4), 16)
         seeds = [child_seed(seed, "chains", group) for group in range(_GROUPS)]
-        groups = [_Group(Chains(walls, n_chains, own), max_work, 2 * most) for own in seeds]
+        groups = [_Group(Chains(walls, n_chains, own), max_work, most) for own in seeds]
         in_parallel(_Group.warm_up, groups)
 
         length = max(32, math.ceil(4 * wanted / (_GROUPS * n_chains)))
@@ -148,7 +148,7 @@ class _Group:
         """Each chain's networks that fit every label, after its first tenth as further warm-up."""
         states, chains, ranks = self._gather()
         votes = self._chains.architecture.accepts(states, evidence.points)
-        fits = torch.from_numpy((votes.T == evidence.favourable).all(1)).to(states.device)
+        fits = torch.from_numpy((evidence.favourable == votes.T).all(1)).to(states.device)
         fits &= 10 * ranks > self._seen[chains]
         return [states[fits & (chains == chain)] for chain in range(len(self._seen))]
 
@@ -195,7 +195,7 @@ def _mixing(
     votes = torch.from_numpy(walls.architecture.accepts(networks, points)).float()
     watched = torch.cat([votes, votes[1::2] - votes[::2]])
     watched = watched[(watched - watched.mean(1, keepdim=True)).square().mean(1) >= _MIN_VARIANCE]
-    if len(watched) == 0:
+    if len(watched) == 0:  # Votes that hardly vary say nothing of mixing, but scores do.
         scores = walls.architecture.scores(networks, walls.points[:32]).T.cpu()
         watched = (scores > scores.median(1, keepdim=True).values).float()
 
@@ -204,8 +204,5 @@ def _mixing(
     sizes = torch.tensor([count for count in counts if count]).unsqueeze(1)
     order = torch.arange(max(counts)) * sizes // max(counts) + sizes.cumsum(0) - sizes
     first = order.diff(prepend=order[:, :1] - 1) > 0
-    rhat, ess = 1.0, float(len(networks))
-    for chunk in watched.split(32):
-        values = chunk.T[order]
-        rhat, ess = max(rhat, mixing(values)[0]), min(ess, mixing(values, first)[1])
-    return rhat, ess
+    values = watched[:, order].permute(1, 2, 0)
+    return mixing(values)[0], mixing(values, first)[1]

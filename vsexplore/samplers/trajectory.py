@@ -15,7 +15,7 @@ from vsexplore.samplers.walls import Walls
 
 @dataclass(frozen=True)
 class Leapfrog:
-    """A trajectory of `n_stops * between` steps, with the walls' energy divided by `softness**2`."""
+    """A path of `n_stops * between` steps, with the walls' energy divided by `softness**2`."""
 
     step: float
     softness: float
