@@ -12,7 +12,8 @@ from functools import partial
 import numpy as np
 from scipy.spatial import cKDTree
 
-from benchmarks.harness import Clock, Comparison, Figures, cores, gmsc, standardised
+from benchmarks.harness import ROOT, Clock, Comparison, Figures, cores, gmsc, standardised
+from vsexplore._cache import Cache
 from vsexplore._rows import distinct_rows
 from vsexplore.certainty.pairs import boundary_pairs
 from vsexplore.models.reference import MLP, fit_reference
@@ -25,7 +26,8 @@ Method = Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray]
 
 def side(method: Method, clock: Clock) -> Figures:
     dataset = gmsc()
-    favourable = fit_reference(MLP(), dataset)[0].margin(dataset.X) >= 0
+    model, _ = fit_reference(MLP(), dataset, cache=Cache(ROOT / "outputs" / "benchmarks_cache"))
+    favourable = model.margin(dataset.X) >= 0
     points = standardised(dataset.X)
     distinct = distinct_rows(points)[0]
     points, favourable = points[distinct], favourable[distinct]
@@ -73,7 +75,7 @@ COMPARISONS = [
         partial(side, boundary_pairs),
         {
             f"{method.__name__}, leafsize={size}": partial(side, partial(method, leafsize=size))
-            for method, sizes in [(ball_queries, (16, 32, 64)), (dual_tree, (8, 16, 32))]
+            for method, sizes in [(ball_queries, (32, 64, 128)), (dual_tree, (32, 64))]
             for size in sizes
         },
         target=1,

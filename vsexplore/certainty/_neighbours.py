@@ -17,7 +17,7 @@ from vsexplore._runtime import in_parallel
 Receiver = Callable[[np.ndarray, np.ndarray, np.ndarray], None]
 
 _SMALL_SIDE_LEAF = 128
-_LARGE_SIDE_LEAF = 48
+_LARGE_SIDE_LEAF = 96
 _LEAVES_PER_TASK = 16
 _TILE_COLUMNS = 2048
 _BLOCK_VALUES = 1 << 16

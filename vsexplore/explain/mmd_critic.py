@@ -43,8 +43,8 @@ class MMDCritic:
     Up to 150,000 distinct rows, the choice is the exact greedy one. Past that, it is made on a
     sample of 150,000.
 
-    >>> MMDCritic(2).select([[0.0], [0.1], [0.2], [0.3], [5.0]]).tolist()
-    [3, 4]
+    >>> MMDCritic(2).select([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2], [5.3], [5.4]]).tolist()
+    [3, 2]
     """
 
     k: int
