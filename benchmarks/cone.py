@@ -122,7 +122,7 @@ def comparisons(size: str) -> list[Comparison]:
             "UniformCoordinateHitAndRunProposal", dims**2 // 4, None, True
         ),
         "rounded, billiard": hopsy("BilliardWalkProposal", 2, 5.0, True),
-        "unrounded, billiard": hopsy("BilliardWalkProposal", 2, 1.5, False),
+        "unrounded, billiard": hopsy("BilliardWalkProposal", 2, 3.0, False),
     }
     john_settings = {f"r={r}": partial(polytopewalk_side, size, r) for r in (0.1, 0.2, 0.4)}
     conditions = {"ours reaches 4,000 effective samples": lambda ours, _: ours["ess"] >= WANTED}

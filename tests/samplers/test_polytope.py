@@ -95,7 +95,10 @@ def test_balls_match_rejection_sampling(share_free, bias, device):
     assert_matches_rejection(Polytope(), evidence, bias, device=device)
 
 
-@pytest.mark.parametrize(("dims", "walk"), [(3, "billiard"), (25, "billiard"), (4, "john")])
+@pytest.mark.parametrize(
+    ("dims", "walk"),
+    [(3, "billiard"), (25, "billiard"), pytest.param(4, "john", marks=pytest.mark.slow)],
+)
 def test_one_ball_leaves_a_spherical_cap(dims, walk, brief_john, device):
     # The cap is w[0] >= 0.8, and few planes come close to it.
     centre, accepted = np.eye(dims)[:1], np.array([True])
@@ -184,6 +187,6 @@ def test_ess_is_not_overstated_for_split_pairs(rows, dims):
         sizes.append(draws.diagnostics.ess)
     share = np.mean(shares, 0)
     claimed = share * (1 - share) / np.mean(sizes)
-    ratios = (np.var(shares, 0, ddof=1) / claimed)[share > 0.01]
+    ratios = np.var(shares, 0, ddof=1)[share > 0.01] / claimed[share > 0.01]
     assert ratios.mean() < 1
     assert ratios.max() < stats.chi2(149).isf(1e-4) / 149

@@ -30,26 +30,28 @@ def billiard_walk(
     """
     chains, dims = start.shape
     table = _Table(body, start, _diffuse_period(body, start, generator), generator)
-    draws = start.new_full((chains, n_draws + 1, dims), torch.nan)  # the last takes the surplus
-    chain = torch.arange(chains, device=start.device)[:, None]
-    n_done = torch.zeros_like(chain)
-    travelled = start.new_zeros(chains, 1, dtype=torch.float64)
+    draws = start.new_full((n_draws + 1, dims, chains), torch.nan)  # the last takes the surplus
+    n_done = torch.zeros(chains, dtype=torch.long, device=start.device)
+    travelled = start.new_zeros(1, chains, dtype=torch.float64)
     for _ in range(_MAX_FLIGHTS * n_draws):
         corners, lengths = table.fly(_FLIGHT)
-        marks = torch.cat([travelled, lengths.T.nan_to_num(torch.inf)], 1).cumsum(1)
-        travelled = marks[:, -1:]
-        n_passed = (travelled / spacing).clamp(0, n_draws).long()
+        marks = torch.cat([travelled, lengths.nan_to_num(torch.inf)]).cumsum(0)
+        travelled = marks[-1:]
+        n_passed = (travelled[0] / spacing).clamp(0, n_draws).long()
 
-        slot = n_done + torch.arange(int((n_passed - n_done).max()), device=start.device)
+        # The draws that fell due in this flight, (most of any chain, chains), and their legs.
+        slot = n_done + torch.arange(int((n_passed - n_done).max()), device=start.device)[:, None]
         due = (slot + 1).double() * spacing
-        leg = torch.searchsorted(marks, due).clamp_(1, len(lengths)) - 1
-        share = ((due - marks.gather(1, leg)) / lengths[leg, chain]).float()
-        points = corners[leg, :, chain].lerp_(corners[leg + 1, :, chain], share[..., None])
-        draws[chain, torch.where(slot < n_passed, slot, n_draws)] = points
+        leg = torch.searchsorted(marks.T.contiguous(), due.T.contiguous()).T.clamp(1, _FLIGHT) - 1
+        share = ((due - marks.gather(0, leg)) / lengths.gather(0, leg)).float()
+        leg = leg.contiguous()[:, None].expand(-1, dims, -1)
+        points = corners.gather(0, leg).lerp_(corners[1:].gather(0, leg), share[:, None])
+        slot = torch.where(slot < n_passed, slot, n_draws)
+        draws.scatter_(0, slot[:, None].expand_as(leg), points)
         n_done = n_passed
         if int(n_done.min()) == n_draws:
             break
-    return draws[:, :n_draws]
+    return draws[:n_draws].permute(2, 0, 1).contiguous()
 
 
 def _diffuse_period(body: Body, start: Tensor, generator: torch.Generator) -> int:
@@ -112,7 +114,7 @@ class _Table:
         add_up = torch.block_diag(*torch.ones_like(curvature).expand(2, 1, dims))
         weigh = add_up * curvature.repeat(2)
         leading, trailing = self.state[:2], self.state[1:]
-        short = slack.new_tensor(-_SHORT)
+        short, half = slack.new_tensor([-_SHORT, 0.5])
 
         for corner, length, gaussian, rayleigh in zip(
             corners[1:], lengths, gaussians, rayleighs, strict=True
@@ -121,7 +123,7 @@ class _Table:
             torch.mul(leading, velocity, out=products)
             torch.mm(weigh, flat_products, out=sums)
             root = (first * first).addcmul_(second, gap.clamp_min_(1e-12)).sqrt_()
-            torch.div(second, root.sub_(first).clamp_min_(1e-20), out=ball_rate).neg_()
+            torch.div(second, torch.sub(first, root, out=root).clamp_max_(-1e-20), out=ball_rate)
             torch.mm(walls, velocity, out=speed)
             torch.div(speed, slack, out=wall_rates)
             if curved is not None:
@@ -142,13 +144,13 @@ class _Table:
             # The cosine law is the direction of a Gaussian along the wall plus a Rayleigh off it.
             # The group whose turn it is gets that in place of a mirror image.
             fresh, fresh_first, fresh_second = next(self.turns)
-            size = len(fresh_first)
+            size = fresh.shape[1]
             fresh.copy_(gaussian[:, :size])
             torch.mul(trailing, normal, out=products)
             torch.mm(add_up, flat_products, out=sums)  # velocity·normal and normal·normal
-            fresh_first.addcmul_(fresh_second.sqrt(), rayleigh[:size], value=-1).mul_(0.5)
+            fresh_first.addcmul_(fresh_second.sqrt(), rayleigh[:size], value=-1).mul_(half)
             velocity.addcmul_(normal, first.div_(second), value=-2)
-            fresh /= (fresh * fresh).sum(0).sqrt_()
+            fresh.div_(torch.linalg.vector_norm(fresh, dim=0))
         return corners, lengths
 
 

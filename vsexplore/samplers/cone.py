@@ -132,7 +132,7 @@ class _Run:
 
 def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:
     """Walk on, with ever longer paths between draws, until these are nearly independent."""
-    chains = min(max(n // _MIN_LENGTH, 128), 512)
+    chains = 64 * min(max(n // (64 * _MIN_LENGTH), 2), 8)  # torch vectorises 64 at a time
     start = warm_up(cone, chains, generator)
     body, points, inside = start.body, start.points, start.inside
     spacing = _SPACING * points.shape[1] ** 0.5

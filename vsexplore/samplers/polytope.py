@@ -46,7 +46,7 @@ class Polytope:
         try:
             models, diagnostics = draw_directions(cone, n, seed, self.walk)
         except EmptyVersionSpaceError as error:
-            raise _conflict(evidence, sources[error.rows], problem.model_class) from None
+            raise _conflict(evidence, sources[np.array(error.rows)], problem.model_class) from None
 
         def accepts(points: np.ndarray) -> np.ndarray:
             rows = torch.from_numpy(_lifted(points, bias)).to(models.device)
