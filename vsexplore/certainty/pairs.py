@@ -77,7 +77,7 @@ def find_pairs(
     _refuse_by_estimate(table, radius, max_pairs)
 
     # These grow in place, where joining a list of pieces would double the memory.
-    stores = array("i"), array("i"), array("d")
+    stores: list[array] = [array("i"), array("i"), array("d")]
     lock = threading.Lock()
 
     def keep(*columns: np.ndarray) -> None:
