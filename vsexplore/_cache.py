@@ -8,6 +8,7 @@ import functools
 import hashlib
 import inspect
 import pickle
+import sys
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,15 +72,15 @@ def _read(path: Path) -> Arrays | None:
 
 def _digest(key: tuple[object, ...]) -> str:
     """Covers the code too, so that editing a sampler or upgrading never brings back old results."""
-    sources = [_source_of(type(part)) for part in key]
+    sources = [_source_of(type(part).__module__) for part in key]
     return joblib.hash((key, sources, _package_digest()), hash_name="sha1")
 
 
 @functools.cache
-def _source_of(kind: type) -> str:
+def _source_of(module: str) -> str:
     try:
-        return Path(inspect.getfile(kind)).read_text(encoding="utf-8")
-    except (OSError, TypeError, UnicodeError):
+        return Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8")
+    except (KeyError, OSError, TypeError, UnicodeError):
         return ""
 
 

@@ -1,4 +1,4 @@
-"""Finding identical rows."""
+"""Finding identical and nearest rows."""
 
 import numpy as np
 import pandas as pd
@@ -44,3 +44,14 @@ def rows_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Whether each row of `points` is also a row of `others`."""
     first, group = distinct_rows(np.concatenate([others, points]))
     return first[group[len(others) :]] < len(others)
+
+
+def nearest_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From each point to the nearest of `others`; NaN if there are none."""
+    from sklearn.metrics import pairwise_distances_argmin
+
+    if len(others) == 0 or len(points) == 0:
+        return np.full(len(points), np.nan)
+    centre = others.mean(axis=0)
+    nearest = pairwise_distances_argmin(points - centre, others - centre)
+    return np.linalg.norm(points - others[nearest], axis=1)

@@ -1,6 +1,7 @@
 """The errors and the warning that vsexplore raises."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 
 class VsexploreError(Exception):
@@ -15,7 +16,7 @@ class EmptyVersionSpaceError(VsexploreError):
 
     def __init__(self, message: str, rows: Sequence[Hashable] = ()) -> None:
         super().__init__(message)
-        self.rows = list(rows)
+        self.rows: list[Any] = list(rows)
 
 
 class VsexploreWarning(UserWarning):

@@ -50,7 +50,7 @@ def test_networks_differ_away_from_the_evidence(vary):
 
 
 def test_other_estimators_are_refitted_as_clones():
-    trees = CloneClass(DecisionTreeClassifier(), to_input=np.asarray)
+    trees = CloneClass(DecisionTreeClassifier(), to_input=np.asarray, free=np.isfinite)
     assert_all_fit(Retrain(4, "init").sample(problem(model_class=trees), 0), POINTS, LABELS, 4)
 
 

@@ -72,7 +72,7 @@ def _metrics(histogram: np.ndarray) -> list[float]:
         return [np.nan] * len(METRICS)
     values, reached = np.arange(scale, -scale - 1, -1), histogram[::-1].cumsum()
     tops = [top_count(metric, n_pairs) for metric in METRICS]
-    return [np.diff(reached.clip(max=top), prepend=0) @ values / (top * scale) for top in tops]
+    return [int(np.diff(reached.clip(max=top), prepend=0) @ values) / (top * scale) for top in tops]
 
 
 def agreement(boundary: Boundary, votes: Votes) -> np.ndarray:

@@ -1,8 +1,12 @@
 """Making a command line mean what its author meant, before Hydra reads it."""
 
+import json
 import re
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
+import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
@@ -36,14 +40,25 @@ def _quoted(argument: str, sweeping: bool) -> str:
     try:
         OverridesParser.create().parse_override(argument)
     except HydraException as error:
-        if value[0] in "[{" or is_list:
+        if value[0] == "[":
+            return f"{key}={json.dumps(loosely_parsed(value), ensure_ascii=False)}"
+        if is_list and value[0] != "{":
             raise VsexploreError(
-                f"{argument} cannot be read. Quote each name or path that has an accent, a comma "
-                f"or a bracket, and then the whole: \"{key}=['âge','a,b']\" for a list, or "
-                f"\"{key}='âge','a,b'\" for a sweep."
+                f"{argument} cannot be read. Quote each value that has an accent, a comma or a "
+                f"bracket, and then the whole: \"{key}='âge','a,b'\"."
             ) from error
-        return literal
+        return literal  # Hydra cannot quote a dictionary's keys, so `build` parses that
     return argument
+
+
+def loosely_parsed(text: str) -> Any:
+    """A list or dictionary as typed on a command line, whatever letters its names have."""
+    try:
+        return yaml.safe_load(re.sub(r":(?=[\d.])", ": ", text))
+    except yaml.YAMLError as error:
+        raise VsexploreError(
+            f"{text} cannot be read. Write a list as [age,sex], and steps as {{income:5000}}."
+        ) from error
 
 
 def _refuse_shadowed_files(arguments: list[str]) -> None:
@@ -51,7 +66,7 @@ def _refuse_shadowed_files(arguments: list[str]) -> None:
     words = [
         part for argument in arguments for part in argument.split("=", argument.startswith("-"))
     ]
-    for flag, folder in zip(words, words[1:], strict=False):
+    for flag, folder in pairwise(words):
         if flag in ("--config-dir", "-cd") and Path(folder).resolve() != CONFIG_DIRECTORY:
             for file in sorted(Path(folder).rglob("*.yaml")):
                 if (CONFIG_DIRECTORY / file.relative_to(folder)).exists():

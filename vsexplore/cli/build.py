@@ -9,6 +9,7 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
 from vsexplore._checks import check_count
+from vsexplore.cli.arguments import loosely_parsed
 from vsexplore.cli.sources import Source, check_file
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
@@ -41,19 +42,16 @@ class Job:
 
 
 def build(config: DictConfig) -> Job:
-    if missing := sorted(
-        key for key in OmegaConf.missing_keys(config) if not key.startswith("hydra.")
-    ):
-        raise VsexploreError(
-            f"This run needs more settings. Add {' '.join(f'{key}=...' for key in missing)}"
-        )
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    if missing := " ".join(f"{key}=..." for key in sorted(OmegaConf.missing_keys(own))):
+        raise VsexploreError(f"This run needs more settings. Add {missing}")
     plain: Any = OmegaConf.to_container(own, resolve=True)
+    if isinstance(plain["space"]["steps"], str):
+        plain["space"]["steps"] = loosely_parsed(plain["space"]["steps"])
     built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
     values = plain | built | {"space": FeatureSpace(**plain["space"])}
-    options, plan = (
-        kind(**{f.name: values[f.name] for f in fields(kind)}) for kind in (Options, Plan)
-    )
+    options = Options(**{field.name: values[field.name] for field in fields(Options)})
+    plan = Plan(**{field.name: values[field.name] for field in fields(Plan)})
     check_compatible(options, plan)
     for key in ("release", "published"):
         if plain[key] is not None:

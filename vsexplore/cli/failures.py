@@ -1,6 +1,7 @@
 """Exit statuses, and errors as one readable message."""
 
 import re
+import sys
 
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
@@ -11,6 +12,12 @@ CRASHED, BAD_INPUT, NOT_SAFE, INTERRUPTED = 1, 2, 3, 130
 USER_ERRORS = (VsexploreError, HydraException, OmegaConfBaseException)
 
 
+def refuse(error: BaseException, where: str = "") -> int:
+    """Print the error, and return its exit status."""
+    print(f"vsexplore: {where}{message_of(error)}", file=sys.stderr)
+    return BAD_INPUT
+
+
 def message_of(error: BaseException) -> str:
     """Without the lines in which Hydra and OmegaConf describe their own insides."""
     if isinstance(error, VsexploreError):
@@ -19,7 +26,8 @@ def message_of(error: BaseException) -> str:
     if isinstance(error.__cause__, OmegaConfBaseException):
         text += f"\n{error.__cause__}"
     if launcher := re.search(r"launcher/(joblib|submitit)", text):
-        return f'The {launcher[1]} launcher is not installed. In the checkout, run: pip install ".[{launcher[1]}]"'
+        install = f'pip install ".[{launcher[1]}]"'
+        return f"The {launcher[1]} launcher is not installed. In the checkout, run: {install}"
     inner = ("full_key", "object_type", "reference_type", "To append to your config", "Key '")
     lines = [line.strip() for line in text.splitlines()]
     kept = [line.rstrip(".") for line in lines if line and not line.startswith(inner)]

@@ -22,6 +22,7 @@ from vsexplore.cli.failures import (
     NOT_SAFE,
     USER_ERRORS,
     message_of,
+    refuse,
 )
 from vsexplore.cli.schema import CONFIG_DIRECTORY
 from vsexplore.cli.sweeps import FAILURE_FILE, record_failure, report_sweep, threads_for
@@ -38,8 +39,7 @@ def main() -> None:
         sys.argv[1:] = tidied(sys.argv[1:])
         hydra.main(str(CONFIG_DIRECTORY), "config", version_base="1.3")(run_job)()
     except USER_ERRORS as error:
-        print(f"vsexplore: {message_of(error)}", file=sys.stderr)
-        status = BAD_INPUT
+        status = refuse(error)
     except KeyboardInterrupt:
         print(
             "vsexplore: Stopped. The same command resumes from what has finished.", file=sys.stderr
@@ -56,7 +56,11 @@ def run_job(config: DictConfig) -> None:
     if directory.is_relative_to(Path.cwd()):
         directory = directory.relative_to(Path.cwd())
     if settings.mode != RunMode.MULTIRUN:
-        if _run(config, directory, config.threads):
+        try:
+            failing_verdict = _run(config, directory, config.threads)
+        except USER_ERRORS as error:  # before Hydra adds a line of its own
+            raise SystemExit(refuse(error)) from error
+        if failing_verdict:
             raise SystemExit(NOT_SAFE)
         return
 
@@ -80,7 +84,7 @@ def _run(config: DictConfig, directory: Path, threads: int | None) -> str | None
     """Do one job. Returns its verdict if that has to fail the command."""
     job = build(config)
     with warnings.catch_warnings(), threadpool_limits(threads):
-        warnings.showwarning = lambda message, *_: _log.warning("Warning: %s", message)  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: _log.warning("Warning: %s", message)
         warnings.simplefilter("default", VsexploreWarning)
         if threads is not None:
             torch.set_num_threads(threads)

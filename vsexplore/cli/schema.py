@@ -14,7 +14,7 @@ CONFIG_DIRECTORY = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKA
 @dataclass
 class Space:
     scale: str
-    steps: dict[str, float] | None
+    steps: Any  # amounts by column
     immutable: Any  # a column, or a list of them
     categorical: Any
     identifiers: Any

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from vsexplore._checks import check_count, listing
 from vsexplore._runtime import child_seed
@@ -97,14 +96,6 @@ class TableFile(Source):
                 f"It holds {listing(outcome.unique())}."
             )
         return Dataset(name, table, outcome.astype(int), None)
-
-
-def read_rows(path: str | None, like: pd.DataFrame) -> pd.DataFrame | None:
-    """A short list of rows, whose columns hold text wherever those of the whole table do."""
-    if path is None:
-        return None
-    text = [str(name) for name in like if pd.api.types.is_string_dtype(like[name].dtype)]
-    return read_table(path, text=text)
 
 
 @dataclass(frozen=True, kw_only=True)

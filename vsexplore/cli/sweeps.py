@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 
 from vsexplore._files import write_atomically
 from vsexplore.cli.build import build
-from vsexplore.cli.failures import BAD_INPUT, CRASHED, USER_ERRORS, message_of
+from vsexplore.cli.failures import CRASHED, USER_ERRORS, refuse
 
 FAILURE_FILE = "failure.json"
 
@@ -54,10 +54,7 @@ class SweepGuard(Callback):
             try:
                 build(loader.load_sweep_config(config, job))
             except USER_ERRORS as error:  # Hydra turns a callback's exceptions into warnings
-                print(
-                    f"vsexplore: In the job {' '.join(job)}: {message_of(error)}", file=sys.stderr
-                )
-                raise SystemExit(BAD_INPUT) from error
+                raise SystemExit(refuse(error, f"In the job {' '.join(job)}: ")) from error
         SweepGuard.directory, SweepGuard.n_jobs = Path(config.hydra.sweep.dir), len(jobs)
         for stale in SweepGuard.directory.rglob(FAILURE_FILE):
             stale.unlink()
@@ -75,7 +72,8 @@ def report_sweep() -> int:
     n_unstarted = SweepGuard.n_jobs - len(list(directory.rglob("vsexplore.log")))
     if not failures and n_unstarted <= 0:
         print(
-            f"All {SweepGuard.n_jobs} jobs finished, in {directory}. Compare them with: vsexplore task=gather"
+            f"All {SweepGuard.n_jobs} jobs finished, in {directory}. Compare them with: vsexplore "
+            "task=gather"
         )
         return 0
     lines = [
@@ -91,7 +89,7 @@ def report_sweep() -> int:
 
 
 def threads_for(launcher: DictConfig | None) -> int | None:
-    """A job's share of the cores under a parallel launcher; None where it has the machine to itself."""
+    """A job's share of the cores under a parallel launcher; None if it has them all."""
     from joblib import cpu_count, effective_n_jobs
 
     if launcher is not None and "n_jobs" in launcher:

@@ -8,10 +8,11 @@ from typing import Any
 
 from vsexplore._checks import check_count, check_number
 from vsexplore.cli.build import Job, Outcome
-from vsexplore.cli.sources import ModelFile, read_rows
+from vsexplore.cli.sources import ModelFile
 from vsexplore.data.datasets import Dataset
 from vsexplore.data.frames import require_columns
 from vsexplore.data.space import column_names
+from vsexplore.data.tables import read_rows_like
 from vsexplore.errors import VsexploreError
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.study.audit import audit_case
@@ -35,7 +36,7 @@ def _model_for(
     with stage("Training the reference model"):
         features = replace(dataset, X=dataset.X.drop(columns=unused))
         model, quality = fit_reference(recipe, features, job.options.seed, job.options.cache)
-    return model, {"description": f"the reference {recipe!r} on {dataset.name}", **quality}
+    return model, {"description": f"the reference {recipe} on {dataset.name}", **quality}
 
 
 def _own_groups(job: Job, dataset: Dataset) -> tuple[Any, ...]:
@@ -60,7 +61,8 @@ class _Study:
         groups: Any = list(_own_groups(job, dataset)) or dataset.groups
         if dataset.groups is not None and job.config["groups"] is not None:
             groups = groups[require_columns(groups, column_names(job.config["groups"]), "groups")]
-        lists = {key: read_rows(job.config[key], dataset.X) for key in ("published", "release")}
+        paths = {key: job.config[key] for key in ("published", "release")}
+        lists = {key: path and read_rows_like(path, dataset.X) for key, path in paths.items()}
         model, about = _model_for(job.model, dataset, job)
         result = self.study(open_case(model, dataset.X, job.options, groups=groups, **lists), job)
         result.summary["model"] |= about

@@ -116,7 +116,7 @@ def _credit_features(clients: pd.DataFrame) -> pd.DataFrame:
 
 def _age_band(age: pd.Series) -> pd.Series:
     labels = ["under 25", "25 to 39", "40 to 59", "60 and over"]
-    return pd.cut(age, [-np.inf, 25, 40, 60, np.inf], right=False, labels=labels).astype(str)
+    return pd.cut(age, [-np.inf, 25, 40, 60, np.inf], right=False, labels=labels)
 
 
 def _gmsc_from(path: Path) -> Dataset:

@@ -124,7 +124,7 @@ class Encoding:
         )
 
     def free(self, points: np.ndarray) -> np.ndarray:
-        """(rows, dims) bool: the coordinates along which each point can move by any small amount."""
+        """(rows, dims) bool: the coordinates along which each point can move smoothly."""
         free = np.zeros(points.shape, dtype=bool)
         for feature in self.features:
             if isinstance(feature, Numeric) and feature.name not in self.immutable:

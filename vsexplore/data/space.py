@@ -144,9 +144,10 @@ def _categorical(column: pd.Series, extra: list[pd.Series], step: float) -> Cate
         ) from error
     if len(first) > MAX_CATEGORIES or (len(column) > 20 and column.nunique() == len(column)):
         raise VsexploreError(
-            f"The column {column.name!r} has {len(first):,} different values ({listing(first, 3)}), "
-            "too many for a category. If it names people, list it under identifiers; if it holds "
-            f"numbers, convert it; else merge it into {MAX_CATEGORIES} categories or fewer."
+            f"The column {column.name!r} has {len(first):,} different values "
+            f"({listing(first, 3)}), too many for a category. If it names people, list it under "
+            f"identifiers; if it holds numbers, convert it; else merge it into {MAX_CATEGORIES} "
+            "categories or fewer."
         )
     in_order = [first[key] for key in sorted(first, key=str)]
     return Categorical(column.name, values.iloc[in_order].reset_index(drop=True), step)

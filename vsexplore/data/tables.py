@@ -68,6 +68,16 @@ def read_table(
     return _frame(grid, text, decimal, point_is_usual=separator == ",")
 
 
+class _IfPresent(tuple[str, ...]):
+    """Column names that a file need not have."""
+
+
+def read_rows_like(path: str | os.PathLike[str], table: pd.DataFrame) -> pd.DataFrame:
+    """A short list of rows, whose columns hold text wherever those of the whole table do."""
+    text = [str(name) for name in table if pd.api.types.is_string_dtype(table[name].dtype)]
+    return read_table(path, text=_IfPresent(text))
+
+
 def _check_separator(separator: object) -> str | None:
     if separator is None:
         return None
@@ -84,7 +94,8 @@ def _frame(
     columns = named_columns(grid)
     names = [column.name for column in columns]
     wanted = {str(name).lower() for name in text}
-    if unknown := sorted(wanted - {name.lower() for name in names}):
+    unknown = sorted(wanted - {name.lower() for name in names})
+    if unknown and not isinstance(text, _IfPresent):
         raise VsexploreError(
             f"text names {listing(unknown)}, but {grid.source} has the columns {listing(names)}."
             + suggestion(unknown[0], names)

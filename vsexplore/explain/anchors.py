@@ -87,11 +87,12 @@ class Anchors:
             f"Each row is published with its anchor, of radius {self.max_radius:g} at most, so "
             "applicants know every decision inside. Samplers other than the polytope see an anchor "
             f"as the table's rows inside it and {self.n_surface} points on its surface, which can "
-            f"understate its leak; a retrained model may miss {self.tolerance:.1%} of those."
+            f"understate its leak; a retrained model may miss {self.tolerance:.1%} of those. An "
+            "anchor also leans away from the boundary, and that hint is not counted."
         )
 
 
-def some_balls(balls: Balls, which: np.ndarray) -> Balls:
+def some_balls(balls: Balls, which: np.ndarray | list[int]) -> Balls:
     return Balls(
         balls.centres[which], balls.radii[which], balls.favourable[which], balls.free[which]
     )

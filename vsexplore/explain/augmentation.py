@@ -133,8 +133,9 @@ class GaussianBall:
 
     def __str__(self) -> str:
         return (
-            f"Applicants take {self.n_draws} random points within {self.radius:g} of each published "
-            f"row to share its decision. A retrained model may miss {self.tolerance:.1%} of those."
+            f"Applicants take {self.n_draws} random points within {self.radius:g} of each "
+            f"published row to share its decision. A retrained model may miss {self.tolerance:.1%} "
+            "of those."
         )
 
 
@@ -177,5 +178,6 @@ class FullRegion:
     def __str__(self) -> str:
         return (
             "Applicants know the decision of every table row that is at least as far from the "
-            f"boundary as a published one. A retrained model may miss {self.tolerance:.1%} of those."
+            f"boundary as a published one. A retrained model may miss {self.tolerance:.1%} of "
+            "those."
         )

@@ -5,6 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from vsexplore._rows import nearest_distances
+
 
 def keep_furthest(favourable: np.ndarray, ranks: np.ndarray, omitted_pct: float) -> np.ndarray:
     """A mask without the `floor(omitted_pct %)` lowest-ranked explanations of each class."""
@@ -31,14 +33,3 @@ def margin_ranks(
         if tied.any() and (table_favourable != side).any():
             gaps[tied] = nearest_distances(points[tied], table[table_favourable != side])
     return np.lexsort((gaps, sizes)).argsort()
-
-
-def nearest_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """From each point to the nearest of `others`; NaN if there are none."""
-    from sklearn.metrics import pairwise_distances_argmin
-
-    if len(others) == 0 or len(points) == 0:
-        return np.full(len(points), np.nan)
-    centre = others.mean(axis=0)
-    nearest = pairwise_distances_argmin(points - centre, others - centre)
-    return np.linalg.norm(points - others[nearest], axis=1)

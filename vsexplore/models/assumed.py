@@ -117,7 +117,9 @@ def _clones(model: Model, encoding: Encoding) -> CloneClass:
             "Only a scikit-learn, LightGBM or XGBoost model can be refitted as clones. "
             "Choose model_class=mlp or model_class=linear."
         )
-    return CloneClass(final, _Preprocessing(model, encoding), name_of(model.estimator))
+    return CloneClass(
+        final, _Preprocessing(model, encoding), encoding.free, name_of(model.estimator)
+    )
 
 
 def _booster_recipe(booster: Any) -> Any:

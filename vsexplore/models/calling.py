@@ -118,8 +118,10 @@ def _blaming_the_model(estimator: Any, data: pd.DataFrame | np.ndarray) -> Itera
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             yield
     except Exception as error:  # a user's model may raise anything
-        named = isinstance(data, pd.DataFrame)
-        given = f"the columns {listing(data.columns)}" if named else f"{data.shape[1]} columns"
+        if isinstance(data, pd.DataFrame):
+            given = f"the columns {listing(data.columns)}"
+        else:
+            given = f"{data.shape[1]} columns"
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise VsexploreError(
             f"The model ({name_of(estimator)}) failed on the table, given {given}. "

@@ -33,7 +33,8 @@ class NetworkClass:
     def __post_init__(self) -> None:
         if not isinstance(self.hidden, list | tuple) or not self.hidden:
             raise VsexploreError(
-                f"hidden must list the hidden widths, such as [32] or [32, 16], not {self.hidden!r}."
+                "hidden must list the hidden widths, such as [32] or [32, 16], not "
+                f"{self.hidden!r}."
             )
         widths = tuple(check_count("a hidden width", width) for width in self.hidden)
         object.__setattr__(self, "hidden", widths)
@@ -52,6 +53,8 @@ class CloneClass:
     estimator: Any
     to_input: Callable[[np.ndarray], pd.DataFrame | np.ndarray] = field(repr=False)
     """Turns feature-space points into the table that the estimator takes."""
+    free: Callable[[np.ndarray], np.ndarray] = field(repr=False)
+    """The coordinates along which each point can move smoothly."""
     name: str = "the estimator"
 
     def __str__(self) -> str:

@@ -51,7 +51,8 @@ def load_estimator(
     }
     if path.suffix.lower() not in readers:
         raise VsexploreError(
-            f"{path.name!r} is not a kind of model file that vsexplore reads: {listing(readers, 20)}."
+            f"{path.name!r} is not a kind of model file that vsexplore reads: "
+            f"{listing(readers, 20)}."
         )
     try:
         return readers[path.suffix.lower()]()
@@ -73,7 +74,8 @@ def _skops(path: Path, trusted: bool) -> Any:
     unknown = skops.io.get_untrusted_types(file=path)
     if not trusted and (doubtful := sorted(set(unknown) - _HARMLESS)):
         raise VsexploreError(
-            f"{path.name!r} holds types that skops does not vouch for: {listing(doubtful)}. {_TRUST}"
+            f"{path.name!r} holds types that skops does not vouch for: {listing(doubtful)}. "
+            f"{_TRUST}"
         )
     return skops.io.load(path, trusted=unknown)
 
@@ -150,7 +152,7 @@ def _network(state: Mapping[str, torch.Tensor], activation: str | None) -> nn.Mo
         )
     kind = _ACTIVATIONS[check_choice("model.activation", activation or "relu", _ACTIVATIONS)]
     network = dense_network([weights[0].shape[1], *map(len, weights)], kind).to(weights[0].dtype)
-    for module, layer, weight in zip(network[::2], layers, weights, strict=True):
+    for module, layer, weight in zip(list(network)[::2], layers, weights, strict=True):
         bias = state.get(f"{layer}bias", torch.zeros(len(weight)))
         module.load_state_dict({"weight": weight, "bias": bias})
     return network

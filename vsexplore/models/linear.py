@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_matrix, check_number
-from vsexplore.data.frames import as_frame, as_numbers, require_columns
+from vsexplore.data.frames import as_frame, as_numbers, is_unnamed, require_columns
 from vsexplore.errors import VsexploreError
 
 
@@ -37,7 +37,7 @@ class LinearModel:
 
     def margin(self, X: Any) -> np.ndarray:
         rows = as_frame(X, columns=self.columns)
-        if self.columns is not None:
+        if self.columns is not None and (set(self.columns) <= set(rows) or not is_unnamed(rows)):
             rows = rows[require_columns(rows, self.columns, "The model")]
         if rows.shape[1] != len(self.weights):
             raise VsexploreError(

@@ -73,6 +73,9 @@ class MLP(Reference):
     def model_class(self) -> ModelClass:
         return NetworkClass(tuple(self.hidden))
 
+    def __str__(self) -> str:
+        return f"MLP (hidden units: {listing(self.hidden)})"
+
     def fit(self, training: Training, seed: int, cache: Cache) -> Model:
         key = (self, training, seed)
         state = cache.arrays("model", key, lambda: self._train(training, seed))
@@ -84,26 +87,30 @@ class MLP(Reference):
     def _train(self, training: Training, seed: int) -> Arrays:
         generator = torch_generator(seed)
         network = dense_network([len(training.columns), *self.hidden, 1])
-        for layer in network[::2]:
+        for layer in list(network)[::2]:
             for parameter in layer.parameters():
-                bound = layer.in_features**-0.5
+                bound = layer.get_parameter("weight").shape[1] ** -0.5
                 nn.init.uniform_(parameter, -bound, bound, generator=generator)
         points, labels, weights = (
             torch.tensor(values, dtype=torch.float32)
             for values in (training.points, training.favourable, training.weights)
         )
-        optimiser = torch.optim.SGD(
-            network.parameters(), lr=LEARNING_RATE, momentum=MOMENTUM, weight_decay=L2
-        )
+        parameters = list(network.parameters())
+        velocities = [torch.zeros_like(parameter) for parameter in parameters]
         batches = torch.randint(len(points), (self.steps, BATCH_SIZE), generator=generator)
-        with single_threaded(), torch.enable_grad():
+        with single_threaded():
             for step, batch in enumerate(batches):
-                optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / self.steps)
-                optimiser.zero_grad()
-                nn.functional.binary_cross_entropy_with_logits(
-                    network(points[batch])[:, 0], labels[batch], weights[batch]
-                ).backward()
-                optimiser.step()
+                with torch.enable_grad():
+                    loss = nn.functional.binary_cross_entropy_with_logits(
+                        network(points[batch])[:, 0], labels[batch], weights[batch]
+                    )
+                # torch.optim.SGD's update: importing that takes longer than all this training.
+                gradients = torch.autograd.grad(loss, parameters)
+                for value, velocity, gradient in zip(
+                    parameters, velocities, gradients, strict=True
+                ):
+                    velocity.mul_(MOMENTUM).add_(gradient.add_(value.data, alpha=L2))
+                    value.data.sub_(velocity, alpha=LEARNING_RATE * (1 - step / self.steps))
         return {name: value.double().numpy() for name, value in network.state_dict().items()}
 
 
@@ -139,6 +146,9 @@ class Logistic(_Linear):
 
         return LogisticRegression(tol=1e-8, max_iter=1000)
 
+    def __str__(self) -> str:
+        return "logistic regression"
+
 
 @dataclass(frozen=True)
 class SVM(_Linear):
@@ -149,6 +159,9 @@ class SVM(_Linear):
 
         return LinearSVC(dual=False, random_state=0)
 
+    def __str__(self) -> str:
+        return "linear SVM"
+
 
 @dataclass(frozen=True)
 class Tree(Reference):
@@ -156,6 +169,9 @@ class Tree(Reference):
 
     def __post_init__(self) -> None:
         check_count("max_depth", self.max_depth)
+
+    def __str__(self) -> str:
+        return f"decision tree of depth {self.max_depth}"
 
     def fit(self, training: Training, seed: int, cache: Cache) -> Model:
         from sklearn.tree import DecisionTreeClassifier

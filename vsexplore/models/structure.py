@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 
 from vsexplore.models.classes import ACTIVATIONS
 
-_DECIDERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV", "FrozenEstimator")
+_THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
 
 def library_of(estimator: Any) -> str:
@@ -21,7 +21,7 @@ def library_of(estimator: Any) -> str:
 
 def unwrapped(estimator: Any) -> Any:
     """The fitted estimator inside a search, a threshold or a freezer."""
-    if type(estimator).__name__ in _DECIDERS:
+    if type(estimator).__name__ in (*_THRESHOLDS, "FrozenEstimator"):
         return unwrapped(getattr(estimator, "estimator_", estimator.estimator))
     if hasattr(estimator, "best_estimator_"):
         return unwrapped(estimator.best_estimator_)
@@ -35,6 +35,22 @@ def steps_of(estimator: Any) -> list[Any]:
         return [estimator]
     active = [step for _, step in estimator.steps if step not in (None, "passthrough")]
     return [inner for step in active for inner in steps_of(step)]
+
+
+def own_threshold(estimator: Any) -> tuple[float | None, Hashable | None]:
+    """The threshold that scikit-learn's `predict` applies, if any, and the label it is for."""
+    if type(estimator).__name__ in _THRESHOLDS:
+        threshold = getattr(estimator, "best_threshold_", None) or estimator.get_params().get(
+            "threshold"
+        )
+        return threshold if isinstance(threshold, float) else None, getattr(
+            estimator, "pos_label", None
+        )
+    if hasattr(estimator, "named_steps"):
+        return own_threshold(estimator.steps[-1][1])
+    if hasattr(estimator, "best_estimator_"):
+        return own_threshold(estimator.best_estimator_)
+    return None, None
 
 
 def column_roles(estimator: Any) -> tuple[set[Hashable], set[Hashable]]:

@@ -15,7 +15,7 @@ from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
 from vsexplore.models.base import signed
 from vsexplore.models.calling import as_input, is_booster, name_of, outputs
-from vsexplore.models.structure import traced_calls
+from vsexplore.models.structure import own_threshold, traced_calls
 
 OUTPUTS = ("auto", "probability", "logit", "label")
 
@@ -139,10 +139,9 @@ class Wrapped:
             return 1 - self.cutoff
         if self.threshold is not None:
             return self.threshold
-        own = getattr(self.estimator, "best_threshold_", getattr(self.estimator, "threshold", None))
-        if not isinstance(own, float) or not 0 < own < 1 or not self.classes:
+        own, positive = own_threshold(self.estimator)
+        if own is None or not 0 < own < 1 or not self.classes:
             return 0.5
-        positive = getattr(self.estimator, "pos_label", None)
         positive = self.classes[1] if positive is None else positive
         return own if positive == self.favourable else 1 - own
 
@@ -153,7 +152,8 @@ class Wrapped:
         elif not own_rule and self.required_probability != 0.5:
             raise VsexploreError(
                 f"The model ({name_of(self.estimator)}) gives no probabilities, so it takes no "
-                "threshold or cutoff. Leave it out, or wrap a function: your score less its cut-off."
+                "threshold or cutoff. Leave it out, or wrap a function: your score less its "
+                "cut-off."
             )
         else:
             own_rule, scored = True, hasattr(self.estimator, "decision_function")

@@ -72,7 +72,7 @@ def _figure(value: Any, spec: str = ",") -> str:
 def _cell(value: Any) -> str:
     """A value of the user's table."""
     if isinstance(value, float | np.floating) and not np.isnan(value):
-        return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.5g}"
+        return f"{value:,.0f}" if abs(float(value)) >= 1e5 else f"{value:,.5g}"
     return "\N{EN DASH}" if pd.isna(value) is True else str(value)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vsexplore._rows import nearest_distances
 from vsexplore._runtime import child_seed
 from vsexplore.models.classes import CloneClass
 from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem
@@ -13,24 +14,27 @@ _VARIED = (
     "C", "alpha", "gamma", "learning_rate", "max_depth", "max_leaf_nodes", "min_child_samples",
     "min_samples_leaf", "n_neighbors", "num_leaves", "reg_lambda",
 )  # fmt: skip
-_ROUNDS = 6
+_SHAKING = (1, 0.7, 0.4, 0.2, 0.1, 0)
 _MAX_ROWS = 20_000
 _LEAST_FIT_RATE = 0.25
 
 
 def sample_clones(problem: Problem, n_models: int, vary: str, seed: int) -> Draws:
-    """Each clone has its own seed and random row weights, or many would be identical."""
+    """Many learners are deterministic, and identical clones would all put the boundary in one
+    place. So each clone learns from its own weighted and shaken copy of the rows, and is then
+    checked against the rows themselves.
+    """
     model_class, evidence = problem.model_class, problem.evidence
     assert isinstance(model_class, CloneClass)
     n_tried = max(1, round(n_models * problem.effort))
     if len(np.unique(evidence.favourable)) < 2:
         return _constants(evidence, n_tried)
 
-    data, members, failure = model_class.to_input(evidence.points), [], ""
+    learner, members, failure = _Learner(model_class, evidence), [], ""
     for member in range(n_tried):
         rng = np.random.default_rng(child_seed(seed, member))
         try:
-            fitted = _fit(_fresh(model_class.estimator, vary, rng), data, evidence, rng)
+            fitted = learner.fit(_fresh(model_class.estimator, vary, rng), rng)
         except Exception as error:  # a user's estimator may raise anything
             fitted, failure = None, f" A fit failed with {type(error).__name__}: {error}."
         members += [] if fitted is None else [fitted]
@@ -84,22 +88,35 @@ def _is_positive(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and value > 0
 
 
-def _fit(estimator: Any, data: Any, evidence: Evidence, rng: np.random.Generator) -> Any | None:
-    """Fit, repeating the rows that were missed, until the evidence is met. None if it never is."""
-    from sklearn.utils import _safe_indexing
+class _Learner:
+    def __init__(self, model_class: CloneClass, evidence: Evidence) -> None:
+        self._to_input, self._evidence = model_class.to_input, evidence
+        self._exact_input = model_class.to_input(evidence.points)
+        points, gaps = evidence.points, np.empty(len(evidence.points))
+        for side in (evidence.favourable, ~evidence.favourable):
+            gaps[side] = nearest_distances(points[side], points[~side])
+        # A row is shaken by about half its distance from the nearest row of the other decision.
+        free = model_class.free(points)
+        self._spread = free * gaps[:, None] / (2 * np.sqrt(free.sum(axis=1, keepdims=True).clip(1)))
 
-    labels, n_rows = evidence.favourable.astype(int), len(evidence.favourable)
-    n_exact = n_rows - evidence.n_tolerated
-    copies = 1 + rng.poisson(1, n_rows)
-    if n_rows > _MAX_ROWS:
-        copies[n_exact:] = rng.poisson(_MAX_ROWS / n_rows, evidence.n_tolerated)
-    for _ in range(_ROUNDS):
-        rows = rng.permutation(np.repeat(np.arange(n_rows), copies))
-        with warnings.catch_warnings(action="ignore"):
-            estimator.fit(_safe_indexing(data, rows), labels[rows])
-            missed = np.asarray(estimator.predict(data)) != labels
-        allowed = evidence.tolerance * evidence.n_tolerated
-        if not missed[:n_exact].any() and missed[n_exact:].sum() <= allowed:
-            return estimator
-        copies[missed] = 3 * copies[missed] + 1
-    return None
+    def fit(self, estimator: Any, rng: np.random.Generator) -> Any | None:
+        """Refits with less shaking, and more copies of missed rows. None if it never fits."""
+        evidence = self._evidence
+        labels, n_rows = evidence.favourable.astype(int), len(evidence.points)
+        n_exact = n_rows - evidence.n_tolerated
+        copies = 1 + rng.poisson(1, n_rows)
+        if n_rows > _MAX_ROWS:
+            copies[n_exact:] = rng.poisson(_MAX_ROWS / n_rows, evidence.n_tolerated)
+        shake = self._spread * rng.standard_normal(self._spread.shape)
+        for strength in _SHAKING:
+            rows = rng.permutation(np.repeat(np.arange(n_rows), copies))
+            with warnings.catch_warnings(action="ignore"):
+                estimator.fit(
+                    self._to_input((evidence.points + strength * shake)[rows]), labels[rows]
+                )
+                missed = np.asarray(estimator.predict(self._exact_input)) != labels
+            allowed = evidence.tolerance * evidence.n_tolerated
+            if not missed[:n_exact].any() and missed[n_exact:].sum() <= allowed:
+                return estimator
+            copies[missed], shake[missed] = 3 * copies[missed] + 1, 0
+        return None

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from vsexplore._checks import listing
-from vsexplore._rows import distinct_rows
+from vsexplore._rows import distinct_rows, nearest_distances
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.augmentation import Augmentation
-from vsexplore.explain.margin import nearest_distances
 from vsexplore.models.assumed import ClassChoice
 from vsexplore.models.base import Model
 from vsexplore.samplers.base import Sampler

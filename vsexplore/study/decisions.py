@@ -80,9 +80,9 @@ class Decisions:
             margins = _looked_up(rows, table[self.features], table_margins)
             if stated is None and np.isnan(margins).any():
                 raise VsexploreError(
-                    f"Rows {listing(rows.index[np.isnan(margins)])} of {name} are not in the table, "
-                    f"so their decisions are unknown. Add a column {self.column!r} that says "
-                    f"{listing(self.words)}."
+                    f"Rows {listing(rows.index[np.isnan(margins)])} of {name} are not in the "
+                    f"table, so their decisions are unknown. Add a column {self.column!r} that "
+                    f"says {listing(self.words)}."
                 )
         if stated is None:
             return rows, margins
@@ -119,7 +119,7 @@ def _spelling(value: object) -> str:
 
 
 def _typed_like(rows: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """Categories as the table holds them: a short file may show only the codes that look like numbers."""
+    """Categories as the table spells them, whatever their letter case or type in this list."""
     rows = rows.copy()
     for name in rows:
         if not pd.api.types.is_numeric_dtype(table[name]):

@@ -42,7 +42,7 @@ class Moves:
 
 
 def possible_moves(case: Case, radius: float, seed: int, most: int = MAX_APPLICANTS) -> Moves:
-    """Refused applicants are taken in random order until there are `most`, or too many moves."""
+    """Takes refused applicants in random order, until there are `most` or too many moves."""
     points, cells = case.table.points, case.cells
     refused = np.random.default_rng(seed).permutation(np.flatnonzero(~case.table.favourable))[:most]
     targets = distinct_rows(points)[0] if most else np.empty(0, np.intp)
@@ -72,7 +72,7 @@ def possible_moves(case: Case, radius: float, seed: int, most: int = MAX_APPLICA
 
 
 def play_out(gauge: Gauge, moves: Moves, scenarios: Mapping[str, Reading]) -> pd.DataFrame:
-    """For each release, kind of applicant and group: how many try, and how many are then accepted."""
+    """For each release, kind of applicant and group: how many try, and how many succeed."""
     case, options = gauge.case, gauge.options
     rng = np.random.default_rng(child_seed(options.seed, "gaming"))
     succeeds = case.table.favourable[moves.rows[moves.end]]
@@ -121,7 +121,7 @@ def play_out(gauge: Gauge, moves: Moves, scenarios: Mapping[str, Reading]) -> pd
 def _refit(
     shown: Examples, model_class: ModelClass, seed: int
 ) -> Callable[[np.ndarray], np.ndarray] | None:
-    """The score of a model fitted to the published rows: a small network, unless the class is linear."""
+    """The score of a model fitted to the published rows: linear, or else a small network."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
 

@@ -155,7 +155,9 @@ class Gauge:
         return replace(self._readings[key], release=release)
 
     def _seed(self, release: Release, purpose: str) -> int:
-        return child_seed(self.options.seed, purpose, hashlib.sha1(release.kept).hexdigest())
+        return child_seed(
+            self.options.seed, purpose, hashlib.sha1(release.kept.tobytes()).hexdigest()
+        )
 
     def _read(self, draws: Draws, evidence: Evidence, repeats: int, risk: float) -> Arrays:
         boundary, diagnostics = self.boundary, draws.diagnostics

@@ -35,7 +35,10 @@ _TARGETED_NEEDS = (
     "strategy='targeted' needs the polytope or the posterior sampler. Leave the sampler to its "
     "default, and for a model that is neither linear nor a network say model_class='mlp'."
 )
-_EXPLAINERS = {"kmedoids": partial(KMedoids, 300), "mmd_critic": partial(MMDCritic, 300)}
+_EXPLAINERS: dict[str, Callable[[], Explainer]] = {
+    "kmedoids": partial(KMedoids, 300),
+    "mmd_critic": partial(MMDCritic, 300),
+}
 _SAMPLERS: dict[str, Callable[[], Sampler]] = {
     "polytope": Polytope,
     "john": partial(Polytope, walk="john"),
@@ -107,7 +110,8 @@ class Options:
         check_class_choice(self.model_class)
         if not isinstance(self.check, bool) and not is_exact(self.check):
             raise VsexploreError(
-                f"check must be True, False or a sampler such as vs.Posterior(), not {self.check!r}."
+                "check must be True, False or a sampler such as vs.Posterior(), not "
+                f"{self.check!r}."
             )
         if self.margin_width is not None:
             check_number("margin_width", self.margin_width, above=0)

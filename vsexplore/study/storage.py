@@ -46,7 +46,8 @@ def write_run(
         write_atomically(directory / "summary.json", text + "\n")
     except OSError as error:
         raise VsexploreError(
-            f"The run cannot be saved in {str(directory)!r} ({error.strerror}). Choose another folder."
+            f"The run cannot be saved in {str(directory)!r} ({error.strerror}). Choose another "
+            "folder."
         ) from error
 
 
@@ -83,7 +84,8 @@ def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
                 frames[path.stem] = _restored(pd.read_parquet(directory / path))
             except (OSError, pyarrow.ArrowException, KeyError) as error:
                 raise VsexploreError(
-                    f"{str(directory / path)!r} is missing or damaged. Copy the whole run directory."
+                    f"{str(directory / path)!r} is missing or damaged. Copy the whole run "
+                    "directory."
                 ) from error
     return summary, frames
 
@@ -91,7 +93,8 @@ def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
 def _manifest(directory: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((directory / "summary.json").read_text(encoding="utf-8"))
-        is_newer, _ = manifest["format_version"] > FORMAT_VERSION, manifest["files"]
+        is_newer = manifest["format_version"] > FORMAT_VERSION
+        manifest["files"] = [] if is_newer else list(manifest["files"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise VsexploreError(
             f"{str(directory)!r} is not a finished run: it has no readable summary.json. Give the "

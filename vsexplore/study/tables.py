@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsexplore._rows import rows_among
+from vsexplore._rows import nearest_distances, rows_among
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.certainty.search import difference_table
 from vsexplore.coverage.anchors import inside
 from vsexplore.explain.anchors import Anchors, some_balls
 from vsexplore.explain.augmentation import Examples
-from vsexplore.explain.margin import nearest_distances
 from vsexplore.study.case import Case
 from vsexplore.study.fairness import access_by_group
 from vsexplore.study.gauge import Gauge, Reading, Release
@@ -150,7 +149,8 @@ def riskiest_pairs(gauge: Gauge, reading: Reading) -> pd.DataFrame:
 
     def change(start: int, end: int) -> str:
         return "; ".join(
-            f"{name}: {_shown(table.rows[name].iloc[start])} to {_shown(table.rows[name].iloc[end])}"
+            f"{name}: {_shown(table.rows[name].iloc[start])} to "
+            f"{_shown(table.rows[name].iloc[end])}"
             for name, block in gauge.case.encoding.blocks.items()
             if (table.points[start, block] != table.points[end, block]).any()
         )

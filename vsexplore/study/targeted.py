@@ -99,7 +99,8 @@ class _Search:
         splits, fits = self._splits(draws), self._fits(draws, withheld)
         top = top_count(self._metric, splits.shape[1])
 
-        alive, waiting, added = np.ones(n, dtype=bool), np.ones(len(withheld), dtype=bool), []
+        alive, waiting = np.ones(n, dtype=bool), np.ones(len(withheld), dtype=bool)
+        added: list[int] = []
         totals, counts = fits @ splits, fits.sum(axis=1)
         while waiting.any():
             pi = np.partition(totals, -top, axis=1)[:, -top:].mean(axis=1) / counts.clip(min=1)
@@ -118,7 +119,7 @@ class _Search:
         return added, True
 
     def _splits(self, draws: Draws) -> np.ndarray:
-        """(draws, pairs): each draw's vote on a pair's accepted row less that on its refused one."""
+        """(draws, pairs): a draw's vote on a pair's accepted row, less that on its refused."""
         boundary, most = self._gauge.boundary, _WATCHED_PAIRS[self._metric]
         pairs = boundary.spread(most)
         if self._metric == "max" and len(boundary) > most:

@@ -51,7 +51,8 @@ def safe(proof: Sequence[Reading], options: Options, noun: str) -> str:
 def unsafe_release(reading: Reading, options: Options) -> str:
     return (
         f"These rows teach applicants too much: {_figures([reading], options, 'lower')}, above "
-        f"kappa = {options.kappa:g}. Withhold rows near the boundary, or let explore choose a release."
+        f"kappa = {options.kappa:g}. Withhold rows near the boundary, or let explore choose a "
+        "release."
     )
 
 
@@ -98,7 +99,8 @@ def why_withheld(verdict: str, plan: Plan | None, details: Mapping[str, Any]) ->
 def assumptions(judge: Judge, plan: Plan | None) -> list[str]:
     case, options = judge.gauge.case, judge.gauge.options
     lines = [
-        f"Applicants believe that the model is one of the {case.model_class} ({case.class_reason}).",
+        f"Applicants believe that the model is one of the {case.model_class} "
+        f"({case.class_reason}).",
         f"Their prior: {judge.sampler.prior(case.model_class)}.",
     ]
     if judge.checker is not None:
@@ -106,7 +108,8 @@ def assumptions(judge: Judge, plan: Plan | None) -> list[str]:
             options.augmentation, FullRegion
         )
         lines.append(
-            f"A safe release must also pass under a second prior: {judge.checker.prior(case.model_class)}."
+            "A safe release must also pass under a second prior: "
+            f"{judge.checker.prior(case.model_class)}."
             + (" That check sees the published rows alone." if alone else "")
         )
     elif not is_exact(judge.sampler):

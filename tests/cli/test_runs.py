@@ -1,0 +1,200 @@
+import inspect
+import json
+from pathlib import Path
+
+import hydra
+import pandas as pd
+import pytest
+from cases import applicants
+
+import vsexplore as vs
+from vsexplore.cli.arguments import tidied
+from vsexplore.cli.build import build
+from vsexplore.cli.schema import CONFIG_DIRECTORY
+from vsexplore.models.reference import MLP, Logistic, fit_reference
+from vsexplore.study.options import DefaultSampler
+
+SCORES = ["model=scores", "model.column=pd", "model.cutoff=0.08", "model.favourable=below"]
+SMALL = [
+    "experiment=smoke",
+    "model_class=linear",
+    "gaming=false",
+    "space.identifiers=[applicant_id]",
+]
+CHOICES = [f"{file.parent.name}={file.stem}" for file in sorted(CONFIG_DIRECTORY.glob("*/*.yaml"))]
+
+
+def built(*overrides):
+    with hydra.initialize_config_dir(str(CONFIG_DIRECTORY), version_base="1.3"):
+        return build(hydra.compose("config", list(overrides)))
+
+
+@pytest.fixture
+def scored(tmp_path):
+    table = applicants()[0]
+    table.assign(pd=table["debt ratio"] / 5).to_csv(tmp_path / "applicants.csv", index=False)
+    return tmp_path / "applicants.csv"
+
+
+@pytest.mark.parametrize("choice", [choice for choice in CHOICES if choice != "task=gather"])
+def test_every_option_builds(choice, scored):
+    needs = {
+        "data=file": [f"data.path='{scored}'"],
+        "model=file": [f"model.path='{scored}'"],
+        "model=scores": SCORES[1:],
+        "task=audit": [f"release='{scored}'"],
+        "sampler=polytope": ["model=logistic"],
+        "sampler=john": ["model=svm"],
+    }
+    job = built(choice, *needs.get(choice, []))
+    assert job.config["kappa"] == job.options.kappa == 0.3
+
+
+def test_the_configs_defaults_are_those_of_python():
+    job = built()
+    for name, parameter in inspect.signature(vs.explore).parameters.items():
+        if parameter.default not in (None, parameter.empty):
+            given = job.config[name]
+            assert (tuple(given) if isinstance(given, list) else given) == parameter.default
+    assert (job.model, job.plan.explainer, job.options.sampler) == (
+        MLP(),
+        vs.KMedoids(300),
+        DefaultSampler(),
+    )
+    expected = {
+        "sampler=hyperparameters": vs.Retrain(),
+        "sampler=random_init": vs.Retrain(vary="init"),
+        "sampler=posterior": vs.Posterior(),
+        "augmentation=gaussian_ball": vs.GaussianBall(),
+        "augmentation=full_region": vs.FullRegion(),
+        "augmentation=anchors": vs.Anchors(),
+    }
+    for choice, default in expected.items():
+        assert getattr(built(choice).options, choice.partition("=")[0]) == default
+
+
+def test_the_command_gives_what_python_gives(command):
+    status, out, _ = command(
+        "model=logistic", "levels=[0,20]", "baseline=false", "hydra.run.dir=run"
+    )
+    credit = vs.credit_default()
+    expected = vs.explore(
+        fit_reference(Logistic(), credit)[0], credit.X, levels=[0, 20], baseline=False
+    )
+    assert status == 0 and out.startswith(f"SAFE: {len(expected.release)} of 300")
+    pd.testing.assert_frame_equal(vs.load("run").curve, expected.curve, check_exact=True)
+    assert 0.7 < json.loads(Path("run/summary.json").read_text())["model"]["auc"] < 0.8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["kappa=2"], "kappa must be"),
+        (["kappa=high"], "kappa"),
+        (["kapa=0.2"], "kapa"),
+        (["radius=[0.1,-1]"], "radius must be"),
+        (["model=forest"], "logistic"),
+        (["explainer.k=0"], "k must be"),
+        (["+explainer.size=3"], "size"),
+        (["sampler=polytope"], "linear models"),
+        (["model=scores"], "model.column=..."),
+        (["task=audit"], "release=PATH"),
+        (["data=file", "data.path=nowhere.csv"], "no such file"),
+        (["space.immutable=[âge"], "Write a list as"),
+        (["-m", "groups=âge,sexe"], "'âge','a,b'"),
+        (["kappa=0.1,0.2"], "multirun"),
+        (["task=gather"], "no sweep"),
+        (["-m", "kappa=0.3,2"], "In the job kappa=2"),
+        (["-m", "model=mlp,forest"], "forest"),
+        (["-m", "data=file", "data.path=a,b.csv"], "quote it twice"),
+    ],
+)
+def test_a_bad_value_stops_before_any_work(command, tmp_path, arguments, message):
+    status, out, err = command(*arguments)
+    assert (status, out) == (2, "")
+    assert message in err and err.startswith("vsexplore: ") and err.count("\n") == 1
+    assert not list(tmp_path.rglob("*.npz"))
+
+
+@pytest.mark.parametrize("flags", [[], ["-m"]])
+def test_awkward_paths_work_as_typed(command, scored, flags):
+    path = scored.rename(scored.with_name("l'été, 2024 (final).csv"))
+    folder = "hydra.sweep.dir" if flags else "hydra.run.dir"
+    status, _, err = command(
+        *flags, "data=file", f"data.path={path}", *SCORES, *SMALL, f"{folder}=où, ça"
+    )
+    assert status == 0, err
+    assert vs.load(Path("où, ça", "0" if flags else "")).summary["data"]["n_rows"] == 800
+
+
+def test_column_names_with_accents_and_spaces_work_as_typed():
+    space = built(
+        *tidied(["space.immutable=[âge,a b]", "space.steps={dépôt:5000,debt ratio:0.1}"])
+    ).options.space
+    assert (space.immutable, space.steps) == (("âge", "a b"), {"dépôt": 5000, "debt ratio": 0.1})
+
+
+def test_a_release_is_audited_and_can_fail_a_pipeline(command, scored):
+    own = [
+        "data=file",
+        f"data.path={scored}",
+        *SCORES,
+        *SMALL,
+        "fail_unless_safe=true",
+        "space.steps={income:20000}",
+    ]
+    assert command(*own, "kappa=0.5", "hydra.run.dir=run")[0] == 0
+    assert command(*own, "task=audit", "release=run/release.csv", "kappa=0.6")[0] == 0
+    status, out, _ = command(*own, "task=audit", "release=run/release.csv", f"published={scored}")
+    assert status == 3 and out.startswith("UNSAFE")
+
+
+def test_a_config_file_that_would_be_ignored_is_refused(command, tmp_path):
+    (tmp_path / "mine" / "experiment").mkdir(parents=True)
+    (tmp_path / "mine" / "experiment" / "smoke.yaml").write_text("kappa: 0.1")
+    status, _, err = command("--config-dir", "mine", "experiment=smoke")
+    assert status == 2 and "would be ignored" in err
+
+
+def test_a_new_explainer_is_one_class_and_one_file(command, tmp_path, monkeypatch):
+    (tmp_path / "mine" / "explainer").mkdir(parents=True)
+    (tmp_path / "mine" / "explainer" / "first.yaml").write_text("_target_: first_rows.First\nk: 5")
+    (tmp_path / "first_rows.py").write_text(
+        "class First:\n    def __init__(self, k): self.k = k\n    def select(self, X, seed=0): "
+        "return range(self.k)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    arguments = [
+        "model=logistic",
+        "explainer=first",
+        "levels=[0]",
+        "gaming=false",
+        "hydra.run.dir=run",
+    ]
+    assert command("--config-dir", "mine", *arguments)[0] == 0
+    assert sorted(vs.load("run").release.index) == list(vs.credit_default().X.index[:5])
+
+
+def test_only_the_refined_linear_model_has_infinite_coverage(command):
+    status, _, err = command(
+        "experiment=coverage_theorem",
+        "task.rows=6",
+        "+task.models.mlp.steps=500",
+        "hydra.run.dir=run",
+    )
+    assert status == 0, err
+    summary = pd.read_csv("run/coverage_summary.csv").query("pointwise == 'infinite'")
+    assert summary[["model", "classifier"]].to_numpy().tolist() == [["linear", "refined"]]
+
+
+def test_the_theory_task(command):
+    assert command("task=theory", "task.dimensions=[3]", "hydra.run.dir=run")[0] == 0
+    assert len(list(Path("run").glob("*.png"))) >= 3
+
+
+@pytest.mark.slow
+def test_the_mlp_run_finishes_on_all_of_give_me_some_credit(command, shared):
+    path = shared("data/give_me_some_credit.csv.gz")
+    assert command("data=give_me_some_credit", f"data.path={path}", "hydra.run.dir=run")[0] == 0
+    result = vs.load("run")
+    assert result.summary["data"]["n_rows"] == 120_269 and result.curve["value"].notna().all()

@@ -1,0 +1,94 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import vsexplore as vs
+
+QUICK = ["experiment=smoke", "gaming=false", "baseline=false"]
+
+
+def launch(directory, *arguments):
+    return subprocess.Popen([sys.executable, "-m", "vsexplore", *arguments], cwd=directory)
+
+
+def test_twelve_jobs_finish_and_gather_into_one_table_and_figure(command):
+    grid = [
+        "explainer=kmedoids,mmd_critic",
+        "augmentation=none,gaussian_ball,full_region",
+        "sampler=random_init,hyperparameters",
+    ]
+    status, out, err = command("-m", *QUICK, *grid)
+    assert status == 0 and "All 12 jobs finished" in out, err
+    assert command("task=gather", "hydra.run.dir=all")[0] == 0
+    table = pd.read_csv("all/comparison.csv")
+    assert (
+        table.groupby(["explainer", "augmentation", "sampler"]).size().tolist() == [4 * 2 * 3] * 12
+    )
+    assert Path("all/comparison.png").read_bytes().startswith(b"\x89PNG")
+    for kind, column in (("agreement", "within"), ("groups", "share_of_margin")):
+        assert command("task=gather", f"task.table={kind}", f"hydra.run.dir={kind}")[0] == 0
+        assert pd.read_csv(f"{kind}/comparison.csv")[column].max() <= 1
+
+
+def test_failed_jobs_are_all_named_and_leave_the_others_whole(command):
+    status, _, err = command(
+        "-m", *QUICK, "model=logistic", "groups=height,sex,weight", "hydra.sweep.dir=sweep"
+    )
+    assert status == 2 and "2 of 3 jobs failed" in err
+    assert "needs the column 'height'" in err and "needs the column 'weight'" in err
+    assert len(vs.load("sweep/1").tables["groups"]) == 3
+    assert "did not finish: '0', '2'" in command("task=gather", "task.path=sweep")[1]
+
+
+@pytest.mark.slow
+def test_every_launcher_gives_the_same_results(tmp_path):
+    launchers = ["basic", "joblib", "submitit_local"]
+    for name in launchers:
+        sweep = [
+            "experiment=smoke",
+            "model=mlp,logistic",
+            f"hydra/launcher={name}",
+            f"hydra.sweep.dir={name}",
+        ]
+        assert launch(tmp_path, "-m", *sweep, f"cache={name}-cache").wait() == 0
+    for job in "01":
+        basic, *others = (vs.load(tmp_path / name / job) for name in launchers)
+        for other in others:
+            pd.testing.assert_frame_equal(other.curve, basic.curve, rtol=1e-9)
+            pd.testing.assert_frame_equal(other.release, basic.release)
+
+
+def test_the_slurm_config_composes(command):
+    status, out, _ = command("hydra/launcher=slurm", "--cfg", "hydra", "-p", "hydra.launcher")
+    assert status == 0 and "SlurmLauncher" in out and "cpus_per_task: 4" in out
+
+
+def test_a_killed_run_resumes_to_the_same_curve(command, tmp_path):
+    arguments = [
+        "model=logistic",
+        "gaming=false",
+        "baseline=false",
+        "cache=cache",
+        "hydra.run.dir=broken",
+    ]
+    run = launch(tmp_path, *arguments)
+    readings = tmp_path / "cache" / "readings"
+    while len(list(readings.glob("[!.]*.npz"))) < 3 and run.poll() is None:
+        time.sleep(0.01)
+    run.kill()
+    run.wait()
+    damaged, *finished = readings.glob("[!.]*.npz")
+    assert len(finished) < 15 and not (tmp_path / "broken" / "curve.csv").exists()
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    written = [path.stat().st_mtime_ns for path in finished]
+
+    assert command(*arguments)[0] == 0
+    assert command(*arguments[:3], "cache=null", "hydra.run.dir=unbroken")[0] == 0
+    assert [path.stat().st_mtime_ns for path in finished] == written
+    assert (tmp_path / "broken" / "curve.csv").read_bytes() == (
+        tmp_path / "unbroken" / "curve.csv"
+    ).read_bytes()

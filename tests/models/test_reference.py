@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from vsexplore.data.datasets import Dataset
+from vsexplore.models.reference import MLP, SVM, Logistic, Tree, fit_reference
+
+
+@pytest.fixture(scope="module")
+def known():
+    """Rows far from standard, whose true log-odds of a favourable outcome are known."""
+    rng = np.random.default_rng(0)
+    standard = rng.normal(size=(5000, 2))
+    logit = standard @ [2.0, -1.0] + 1
+    outcome = pd.Series(rng.random(5000) > expit(logit)).astype(int)
+    return Dataset(
+        "known", pd.DataFrame(standard * [1e4, 0.01] + [5e4, 3], columns=["a", "b"]), outcome, None
+    ), logit
+
+
+@pytest.mark.parametrize(
+    "recipe", [MLP(steps=600), MLP((8, 8), 600), Logistic(), SVM(), Tree()], ids=str
+)
+def test_each_model_comes_close_to_the_best_possible(known, recipe):
+    dataset, logit = known
+    state = torch.get_rng_state()
+    model, quality = fit_reference(recipe, dataset)
+    assert torch.equal(state, torch.get_rng_state())
+    assert np.mean((model.margin(dataset.X) >= 0) == (logit >= 0)) > 0.92
+    assert quality["auc"] == pytest.approx(roc_auc_score(1 - dataset.outcome, logit), abs=0.03)
+    assert quality["accuracy"] == pytest.approx(expit(abs(logit)).mean(), abs=0.04)
