@@ -2,10 +2,17 @@
 
 Draws that also fit one more row are a sample of the version space with that row published. So
 one set of draws prices every withheld row at once, and rows are added back, cheapest first, until
-too few draws survive and new ones are needed. Swaps then withhold a few more rows and refill.
+too few draws survive and new ones are needed.
+
+Good releases withhold rows on one side of the boundary only, and adding rows back seldom changes
+which. So the search starts from the percentile rule's release and from each class alone. Swaps
+then withhold a few more rows of the best one, and refill it.
 """
 
 import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.special import ndtri
@@ -22,72 +29,94 @@ from vsexplore.study.progress import stage
 
 _WATCHED_PAIRS = {"max": 1000, "top5": 4000, "mean": 2000}
 _LEAST_SURVIVING = 0.25
-_SWAP_ROUNDS = 8
+_SWAP_ROUNDS = 6
 _SWAPS_PER_ROUND = 2
 _MAX_ATTEMPTS = 4
 
 
+@dataclass(frozen=True, eq=False)
+class _Path:
+    """A release, and the order in which its latest rows were added."""
+
+    kept: np.ndarray
+    added: tuple[int, ...] = ()
+
+    def __len__(self) -> int:
+        return int(self.kept.sum())
+
+    def retreats(self) -> Iterator["_Path"]:
+        """Itself, then itself without its last 1, 2, 4, ... additions."""
+        yield self
+        undone = 0
+        while undone < len(self.added):
+            undone = min(max(1, 2 * undone), len(self.added))
+            yield self.without(self.added[-undone:])
+
+    def without(self, rows: Collection[int]) -> "_Path":
+        kept = self.kept.copy()
+        kept[list(rows)] = False
+        return _Path(kept, tuple(row for row in self.added if kept[row]))
+
+
 def widen(judge: Judge, start: Release) -> list[Reading] | None:
     """The readings that confirm a larger release than `start`; None if none was found."""
-    search = _Search(judge)
+    if start.kept.all():
+        return None
+    search, favourable = _Search(judge), judge.gauge.candidates.favourable
     with stage("Adding rows back"):
-        kept, order = search.fill(start.kept, "fill")
+        starts = [_Path(kept) for kept in (start.kept, favourable, ~favourable)]
+        paths = in_parallel(lambda path: search.fill(path, "fill"), starts)
+    # Only the billiard walk is cheap enough for the many samples that swaps take.
     if isinstance(judge.sampler, Polytope) and judge.sampler.walk == "billiard":
         with stage("Swapping rows", _SWAP_ROUNDS) as advance:
             for turn in range(_SWAP_ROUNDS):
-                kept, order = search.swap(kept, order, turn)
+                if best := next(search.promising(paths, len(start)), None):
+                    paths += search.swaps(best, turn)
                 advance()
-
-    last_attempt, step = judge.attempts + _MAX_ATTEMPTS, 1
-    while kept.sum() > len(start) and judge.attempts < last_attempt:
-        release = Release.of(kept.copy())
-        trial = judge.gauge.measure(release, judge.sampler, "trial")
-        if judge.is_promising(trial) and (readings := judge.confirm(release)):
+    for path in islice(search.promising(paths, len(start)), _MAX_ATTEMPTS):
+        if readings := judge.confirm(Release.of(path.kept)):
             return readings
-        if not order:
-            break
-        kept[order[-step:]], order, step = False, order[:-step], 2 * step
     return None
 
 
 class _Search:
     def __init__(self, judge: Judge) -> None:
-        self._gauge, self._sampler = judge.gauge, judge.sampler
+        self._judge, self._gauge, self._sampler = judge, judge.gauge, judge.sampler
         self._metric, self._kappa = judge.gauge.options.metric, judge.kappa
         # Room for the verdict's bound, and for one more standard error of luck.
-        self._errors = 1 - ndtri(
-            risk_of_attempt(judge.attempts + 1) / (2 * len(judge.gauge.boundary))
-        )
+        tail = risk_of_attempt(judge.attempts + 1) / (2 * len(judge.gauge.boundary))
+        self._errors = 1 - ndtri(tail)
 
-    def fill(self, kept: np.ndarray, purpose: str) -> tuple[np.ndarray, list[int]]:
-        """`kept` with all the rows that still fit, and those rows in the order added."""
-        kept, order = kept.copy(), list[int]()
-        while not kept.all():
-            draws = self._gauge.draw(Release.of(kept), self._sampler, purpose, 1)
-            added, is_full = self._add_while_draws_last(draws, np.flatnonzero(~kept))
-            kept[added] = True
-            order += added
-            if is_full:
-                break
-        return kept, order
+    def promising(self, paths: list[_Path], to_beat: int) -> Iterator[_Path]:
+        """The releases along the paths that look safe on new draws, the largest first."""
+        steps = {step.kept.tobytes(): step for path in paths for step in path.retreats()}
+        for step in sorted(steps.values(), key=len, reverse=True):
+            if len(step) > to_beat and self._judge.is_promising(
+                self._gauge.measure(Release.of(step.kept), self._sampler, "trial")
+            ):
+                yield step
 
-    def swap(self, kept: np.ndarray, order: list[int], turn: int) -> tuple[np.ndarray, list[int]]:
-        """The best of `kept` and some refills of it with a few rows near the boundary taken out."""
-        closeness = np.abs(self._gauge.candidates.margins)
-        near = [row for row in np.argsort(closeness) if kept[row]][: 2 * int((~kept).sum()) + 4]
+    def fill(self, path: _Path, purpose: str) -> _Path:
+        """The path, continued with all the rows that still fit."""
+        is_full = False
+        while not (is_full or path.kept.all()):
+            draws = self._gauge.draw(Release.of(path.kept), self._sampler, purpose, 1)
+            added, is_full = self._add_while_draws_last(draws, np.flatnonzero(~path.kept))
+            kept = path.kept | np.isin(np.arange(len(path.kept)), added)
+            path = _Path(kept, (*path.added, *added))
+        return path
 
-        def refill(attempt: int) -> tuple[np.ndarray, list[int]]:
+    def swaps(self, path: _Path, turn: int) -> list[_Path]:
+        """Refills of a release from which some rows near the boundary were taken out."""
+        nearest = np.argsort(np.abs(self._gauge.candidates.margins))
+        near = nearest[path.kept[nearest]][: 2 * int((~path.kept).sum()) + 4]
+
+        def refill(attempt: int) -> _Path:
             purpose = f"swap {turn} {attempt}"
             rng = np.random.default_rng(child_seed(self._gauge.options.seed, purpose))
-            fewer = kept.copy()
-            fewer[rng.permutation(near)[: len(near) // 2]] = False
-            refilled, added = self.fill(fewer, purpose)
-            return refilled, [row for row in order if fewer[row]] + added
+            return self.fill(path.without(rng.permutation(near)[: len(near) // 2]), purpose)
 
-        if kept.all() or not near:
-            return kept, order
-        rivals = [*in_parallel(refill, range(_SWAPS_PER_ROUND)), (kept, order)]
-        return max(rivals, key=lambda rival: rival[0].sum())
+        return in_parallel(refill, range(_SWAPS_PER_ROUND))
 
     def _add_while_draws_last(self, draws: Draws, withheld: np.ndarray) -> tuple[list[int], bool]:
         """Rows to add, and whether it is certain that no other would fit."""
