@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 from torch import nn
 
 from vsexplore.models.classes import ACTIVATIONS
-from vsexplore.samplers._lanes import kernel
+from vsexplore.samplers.compiled.decorators import kernel
 from vsexplore.samplers.ensemble import Ensemble, batches, train, train_with_torch
 from vsexplore.samplers.networks import Architecture
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vsexplore.models.classes import ACTIVATIONS, LinearClass, NetworkClass
+from vsexplore.samplers import compiled
 from vsexplore.samplers.networks import Architecture
 
 FUNCTIONS = {
@@ -90,3 +94,12 @@ def test_gradient_is_autograds(architecture):
 def test_fan_in_follows_the_layout():
     assert Architecture((2, 3, 1)).fan_in().tolist() == [2] * 9 + [3] * 4
     assert Architecture((4, 1), bias=False).fan_in().tolist() == [4] * 4
+
+
+@pytest.mark.parametrize("impostor", ["coverage/table.csv", "coverage.py"])
+def test_kernels_load_beside_a_users_own_coverage(tmp_path, impostor):
+    (tmp_path / impostor).parent.mkdir(exist_ok=True)
+    (tmp_path / impostor).touch()
+    # The package's own file is enough, and spares the seconds that importing torch takes.
+    script = f"import runpy; runpy.run_path({compiled.__file__!r}); import numba, coverage"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

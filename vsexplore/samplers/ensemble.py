@@ -55,10 +55,10 @@ def batches(seed: int, n_rows: int, batch_size: int, steps: int) -> np.ndarray:
     The rows are shuffled afresh each time that they run out, and a batch may span two shuffles.
     No batch is larger than the table.
     """
-    from vsexplore.samplers import _packed
+    from vsexplore.samplers.compiled import packed
 
     size = min(batch_size, n_rows)
-    return _packed.shuffled_rows(seed, n_rows, steps * size).reshape(steps, size)
+    return packed.shuffled_rows(seed, n_rows, steps * size).reshape(steps, size)
 
 
 def train(
@@ -76,9 +76,9 @@ def train(
     if not (len(ensemble) and len(inputs)):
         return
     if suits_kernels(ensemble.parameters):
-        from vsexplore.samplers import _packed
+        from vsexplore.samplers.compiled import packed
 
-        _packed.descend(ensemble, inputs, targets, steps, seeds)
+        packed.descend(ensemble, inputs, targets, steps, seeds)
     else:
         train_with_torch(ensemble, inputs, targets, steps, seeds)
 

@@ -112,9 +112,9 @@ class Architecture:
         if inputs.ndim != 2 or inputs.shape[1] != self.widths[0]:
             raise ValueError(f"Points must be shaped (rows, {self.widths[0]}), not {points.shape}.")
         if suits_kernels(parameters):
-            from vsexplore.samplers import _packed
+            from vsexplore.samplers.compiled import packed
 
-            return _packed.vote(self, parameters, inputs)
+            return packed.vote(self, parameters, inputs)
         votes = inputs.new_empty((len(parameters), len(inputs)), dtype=torch.bool)
         # On a CPU, a tile's activations should stay in the cache.
         n_rows, tile = (512, 2**17) if inputs.is_cpu else (4096, 2**26)

@@ -46,9 +46,9 @@ def integrate(
         (chains, 1 + n_stops), at the start and at each stop.
     """
     if suits_kernels(position):
-        from vsexplore.samplers import _leapfrog
+        from vsexplore.samplers.compiled import leapfrog as compiled
 
-        return _leapfrog.integrate(walls, position, velocity, leapfrog)
+        return compiled.integrate(walls, position, velocity, leapfrog)
 
     def feel(position: Tensor) -> tuple[Tensor, Tensor]:
         energy, gradient = walls.push(position)

@@ -1,4 +1,4 @@
-"""Explicit vectors for numba, and compilation with a cache that may fail.
+"""Explicit vectors for numba, and arrays laid out for them.
 
 Numba vectorises loops, but cannot hold a tile of a matrix product in registers. `Lanes` is a value
 of 32 floats, which LLVM spreads over whatever vector registers the processor has.
@@ -6,47 +6,30 @@ of 32 floats, which LLVM spreads over whatever vector registers the processor ha
 
 import operator
 from collections.abc import Callable
-from functools import cache
-from threading import Lock
 from typing import Any
 
-import numba
+import numpy as np
+import torch
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+from vsexplore.samplers.compiled.decorators import intrinsic
 
 LANES = 32
+TILE = 4
+"""The rows of a matrix product that are summed at once."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
-# Kernels allocate nothing, so they can do without numba's atomic reference counts.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_compiling = Lock()
 
-routine = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-"""Marks a function that only kernels call."""
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
 
 
-def kernel(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile on first use, through the disk cache unless that is unwritable or damaged.
-
-    Numba refreshes the cache when the kernel's own file changes. After editing only this file,
-    delete `__pycache__`.
-    """
-
-    @cache
-    def compiled(signature: tuple[types.Type, ...]) -> Callable[..., None]:
-        try:
-            return numba.njit([signature], cache=True, **_OPTIONS)(function)
-        except Exception:  # A fault that is not the cache's is raised again here.
-            return numba.njit([signature], **_OPTIONS)(function)
-
-    def run(*arguments: Any) -> None:
-        with _compiling:
-            machine_code = compiled(tuple(map(numba.typeof, arguments)))
-        machine_code(*arguments)
-
-    return run
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Float32 zeros. Unlike NumPy, torch aligns its memory with cache lines."""
+    return torch.zeros(shape, dtype=torch.float32).numpy()
 
 
 class Lanes(types.Type):
@@ -83,6 +66,8 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any) -> tuple[Any, Any]:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any = _VECTOR) -> Any:
+    if signature.args[0].dtype != types.float32:
+        raise TypeError(f"Lanes are float32, so they cannot lie in {signature.args[0]}.")
     matrix = context.make_array(signature.args[0])(context, builder, values[0])
     index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
     first = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, index)
@@ -151,7 +136,7 @@ def total(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def _from_bits(_: Any, lanes: Any) -> Any:
+def from_bits(_: Any, lanes: Any) -> Any:
     """The floats whose bits are these whole numbers."""
     return _lanewise(
         lambda builder, x: builder.bitcast(builder.fptosi(x, _INTEGERS), _VECTOR), lanes
@@ -177,16 +162,3 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
-
-
-@routine
-def sigmoid(x: Any) -> Any:
-    """The logistic function, to about 1e-7. NaN stays NaN."""
-    power = x * -1.4426950408889634  # exp(-x) = 2**power
-    bounded = if_less(power, 60, if_less(power, -60, -60, power), 60)
-    whole = (bounded + 1.5 * 2**23) - 1.5 * 2**23  # The sum has no bits left for a fraction.
-    rest = (bounded - whole) * 0.6931471805599453
-    series = spread(1 / 5040)
-    for coefficient in (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-        series = series * rest + coefficient
-    return 1 / (1 + series * _from_bits((whole + 127) * 2**23)) + x * 0

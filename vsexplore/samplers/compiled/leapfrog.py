@@ -5,18 +5,25 @@ network `LANES` at a time, and only those that it gets wrong pass back. A networ
 out as in `Architecture` and padded with zeros, so whole lanes can be read past any layer's end.
 """
 
-# Numba's intrinsics declare a first argument that callers do not pass.
-# mypy: disable-error-code="call-arg, var-annotated"
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore.samplers._kernels import RELU, TANH, TILE, _activate
-from vsexplore.samplers._lanes import LANES, if_less, kernel, load, routine, spread, store, total
-from vsexplore.samplers._packed import _ACTIVATIONS, _round_up, _zeros
+from vsexplore.samplers.compiled.activations import ACTIVATION_CODES, activate, slope_at
+from vsexplore.samplers.compiled.decorators import kernel, routine
+from vsexplore.samplers.compiled.lanes import (
+    LANES,
+    TILE,
+    aligned_zeros,
+    if_less,
+    load,
+    round_up,
+    spread,
+    store,
+    total,
+)
 
 if TYPE_CHECKING:
     from vsexplore.samplers.trajectory import Leapfrog
@@ -58,17 +65,10 @@ def _layer(
             second = second + lanes * weights[at + one]
             third = third + lanes * weights[at + two]
             fourth = fourth + lanes * weights[at + three]
-        store(out, unit, 0, _activate(activation, first))
-        store(out, unit + 1, 0, _activate(activation, second))
-        store(out, unit + 2, 0, _activate(activation, third))
-        store(out, unit + 3, 0, _activate(activation, fourth))
-
-
-@routine
-def _slope(activation: int, output: np.float32) -> np.float32:
-    if activation == RELU:
-        return np.float32(output > 0)
-    return np.float32(1 - output * output if activation == TANH else output * (1 - output))
+        store(out, unit, 0, activate(activation, first))
+        store(out, unit + 1, 0, activate(activation, second))
+        store(out, unit + 2, 0, activate(activation, third))
+        store(out, unit + 3, 0, activate(activation, fourth))
 
 
 @routine
@@ -82,7 +82,7 @@ def _pass_back(walls: _Walls, room: _Room, network: np.ndarray, block: int, row:
     for unit in range(widths[last]):
         output = hidden[last - 1, unit, row]
         sums[unit] += slope * output
-        slopes[last - 1, unit] = slope * weights[unit] * _slope(activation, output)
+        slopes[last - 1, unit] = slope * weights[unit] * slope_at(activation, output)
     sums[widths[last]] += slope
 
     for layer in range(last - 1, -1, -1):
@@ -97,7 +97,7 @@ def _pass_back(walls: _Walls, room: _Room, network: np.ndarray, block: int, row:
                 store(gradient, 0, at, load(gradient, 0, at) + lanes * value)
                 upstream = upstream + lanes * load(network, 0, at)
             if layer and k < fan_in:
-                slopes[layer - 1, k] = total(upstream) * _slope(activation, value)
+                slopes[layer - 1, k] = total(upstream) * slope_at(activation, value)
 
 
 @routine
@@ -166,17 +166,22 @@ def integrate(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """As `trajectory.integrate`."""
     n_chains, size = position.shape
-    padded = _round_up(size, LANES) + LANES
-    variance = _zeros(1, padded)
+    padded = round_up(size, LANES) + LANES
+    variance = aligned_zeros(1, padded)
     variance[0, :size] = walls.variance.numpy()
-    positions, velocities = torch.empty((2, n_chains, 1 + leapfrog.n_stops, padded))
+    positions, velocities = position.new_empty((2, n_chains, 1 + leapfrog.n_stops, padded))
     for path, start in ((positions, position), (velocities, velocity)):
         path[:, 0] = torch.nn.functional.pad(start, (0, padded - size))
-    energies = torch.empty(positions.shape[:2])
+    energies = position.new_empty(positions.shape[:2])
 
     hidden = walls.architecture.widths[1:-1]
-    shape = (len(hidden), _round_up(max(hidden), LANES))
-    room = _Room(_zeros(*shape, LANES), _zeros(*shape), _zeros(1, LANES), _zeros(1, padded))
+    shape = (len(hidden), round_up(max(hidden), LANES))
+    room = _Room(
+        aligned_zeros(*shape, LANES),
+        aligned_zeros(*shape),
+        aligned_zeros(1, LANES),
+        aligned_zeros(1, padded),
+    )
     arrays = (variance, positions.numpy(), velocities.numpy(), energies.numpy())
     steps = (leapfrog.between, leapfrog.drift, leapfrog.pull, leapfrog.push)
     _integrate(_in_blocks(walls), room, *arrays, *steps)
@@ -189,5 +194,5 @@ def _in_blocks(walls: "Walls") -> _Walls:
     spare = -len(walls) % LANES
     points = torch.nn.functional.pad(walls.points, (0, 0, 0, spare)).unflatten(0, (-1, LANES))
     scale = torch.nn.functional.pad(walls.scale, (0, spare)).reshape(-1, LANES)
-    activation = _ACTIVATIONS[walls.architecture.activation]
+    activation = ACTIVATION_CODES[walls.architecture.activation]
     return _Walls(widths, starts, activation, points.mT.contiguous().numpy(), scale.numpy())

@@ -10,22 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsexplore.samplers._lanes import (
+from vsexplore.samplers.compiled.activations import activate, differentiate, sigmoid
+from vsexplore.samplers.compiled.decorators import kernel, routine
+from vsexplore.samplers.compiled.lanes import (
     LANES,
+    TILE,
     entry,
     if_less,
-    kernel,
     load,
-    routine,
-    sigmoid,
     spread,
     store,
     total,
 )
-
-TILE = 4
-"""The rows of a matrix product that are summed at once."""
-RELU, TANH, SIGMOID = range(3)
 
 
 class Network(NamedTuple):
@@ -103,20 +99,6 @@ def _multiply(
 
 
 @routine
-def _activate(activation: int, x: Any) -> Any:
-    if activation == RELU:
-        return if_less(x, 0, 0, x)
-    return sigmoid(x + x) * 2 - 1 if activation == TANH else sigmoid(x)
-
-
-@routine
-def _differentiate(activation: int, slope: Any, output: Any) -> Any:
-    if activation == RELU:
-        return if_less(0, output, slope, 0)
-    return slope * (1 - output * output if activation == TANH else output * (1 - output))
-
-
-@routine
 def _forward(network: Network, weights: np.ndarray, rows: int) -> None:
     """From the inputs in `outputs[0]` to the other outputs and the scores."""
     widths, tops, activation, outputs, scores = network
@@ -128,10 +110,10 @@ def _forward(network: Network, weights: np.ndarray, rows: int) -> None:
             biases = load(weights, tops[layer + 1] - 1, column)
             for row in range(0, rows, TILE):
                 sums = _tile(inputs, matrix, row, column, fan_in, biases)
-                store(out, row, column, _activate(activation, sums[0]))
-                store(out, row + 1, column, _activate(activation, sums[1]))
-                store(out, row + 2, column, _activate(activation, sums[2]))
-                store(out, row + 3, column, _activate(activation, sums[3]))
+                store(out, row, column, activate(activation, sums[0]))
+                store(out, row + 1, column, activate(activation, sums[1]))
+                store(out, row + 2, column, activate(activation, sums[2]))
+                store(out, row + 3, column, activate(activation, sums[3]))
     features = outputs[last]
     for row in range(0, rows, LANES):
         store(scores, 0, row, spread(weights[tops[last] + 1, 0]))
@@ -157,7 +139,7 @@ def _backward(network: Network, weights: np.ndarray, rows: int, space: Workspace
         weight_sums = bias_sums = spread(0)
         for row in range(rows):
             feature, row_error = load(features, row, column), errors[0, row]
-            slope = _differentiate(activation, lanes * row_error, feature)
+            slope = differentiate(activation, lanes * row_error, feature)
             store(slopes, row, column, slope)
             error_sum += row_error
             weight_sums, bias_sums = weight_sums + feature * row_error, bias_sums + slope
@@ -180,7 +162,7 @@ def _backward(network: Network, weights: np.ndarray, rows: int, space: Workspace
             bias_sums = spread(0)
             for row in range(rows):
                 output = load(inputs, row, column)
-                slope = _differentiate(activation, load(slopes, row, column), output)
+                slope = differentiate(activation, load(slopes, row, column), output)
                 store(slopes, row, column, slope)
                 bias_sums = bias_sums + slope
             store(gradient, top - 1, column, bias_sums)

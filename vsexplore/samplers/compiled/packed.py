@@ -1,4 +1,4 @@
-"""Lays tensors out for the CPU kernels, which check no bounds, and calls them."""
+"""Lays tensors out for the kernels of `training`, and calls them."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -7,36 +7,27 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore.samplers import _kernels
-from vsexplore.samplers._kernels import TILE, Network, Workspace
-from vsexplore.samplers._lanes import LANES
+from vsexplore.samplers.compiled import training
+from vsexplore.samplers.compiled.activations import ACTIVATION_CODES
+from vsexplore.samplers.compiled.lanes import LANES, TILE, aligned_zeros, round_up
+from vsexplore.samplers.compiled.training import Network, Workspace
 
 if TYPE_CHECKING:
     from vsexplore.samplers.ensemble import Ensemble
     from vsexplore.samplers.networks import Architecture
 
-_ACTIVATIONS = {"relu": _kernels.RELU, "tanh": _kernels.TANH, "sigmoid": _kernels.SIGMOID}
 _VOTING_ROWS = 64
-
-
-def _round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
-
-
-def _zeros(*shape: int) -> np.ndarray:
-    """Unlike NumPy, torch aligns its memory with cache lines."""
-    return torch.zeros(shape, dtype=torch.float32).numpy()
 
 
 class _Layout:
     """Where each parameter of an architecture lies in the kernels' packed matrix."""
 
     def __init__(self, architecture: "Architecture") -> None:
-        self.activation = _ACTIVATIONS[architecture.activation]
+        self.activation = ACTIVATION_CODES[architecture.activation]
         self.widths = np.array(architecture.widths[:-1], dtype=np.int64)
-        heights = [_round_up(fan_in, TILE) + 1 for fan_in in self.widths[:-1]]
+        heights = [round_up(fan_in, TILE) + 1 for fan_in in self.widths[:-1]]
         self.tops = np.cumsum([0, *heights, 2], dtype=np.int64)
-        columns = _round_up(max(self.widths[1:], default=self.widths[0]), LANES)
+        columns = round_up(max(self.widths[1:], default=self.widths[0]), LANES)
         self.shape = (int(self.tops[-1]), int(columns))
 
         places = np.arange(np.prod(self.shape)).reshape(self.shape)
@@ -49,7 +40,7 @@ class _Layout:
         self.slots = np.concatenate(slots, axis=None)
 
     def pack(self, parameters: Tensor) -> np.ndarray:
-        packed = _zeros(len(parameters), self.shape[0] * self.shape[1])
+        packed = aligned_zeros(len(parameters), self.shape[0] * self.shape[1])
         packed[:, self.slots] = parameters.detach().numpy()
         return packed.reshape(len(parameters), *self.shape)
 
@@ -62,15 +53,15 @@ class _Layout:
         A hidden layer ignores what lies past a row's end, so there the rows can stay close.
         """
         dims = int(self.widths[0])
-        columns = dims if len(self.widths) > 1 else _round_up(dims, LANES)
-        points = _zeros(len(inputs) + LANES, columns)[: len(inputs)]
+        columns = dims if len(self.widths) > 1 else round_up(dims, LANES)
+        points = aligned_zeros(len(inputs) + LANES, columns)[: len(inputs)]
         points[:, :dims] = inputs.numpy()
         return points
 
     def network(self, batch_size: int) -> Network:
-        rows, columns = _round_up(batch_size, LANES), _round_up(int(self.widths.max()), LANES)
-        outputs = _zeros(len(self.widths), rows, columns)
-        return Network(self.widths, self.tops, self.activation, outputs, _zeros(1, rows))
+        rows, columns = round_up(batch_size, LANES), round_up(int(self.widths.max()), LANES)
+        outputs = aligned_zeros(len(self.widths), rows, columns)
+        return Network(self.widths, self.tops, self.activation, outputs, aligned_zeros(1, rows))
 
 
 _layout = lru_cache(maxsize=16)(_Layout)
@@ -79,7 +70,7 @@ _layout = lru_cache(maxsize=16)(_Layout)
 def shuffled_rows(seed: int, n_rows: int, length: int) -> np.ndarray:
     """The first `length` rows of one shuffle after another."""
     order = np.empty(length, dtype=np.uint32)
-    _kernels.deal(np.uint64(seed), np.empty(n_rows, dtype=np.uint32), order)
+    training.deal(np.uint64(seed), np.empty(n_rows, dtype=np.uint32), order)
     return order
 
 
@@ -93,14 +84,14 @@ def descend(
     space = Workspace(
         deck=np.empty(len(inputs), dtype=np.uint32),
         order=np.empty(steps * batch_sizes.max(), dtype=np.uint32),
-        targets=_zeros(*network.scores.shape),
-        slopes=_zeros(*network.outputs.shape),
-        transposed=_zeros(hidden_columns, hidden_columns),
-        gradient=_zeros(*layout.shape),
+        targets=aligned_zeros(*network.scores.shape),
+        slopes=aligned_zeros(*network.outputs.shape),
+        transposed=aligned_zeros(hidden_columns, hidden_columns),
+        gradient=aligned_zeros(*layout.shape),
         in_use=layout.pack(torch.ones(1, len(layout.slots)))[0],
     )
     weights, velocity = layout.pack(ensemble.parameters), layout.pack(ensemble.velocity)
-    _kernels.descend(
+    training.descend(
         network,
         space,
         weights,
@@ -119,5 +110,5 @@ def descend(
 def vote(architecture: "Architecture", parameters: Tensor, inputs: Tensor) -> np.ndarray:
     layout = _layout(architecture)
     votes = np.empty((len(inputs), len(parameters)), dtype=np.bool_)
-    _kernels.vote(layout.network(_VOTING_ROWS), layout.pack(parameters), layout.pad(inputs), votes)
+    training.vote(layout.network(_VOTING_ROWS), layout.pack(parameters), layout.pad(inputs), votes)
     return votes
