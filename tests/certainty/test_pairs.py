@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vsexplore import _rows
-from vsexplore.certainty import _pair_order, pairs
+from vsexplore.certainty import pair_order, pairs
 from vsexplore.certainty.pairs import boundary_pairs, find_pairs, nearest_pair_distance
 from vsexplore.errors import VsexploreError
 
@@ -103,7 +103,7 @@ def test_extreme_values_lose_no_pair():
 
 @pytest.mark.parametrize("shape", ["normal", "grid with repeats and ties", "one-hot"])
 def test_sorting_by_pieces_gives_the_same_order(monkeypatch, shape):
-    monkeypatch.setattr(_pair_order, "_PIECE", 200)
+    monkeypatch.setattr(pair_order, "_PIECE", 200)
     rng = np.random.default_rng(1)
     X = SHAPES[shape](rng, 200, 4)
     mask = decisions(X, rng)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from vsexplore.errors import VsexploreError
-from vsexplore.explain import _medoid_search
-from vsexplore.explain._cloud import Cloud
+from vsexplore.explain import medoid_search
 from vsexplore.explain.base import WeightedRows
+from vsexplore.explain.cloud import Cloud
 from vsexplore.explain.kmedoids import KMedoids
 
 
@@ -83,14 +83,14 @@ def test_swaps_are_priced_exactly_and_no_move_raises_the_cost(seed, k):
     now = cloud.assign(medoids)
     reach = cloud.reach(np.array([candidate]), now.to_second)
     expected = [total(medoids) - total(np.where(medoids == m, candidate, medoids)) for m in medoids]
-    profits = _medoid_search._profits(cloud.weights, now, reach, 1, k)
+    profits = medoid_search._profits(cloud.weights, now, reach, 1, k)
     assert profits[0] == pytest.approx(expected, abs=1e-4)
 
-    swapped, owner, distance = _medoid_search._swap(cloud, medoids, now, rng)
+    swapped, owner, distance = medoid_search._swap(cloud, medoids, now, rng)
     to_owner = np.linalg.norm(rows.points - rows.points[swapped[owner]], axis=1)
     assert distance == pytest.approx(to_owner, abs=1e-5)
     assert rows.weights @ distance <= total(medoids) + 1e-4
-    recentred = _medoid_search._recentre(cloud, swapped, owner, distance)
+    recentred = medoid_search._recentre(cloud, swapped, owner, distance)
     assert total(recentred) <= rows.weights @ distance + 1e-4
 
 

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from vsexplore._checks import check_count, check_matrix, check_number, listing
 from vsexplore._rows import distinct_rows
-from vsexplore.certainty._neighbours import distances_between, visit_close_pairs
-from vsexplore.certainty._pair_order import sort_pairs
+from vsexplore.certainty.neighbours import distances_between, visit_close_pairs
+from vsexplore.certainty.pair_order import sort_pairs
 from vsexplore.errors import VsexploreError
 
 MAX_PAIRS = 100_000_000

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from vsexplore._checks import check_choice, check_count
 from vsexplore._runtime import resolve_device
-from vsexplore.explain import _medoid_search, _sklearn_extra
+from vsexplore.explain import medoid_search, sklearn_extra
 from vsexplore.explain.base import WeightedRows
 
 
@@ -45,7 +45,7 @@ class KMedoids:
         if len(rows) <= self.k:
             return rows.all_of_them(self.k)
         if self.backend == "native":
-            medoids = _medoid_search.find_medoids(rows, self.k, rng, device)
+            medoids = medoid_search.find_medoids(rows, self.k, rng, device)
         else:
-            medoids = _sklearn_extra.find_medoids(rows, self.k, rng, clara=self.backend == "clara")
+            medoids = sklearn_extra.find_medoids(rows, self.k, rng, clara=self.backend == "clara")
         return np.sort(rows.positions[medoids])

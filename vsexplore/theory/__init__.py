@@ -1,7 +1,7 @@
 """Closed forms and counter-examples of Yan & Zhang (2022), sections 3 to 5."""
 
-from vsexplore.theory._propositions import Proposition1, Proposition2, Proposition3
-from vsexplore.theory._sphere import (
+from vsexplore.theory.propositions import Proposition1, Proposition2, Proposition3
+from vsexplore.theory.sphere import (
     boundary_certainty,
     certainty_floor,
     in_version_space,
@@ -9,7 +9,7 @@ from vsexplore.theory._sphere import (
     smallest_alpha,
     upper_bound,
 )
-from vsexplore.theory._threshold import threshold_certainty
+from vsexplore.theory.threshold import threshold_certainty
 
 __all__ = [
     "Proposition1",

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from scipy.spatial.distance import cdist
 
-from vsexplore.explain._cloud import Assignment, Cloud, Reach
 from vsexplore.explain.base import WeightedRows
+from vsexplore.explain.cloud import Assignment, Cloud, Reach
 
 _MIN_SAMPLE = 4000
 _MIN_SAMPLE_PER_MEDOID = 16

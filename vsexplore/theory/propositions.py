@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vsexplore._checks import check_count, check_matrix, check_number
-from vsexplore.theory._sphere import (
+from vsexplore.theory.sphere import (
     boundary_certainty,
     check_alpha,
     check_radius,
