@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from benchmarks.harness import Clock, Comparison, Figures, cores, standardised
-from vsexplore.data.datasets import _bundled_clients, credit_default
+from vsexplore.data.datasets import bundled_clients, credit_default
 from vsexplore.samplers.cone import draw_directions, sample_cone
 from vsexplore.samplers.constraints import Cone
 
@@ -30,7 +30,7 @@ def credit_cone(size: str) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression
 
     data = credit_default()
-    table = data.X if size == "500x12" else _bundled_clients().drop(columns=NOT_FEATURES)
+    table = data.X if size == "500x12" else bundled_clients().drop(columns=NOT_FEATURES)
     rows = standardised(table)
     defaults = LogisticRegression().fit(rows, data.outcome).predict(rows)
     chosen = np.random.default_rng(0).choice(len(rows), SIZES[size], replace=False)

@@ -55,7 +55,7 @@ def test_credit_default_has_the_published_counts():
 
 def test_credit_default_equals_the_reference_files(shared):
     raw = read_table(shared("data/credit_raw.csv.gz"))
-    pd.testing.assert_frame_equal(datasets._bundled_clients(), raw, check_dtype=False)
+    pd.testing.assert_frame_equal(datasets.bundled_clients(), raw, check_dtype=False)
     credit, expected = datasets.credit_default(), pd.read_csv(shared("data/credit_features.csv.gz"))
     pd.testing.assert_frame_equal(credit.X, expected.iloc[:, 7:])
     assert (credit.outcome == 1 - expected["NoDefaultNextMonth"]).all()

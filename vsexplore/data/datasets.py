@@ -57,7 +57,7 @@ class Dataset:
 
 def credit_default() -> Dataset:
     """Default of Credit Card Clients (Yeh & Lien 2009): 30,000 rows, 11 features, US dollars."""
-    clients = _bundled_clients()
+    clients = bundled_clients()
     groups = {
         "sex": clients["SEX"].map({1: "male", 2: "female"}),
         "age_band": _age_band(clients["AGE"]),
@@ -82,7 +82,7 @@ def give_me_some_credit(path: str | Path | None = None) -> Dataset:
         return _download_gmsc(cached)
 
 
-def _bundled_clients() -> pd.DataFrame:
+def bundled_clients() -> pd.DataFrame:
     with (resources.files("vsexplore.data") / "credit_default.csv.gz").open("rb") as file:
         return pd.read_csv(file, compression="gzip")
 
