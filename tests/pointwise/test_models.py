@@ -1,5 +1,8 @@
 """Users' models and tables, through `coverage` and `find_anchors`."""
 
+from contextlib import nullcontext
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,7 +127,11 @@ class Bent(nn.Module):
         lambda: RandomForestClassifier(3, max_depth=3, random_state=0).fit(X, TWO),
         lambda: scaled(mlp(activation="tanh")),
         lambda: scaled(PCA(), tree()),
-        lambda: scaled(FixedThresholdClassifier(LogisticRegression(), threshold=0.51)),
+        lambda: scaled(
+            FixedThresholdClassifier(
+                LogisticRegression(), threshold=0.51, response_method="decision_function"
+            )
+        ),
         lambda: scaled(SVC(kernel="linear"), y=THREE),
         lambda: scaled(MinMaxScaler(clip=True), LogisticRegression()),
         lambda: scaled(FunctionTransformer(lambda z: z.clip(-1e9, 1e9)), LogisticRegression()),
@@ -240,3 +247,32 @@ def test_inside_means_an_open_ball_and_the_same_fixed_values():
     balls = Balls(np.array([[0.0, 1]]), np.ones(1), np.ones(1, bool), np.array([[True, False]]))
     points = np.array([[0.9, 1], [1, 1], [0, 1.1]])
     assert inside(balls, points).tolist() == [True, False, False]
+
+
+def test_a_network_is_certified_inside_inference_mode():
+    model = scaled(mlp())
+    with torch.inference_mode():
+        found = coverage(model, X, rows=2)
+    pd.testing.assert_frame_equal(found, coverage(model, X, rows=2))
+
+
+@pytest.mark.parametrize("classifier", [LogisticRegression, tree, mlp, SVC])
+def test_progress_counts_each_row_and_batches_change_nothing(classifier, monkeypatch):
+    model, rows, events = scaled(classifier()), [7, 2, 30], []
+    at_once = coverage(model, X, rows=rows)
+
+    def stage(title, total):
+        events.append(total)
+        return nullcontext(lambda: events.append("row"))
+
+    monkeypatch.setattr(import_module("vsexplore.study.coverage"), "stage", stage)
+    monkeypatch.setattr(import_module("vsexplore.coverage.engine"), "_ROWS_AT_ONCE", 2)
+    pd.testing.assert_frame_equal(coverage(model, X, rows=rows), at_once, rtol=1e-3)
+    assert events == [3, "row", "row", "row"]
+
+
+def test_a_threshold_inside_a_pipeline_moves_the_boundary():
+    model = scaled(FixedThresholdClassifier(LogisticRegression(), threshold=0.51))
+    linear, table = model[-1].estimator_, coverage(model, X, rows=range(5))
+    gaps = linear.decision_function(model[0].transform(X[:5])) - np.log(0.51 / 0.49)
+    assert table["centred"].to_numpy() == pytest.approx(abs(gaps) / np.linalg.norm(linear.coef_))

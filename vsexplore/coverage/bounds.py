@@ -48,6 +48,10 @@ class Bounds:
             estimate=np.full(n_rows, np.nan),
         )
 
+    def __setitem__(self, rows: np.ndarray, found: "Bounds") -> None:
+        for name, values in vars(found).items():
+            getattr(self, name)[rows] = values
+
     def record(self, row: int, spanned: np.ndarray, anchor: Anchor) -> None:
         """Take the lower bound from an anchor in the `spanned` coordinates."""
         self.lower[row] = self.radius[row] = anchor.radius

@@ -1,5 +1,7 @@
 """Choosing the strongest method that a model is shown to admit."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -13,6 +15,7 @@ from vsexplore.coverage.subject import Subject
 from vsexplore.errors import VsexploreError
 
 BLACK_BOX = "black box"
+_ROWS_AT_ONCE = 256  # enough to share a batch's fixed costs, and few enough to show progress
 _HINTS = 6
 _HINT_POOL = 2000
 
@@ -24,30 +27,39 @@ def certify(
     device: torch.device,
     reach: float = REACH,
     thorough: bool = True,
+    advance: Callable[[], None] = lambda: None,
 ) -> tuple[Bounds, str]:
     """Bounds for the rows at these positions, and the method's name.
 
     Unless `thorough`, only anchors are sought, and one of radius `reach` is enough.
+    `advance` is called once for each row done. A model that contradicts the layers read from it
+    counts as a black box.
     """
-    free = subject.free[rows]
     structure = _verified_structure(subject, rows)
-    if structure is None:
-        return (_probe(subject, rows) if thorough else Bounds.trivial(*free.shape)), BLACK_BOX
+    method = BLACK_BOX if structure is None else structure.method
+    needs_probing = thorough and method in (BLACK_BOX, "network")
+    free, labels = subject.free[rows], subject.labels[rows]
+    proved, probed = Bounds.trivial(*free.shape), Bounds.trivial(*free.shape)
+    size = _ROWS_AT_ONCE if thorough else len(rows)
+    for batch in np.split(np.arange(len(rows)), range(size, len(rows), size)):
+        if structure is not None:
+            # A row with nothing to move has no ball, and keeps the trivial bounds.
+            at = batch[free[batch].any(axis=1)]
+            proved[at] = structure.cover(
+                rows[at], labels[at], free[at], reach=reach, thorough=thorough, device=device
+            )
+        if needs_probing:
+            probed[batch] = _probe(subject, rows[batch])
+        for _ in batch:
+            advance()
 
-    # A row with nothing to move has no ball, and keeps the trivial bounds.
-    bounds, movable = Bounds.trivial(*free.shape), free.any(axis=1)
-    labels = subject.labels[rows[movable]]
-    found = structure.cover(
-        rows[movable], labels, free[movable], reach=reach, thorough=thorough, device=device
-    )
-    for name, values in vars(found).items():
-        getattr(bounds, name)[movable] = values
-    if thorough and structure.method == "network":
-        probed = _probe(subject, rows)
-        if (probed.upper < bounds.lower).any() or (probed.centred_upper < bounds.centred).any():
-            return probed, BLACK_BOX  # the model contradicts the layers that were read from it
-        bounds.upper, bounds.centred_upper = probed.upper, probed.centred_upper
-    return bounds, structure.method
+    if not needs_probing:
+        return proved, method
+    contradicted = (probed.upper < proved.lower) | (probed.centred_upper < proved.centred)
+    if structure is None or contradicted.any():
+        return probed, BLACK_BOX
+    proved.upper, proved.centred_upper = probed.upper, probed.centred_upper
+    return proved, method
 
 
 def _verified_structure(subject: Subject, rows: np.ndarray) -> Dense | Leaves | None:

@@ -39,6 +39,7 @@ class _Batch:
         return _Batch(start, self.start_size, first, middle, last, self.last_bias.to(dtype))
 
 
+@torch.inference_mode(False)  # The search needs gradients, whatever mode the caller is in.
 def cover_network(
     start: np.ndarray,
     start_size: np.ndarray,

@@ -18,6 +18,7 @@ from vsexplore.data.frames import as_frame
 from vsexplore.data.space import FeatureSpace, fit_space
 from vsexplore.errors import VsexploreError
 from vsexplore.models.binding import feature_columns, with_model_categories
+from vsexplore.study.progress import stage
 
 
 def coverage(
@@ -53,7 +54,8 @@ def coverage(
     """
     table = as_frame(X)
     subject = _subject(model, table, space, seed)
-    return _table(subject, _positions(rows, len(table), seed), resolve_device(device))
+    positions = _positions(rows, len(table), seed)
+    return _table(subject, positions, resolve_device(device), "Certifying coverage")
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,10 @@ def compare_coverage(
     table = as_frame(X)
     subjects = {name: _subject(model, table, space, seed) for name, model in models.items()}
     positions, where = _positions(rows, len(table), seed), resolve_device(device)
-    tables = {name: _table(subject, positions, where) for name, subject in subjects.items()}
+    tables = {
+        name: _table(subject, positions, where, f"Certifying coverage: {name}")
+        for name, subject in subjects.items()
+    }
     planes = {name: plane_of(subject, positions) for name, subject in subjects.items()}
     drawable = {name: plane for name, plane in planes.items() if plane is not None}
     return CoverageComparison(summarise(tables), tables, drawable)
@@ -132,8 +137,11 @@ def _positions(rows: Any, n_rows: int, seed: int) -> np.ndarray:
     return positions
 
 
-def _table(subject: Subject, positions: np.ndarray, device: torch.device) -> pd.DataFrame:
-    bounds, method = certify(subject, positions, device=device)
+def _table(
+    subject: Subject, positions: np.ndarray, device: torch.device, title: str
+) -> pd.DataFrame:
+    with stage(title, len(positions)) as advance:
+        bounds, method = certify(subject, positions, device=device, advance=advance)
     columns: dict[Hashable, Any] = {
         "lower": bounds.lower,
         "upper": bounds.upper,
