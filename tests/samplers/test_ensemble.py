@@ -15,6 +15,7 @@ from torch import nn
 
 from vsexplore.models.classes import ACTIVATIONS
 from vsexplore.samplers.compiled.decorators import kernel
+from vsexplore.samplers.compiled.lanes import LANES, spread, store
 from vsexplore.samplers.ensemble import Ensemble, batches, train, train_with_torch
 from vsexplore.samplers.networks import Architecture
 
@@ -148,6 +149,15 @@ def test_shuffles_are_uniform_and_independent():
 
 def fill(values):
     values[0] = 7
+
+
+def fill_lanes(matrix):
+    store(matrix, 0, 0, spread(7))
+
+
+def test_lanes_refuse_memory_of_another_type():
+    with pytest.raises(TypeError, match="float32"):
+        kernel(fill_lanes)(np.zeros((1, LANES)))
 
 
 def test_kernels_survive_a_damaged_cache(tmp_path, monkeypatch):

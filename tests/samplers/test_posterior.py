@@ -198,3 +198,11 @@ def test_it_is_an_exact_sampler_of_networks_only():
 def test_bad_settings_are_named(settings):
     with pytest.raises(VsexploreError, match=next(iter(settings))):
         Posterior(**settings)
+
+
+def test_rho_is_right_when_torch_defaults_to_double_precision():
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert_matches_rejection(PROBLEM, 200, 100_000)
+    finally:
+        torch.set_default_dtype(torch.float32)

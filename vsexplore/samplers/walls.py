@@ -32,11 +32,8 @@ class Walls:
         return self.architecture.fan_in().to(self.points).reciprocal()
 
     def prior_draws(self, count: int, generator: torch.Generator) -> Tensor:
-        shape = (count, len(self.variance))
-        return (
-            torch.randn(shape, generator=generator, device=self.points.device)
-            * self.variance.sqrt()
-        )
+        normal = self.points.new_empty(count, len(self.variance)).normal_(generator=generator)
+        return normal * self.variance.sqrt()
 
     def only(self, rows: Tensor) -> "Walls":
         return Walls(self.architecture, self.points[rows], self.scale[rows])
@@ -62,7 +59,6 @@ class Walls:
         Every wall is then as stiff as the next, however far out its row lies.
         """
         nudged = networks + _NUDGE * self.prior_draws(len(networks), generator)
-        speed = (self.clearances(nudged) - self.clearances(networks)).square().mean(
-            0
-        ).sqrt() / _NUDGE
+        change = self.clearances(nudged) - self.clearances(networks)
+        speed = change.square().mean(0).sqrt() / _NUDGE
         return Walls(self.architecture, self.points, self.scale / speed)
