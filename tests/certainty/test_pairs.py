@@ -196,3 +196,8 @@ def test_bad_input_is_named(change, message):
     arguments = {"points": [[0.0], [1.0]], "favourable": [False, True], "radius": 1.0}
     with pytest.raises(VsexploreError, match=message):
         find_pairs(**arguments | change)
+
+
+def test_a_mask_may_hold_numpy_booleans_as_objects():
+    found = find_pairs([[0.0], [0.5]], np.array([np.True_, np.False_], dtype=object), 1.0)
+    assert (found.refused.tolist(), found.accepted.tolist()) == ([1], [0])

@@ -104,3 +104,8 @@ def test_a_usable_kernel_gets_no_warning(gamma):
 def test_bad_settings_are_named(options, message):
     with pytest.raises(VsexploreError, match=message):
         MMDCritic(5, **options)
+
+
+def test_a_gamma_that_overflows_is_named():
+    with pytest.raises(VsexploreError, match="overflows"):
+        MMDCritic(1, 1e300).select([[0.0], [1e9], [2e9]])

@@ -8,6 +8,7 @@ import math
 import threading
 from array import array
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -194,7 +195,7 @@ def _check_mask(favourable: ArrayLike, n_rows: int) -> np.ndarray:
             f"but is shaped {mask.shape}."
         )
     if mask.dtype != bool:
-        odd = [v for v in mask.tolist() if not isinstance(v, int | float) or v not in (0, 1)]
+        odd = [v for v in mask.tolist() if not isinstance(v, Real | np.bool_) or v not in (0, 1)]
         if odd:
             raise VsexploreError(
                 f"favourable_mask must hold True or False, not {odd[0]!r}. "

@@ -96,6 +96,8 @@ class _Kernel:
     def __init__(self, points: np.ndarray, gamma: float, device: torch.device) -> None:
         scaled = torch.as_tensor(points, device=device) * math.sqrt(gamma * math.log2(math.e))
         squares = scaled.square().sum(dim=1, keepdim=True)
+        if not (4 * squares).isfinite().all():
+            raise VsexploreError(f"gamma = {gamma:g} overflows on this table. Lower it.")
         ones = torch.ones_like(squares)
         self.left = torch.cat([2 * scaled, -squares, -ones], dim=1)  # (rows, dims + 2)
         self.right = torch.cat([scaled, ones, squares], dim=1).T.contiguous()  # (dims + 2, rows)
