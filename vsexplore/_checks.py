@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import torch
 
 from vsexplore.errors import VsexploreError
 
@@ -54,7 +55,7 @@ def check_choice(name: str, value: Any, options: Collection[str]) -> str:
 def check_matrix(name: str, value: Any) -> np.ndarray:
     """A two-dimensional float64 array of finite numbers, with at least one column."""
     try:
-        matrix = np.asarray(value, dtype=np.float64)
+        matrix = np.asarray(off_torch(value), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise VsexploreError(f"{name} must hold numbers only ({error}).") from error
     if matrix.ndim != 2 or matrix.shape[1] == 0:
@@ -66,6 +67,13 @@ def check_matrix(name: str, value: Any) -> np.ndarray:
             f"{name} has missing or infinite values in rows {rows}. Fill or drop them."
         )
     return matrix
+
+
+def off_torch(value: Any) -> Any:
+    """A tensor as an array, whatever its device, dtype or gradient; anything else as it is."""
+    if not isinstance(value, torch.Tensor):
+        return value
+    return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
 
 
 def listing(items: Iterable[Any], most: int = 10) -> str:

@@ -46,12 +46,16 @@ def rows_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     return first[group[len(others) :]] < len(others)
 
 
-def nearest_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """From each point to the nearest of `others`; NaN if there are none."""
+def nearest_rows(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each point, the position of the nearest of `others`."""
     from sklearn.metrics import pairwise_distances_argmin
 
+    centre = others.mean(axis=0)
+    return pairwise_distances_argmin(points - centre, others - centre)
+
+
+def nearest_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From each point to the nearest of `others`; NaN if there are none."""
     if len(others) == 0 or len(points) == 0:
         return np.full(len(points), np.nan)
-    centre = others.mean(axis=0)
-    nearest = pairwise_distances_argmin(points - centre, others - centre)
-    return np.linalg.norm(points - others[nearest], axis=1)
+    return np.linalg.norm(points - others[nearest_rows(points, others)], axis=1)

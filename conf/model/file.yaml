@@ -6,4 +6,5 @@ cutoff: null
 output: auto
 columns: null
 activation: null
+missing: null
 trusted: false

@@ -102,6 +102,8 @@ def test_the_command_gives_what_python_gives(command):
         (["data=file", "data.path=nowhere.csv"], "no such file"),
         (["space.immutable=[âge"], "Write a list as"),
         (["-m", "groups=âge,sexe"], "'âge','a,b'"),
+        (["space.steps.income=5"], "{income:5000"),
+        ([f"hydra.run.dir={__file__}/run"], "another folder"),
         (["kappa=0.1,0.2"], "multirun"),
         (["task=gather"], "no sweep"),
         (["-m", "kappa=0.3,2"], "In the job kappa=2"),

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import joblib
 import lightgbm
 import numpy as np
@@ -86,3 +88,32 @@ def test_files_that_cannot_be_used(tmp_path):
     for name, message in messages.items():
         with pytest.raises(vs.VsexploreError, match=message):
             load_estimator(tmp_path / name)
+
+
+def test_an_xgboost_file_keeps_early_stopping_and_takes_its_missing_value(tmp_path):
+    coded = np.where(X > 1, -999, X)
+    fitted = xgboost.XGBClassifier(
+        n_estimators=60, early_stopping_rounds=10, missing=-999, n_jobs=1
+    )
+    fitted.fit(coded, Y, eval_set=[(coded, np.roll(Y, 1))], verbose=False)
+    fitted.save_model(tmp_path / "a.json")
+    loaded = load_estimator(tmp_path / "a.json", missing=-999)
+    np.testing.assert_array_equal(
+        vs.wrap(loaded, 1).margin(coded), vs.wrap(fitted, 1).margin(coded)
+    )
+
+
+def test_named_layers_are_stacked_by_their_shapes_or_refused(tmp_path):
+    def saved(*widths):
+        layers = [nn.Linear(*pair) for pair in pairwise(widths)]
+        save_file(
+            nn.ModuleDict(zip(["input", "hidden", "output"], layers, strict=True)).state_dict(),
+            tmp_path / "a.safetensors",
+        )
+        return nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
+
+    module = saved(3, 8, 4, 1)
+    assert_same(load_estimator(tmp_path / "a.safetensors", activation="relu"), module)
+    saved(3, 3, 3, 1)
+    with pytest.raises(vs.VsexploreError, match="more than one order"):
+        load_estimator(tmp_path / "a.safetensors", activation="relu")

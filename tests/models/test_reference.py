@@ -24,10 +24,10 @@ def known():
 @pytest.mark.parametrize(
     "recipe", [MLP(steps=600), MLP((8, 8), 600), Logistic(), SVM(), Tree()], ids=str
 )
-def test_each_model_comes_close_to_the_best_possible(known, recipe):
+def test_each_model_comes_close_to_the_best_possible(known, recipe, device):
     dataset, logit = known
     state = torch.get_rng_state()
-    model, quality = fit_reference(recipe, dataset)
+    model, quality = fit_reference(recipe, dataset, device=device)
     assert torch.equal(state, torch.get_rng_state())
     assert np.mean((model.margin(dataset.X) >= 0) == (logit >= 0)) > 0.92
     assert quality["auc"] == pytest.approx(roc_auc_score(1 - dataset.outcome, logit), abs=0.03)

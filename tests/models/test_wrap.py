@@ -151,6 +151,8 @@ def test_functions_of_labels_scores_and_probabilities():
         (lambda t: np.where(t["income"] >= 50_000, "yes", "no"), "yes"),
         (lambda t: t["income"] < 50_000, False),
         (lambda t: (t["income"] < 50_000).astype(int), 0),
+        (lambda t: (t["income"] < 50_000) + 1, 1),
+        (lambda t: t["income"].astype(int) - 50_000, 1),
         (lambda t: t["income"] - 50_000, 1),
         (lambda t: t["income"] / 100_000, 1),
     ]:
@@ -178,6 +180,7 @@ def test_functions_of_labels_scores_and_probabilities():
         ),
         (lambda _: vs.wrap(lambda t: t["income"], 1, 0.9).margin(TABLE), "output='logit'"),
         (lambda _: vs.wrap(lambda t: np.ones((len(t), 3)), 1).margin(TABLE), r"\(n, 2\)"),
+        (lambda _: vs.LinearModel([[1, 2], [3]]), "numbers only"),
         (lambda _: vs.LinearModel([1, 2, 3]).margin(NUMBERS), "3 weights"),
     ],
 )
@@ -247,3 +250,21 @@ def test_one_hot_codes_keep_a_pipeline_linear():
     prepare = make_column_transformer((OneHotEncoder(), [2]), remainder=StandardScaler())
     fitted = make_pipeline(prepare, LogisticRegression()).fit(table, OUTCOME)
     assert assumed(vs.wrap(fitted, "repaid"), table) == LinearClass()
+
+
+def test_a_short_table_does_not_make_a_curved_model_look_linear():
+    rows = np.random.default_rng(0).normal(size=(8, 10))
+    fitted = make_pipeline(PolynomialFeatures(), LogisticRegression()).fit(rows, np.arange(8) % 2)
+    assert isinstance(assumed(vs.wrap(fitted, 1), rows), CloneClass)
+
+
+def test_tensors_that_carry_gradients_are_taken_as_they_are():
+    layer, rows = (
+        nn.Linear(2, 1),
+        torch.tensor(STANDARD[:50], dtype=torch.float32, requires_grad=True),
+    )
+    expected = layer(rows)[:, 0].detach().numpy()
+    np.testing.assert_allclose(
+        vs.LinearModel(layer.weight, layer.bias).margin(rows), expected, atol=1e-6
+    )
+    assert len(vs.KMedoids(3).select(rows.bfloat16())) == 3

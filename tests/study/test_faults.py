@@ -9,7 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import vsexplore as vs
@@ -237,3 +237,67 @@ def test_clones_fit_the_release_and_differ(estimator):
 def test_bad_arguments_name_their_cause(options, message):
     with pytest.raises(vs.VsexploreError, match=message):
         quick_explore(*linear_case(100), **options)
+
+
+def test_columns_that_a_function_ignores_are_named():
+    model, X = linear_case()
+    function = vs.wrap(lambda rows: model.margin(rows), favourable=1)
+    result = vs.audit(function, X.assign(defaulted=X.index % 2), X[:0], model_class="linear")
+    assert "seems to ignore 'defaulted', which" in notes(result)
+
+
+def test_a_pipeline_may_take_an_identifier_only_to_drop_it(tmp_path):
+    table, outcome = applicants()
+    drop = FunctionTransformer(
+        lambda rows: rows[["income", "debt ratio", "housing"]].assign(
+            housing=rows["housing"] == "own"
+        )
+    )
+    fitted = make_pipeline(drop, DecisionTreeClassifier(max_depth=2)).fit(table, outcome)
+    model, space = vs.wrap(fitted, "repaid", 0.9), vs.FeatureSpace(identifiers=["applicant_id"])
+    result = vs.audit(
+        model, table, table[:9], kappa=1, space=space, sampler=vs.Retrain(4), cache=tmp_path
+    )
+    assert list(result.release) == ["income", "debt ratio", "housing", "decision"]
+    with pytest.raises(vs.VsexploreError, match="the model reads it"):
+        vs.audit(
+            model,
+            table,
+            table[:9],
+            space=vs.FeatureSpace(identifiers=["applicant_id", "income", "debt ratio"]),
+        )
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ({"customer_id": np.arange(600) // 2}, "looks like an identifier"),
+        ({"Score": lambda X: 850 - 550 * X["pd"]}, "follows the scores"),
+    ],
+)
+def test_an_export_with_repeated_identifiers_or_a_second_score(extra, message):
+    model, X = linear_case()
+    with pytest.raises(vs.VsexploreError, match=message):
+        vs.explore(
+            vs.Scores("pd", cutoff=0, favourable="above"),
+            X.assign(pd=model.margin(X)).assign(**extra),
+        )
+
+
+def test_a_lists_other_columns_are_named_as_not_judged():
+    model, X = linear_case()
+    scored = X.assign(pd=model.margin(X))
+    result = vs.audit(model, X, scored[:3], published=scored[3:5], gaming=False)
+    assert notes(result).count("'pd', which were NOT judged") == 2
+
+
+def test_rounded_rows_of_a_score_column_still_open_the_full_region():
+    model, X = linear_case()
+    scores, table = vs.Scores("pd", cutoff=0, favourable="above"), X.assign(pd=model.margin(X))
+    exact = X[:12].assign(decision=np.where(table["pd"][:12] > 0, "accepted", "refused"))
+    options = {"augmentation": "full_region", "model_class": "linear", "gaming": False}
+    values = [
+        vs.audit(scores, table, rows, 0.3, **options).curve["value"][0]
+        for rows in (exact, exact.round(3))
+    ]
+    assert values[1] == pytest.approx(values[0], abs=0.03)

@@ -28,6 +28,8 @@ def _quoted(argument: str, sweeping: bool) -> str:
     key, is_override, value = argument.partition("=")
     if not is_override or key.startswith("-") or value[:1] in "'\"" or value == "null":
         return argument
+    if key.lstrip("+").startswith("space.steps."):
+        raise VsexploreError("Give the steps together: 'space.steps={income:5000,age:2}'.")
     literal = (
         f"{key}='"
         + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + (found[2] and "\\'"), value)

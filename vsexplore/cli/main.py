@@ -26,7 +26,7 @@ from vsexplore.cli.failures import (
 )
 from vsexplore.cli.schema import CONFIG_DIRECTORY
 from vsexplore.cli.sweeps import FAILURE_FILE, record_failure, report_sweep, threads_for
-from vsexplore.errors import VsexploreWarning
+from vsexplore.errors import VsexploreError, VsexploreWarning
 
 _log = logging.getLogger("vsexplore")
 
@@ -40,6 +40,9 @@ def main() -> None:
         hydra.main(str(CONFIG_DIRECTORY), "config", version_base="1.3")(run_job)()
     except USER_ERRORS as error:
         status = refuse(error)
+    except OSError as error:
+        remedy = "Check that path, or choose another folder with hydra.run.dir=FOLDER."
+        status = refuse(VsexploreError(f"{error}. {remedy}"))
     except KeyboardInterrupt:
         print(
             "vsexplore: Stopped. The same command resumes from what has finished.", file=sys.stderr

@@ -107,6 +107,7 @@ class ModelFile:
     output: str = "auto"
     columns: Sequence[str] | None = None
     activation: str | None = None
+    missing: float | None = None
     trusted: bool = False
 
     def __post_init__(self) -> None:
@@ -116,7 +117,9 @@ class ModelFile:
 
     def load(self, *, needs_decisions: bool = True) -> Any:
         """The wrapped model. Coverage takes any number of labels, and needs no favourable one."""
-        estimator = load_estimator(str(self.path), trusted=self.trusted, activation=self.activation)
+        estimator = load_estimator(
+            str(self.path), trusted=self.trusted, activation=self.activation, missing=self.missing
+        )
         rule = (self.favourable, self.threshold, self.cutoff, self.columns)
         if not needs_decisions and all(part is None for part in rule):
             return estimator

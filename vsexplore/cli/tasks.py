@@ -35,7 +35,9 @@ def _model_for(
     unused += require_columns(dataset.X, _own_groups(job, dataset), "groups")
     with stage("Training the reference model"):
         features = replace(dataset, X=dataset.X.drop(columns=unused))
-        model, quality = fit_reference(recipe, features, job.options.seed, job.options.cache)
+        model, quality = fit_reference(
+            recipe, features, job.options.seed, job.options.cache, job.options.device
+        )
     return model, {"description": f"the reference {recipe} on {dataset.name}", **quality}
 
 
@@ -125,15 +127,14 @@ class Coverage:
             name: _model_for(recipe, dataset, job, needs_decisions=False)[0]
             for name, recipe in recipes.items()
         }
-        with stage("Certifying coverage"):
-            comparison = compare_coverage(
-                models,
-                dataset.X,
-                space=options.space,
-                rows=self.rows,
-                device=options.device,
-                seed=options.seed,
-            )
+        comparison = compare_coverage(
+            models,
+            dataset.X,
+            space=options.space,
+            rows=self.rows,
+            device=options.device,
+            seed=options.seed,
+        )
         return Outcome([*save_coverage(directory, comparison), f"Tables and figure: {directory}"])
 
 

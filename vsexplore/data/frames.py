@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsexplore._checks import listing, suggestion
+from vsexplore._checks import listing, off_torch, suggestion
 from vsexplore.data.limits import MAX_COLUMNS, MAX_ROWS
 from vsexplore.errors import VsexploreError
 
@@ -31,7 +31,9 @@ def as_frame(
 def _from_array(table: Any, name: str, columns: Sequence[Hashable] | None) -> pd.DataFrame:
     wanted = f"{name} must be a DataFrame or an array shaped (rows, columns)"
     try:
-        array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
+        array = np.asarray(
+            off_torch(table), dtype=object if isinstance(table, list | tuple) else None
+        )
     except (TypeError, ValueError, RuntimeError) as error:
         raise VsexploreError(f"{wanted} ({error}).") from error
     if array.ndim == 1 and array.size == 0 and columns is not None:

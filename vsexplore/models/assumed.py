@@ -12,7 +12,7 @@ from vsexplore._checks import check_choice
 from vsexplore.data.encoding import Encoding
 from vsexplore.errors import VsexploreError
 from vsexplore.models.base import Model
-from vsexplore.models.calling import as_input, is_booster, name_of, outputs
+from vsexplore.models.calling import is_booster, name_of, outputs
 from vsexplore.models.classes import CloneClass, LinearClass, ModelClass, NetworkClass
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.structure import library_of, network_layers, steps_of
@@ -54,7 +54,7 @@ def assumed_class(
     if isinstance(model, Wrapped):
         estimator = model.estimator
         layers = network_layers(estimator, rows.shape[1])
-        if _is_linear(model, rows, points):
+        if _is_linear(model, *_enough(rows, points, encoding)):
             return LinearClass(), "the model is linear in the features"
         if layers is not None and layers.hidden:
             own = "the model's own architecture" if layers.activation else "the model's own widths"
@@ -64,13 +64,28 @@ def assumed_class(
     return NetworkClass(), "a stand-in, as the model's own form is not known"
 
 
+def _enough(
+    rows: pd.DataFrame, points: np.ndarray, encoding: Encoding
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Any score fits a line through few rows, so a short table's values are recombined."""
+    if len(rows) >= 10 * encoding.dims:
+        return rows, points
+    rng = np.random.default_rng(0)
+    picks = {
+        name: rows[name].iloc[rng.integers(len(rows), size=10 * encoding.dims)] for name in rows
+    }
+    mixed = pd.DataFrame({name: column.reset_index(drop=True) for name, column in picks.items()})
+    rows = pd.concat([rows, mixed], ignore_index=True)
+    return rows, encoding.points(rows)
+
+
 def _is_linear(model: Wrapped, rows: pd.DataFrame, points: np.ndarray) -> bool:
     """Whether a linear last step sees only linear functions of the points."""
     estimator = model.estimator
-    data = as_input(estimator, rows, model.columns)
+    data = model.input(rows)
     if isinstance(estimator, torch.nn.Module):
         layers = network_layers(estimator, rows.shape[1])
-        if layers is None or layers.activation is not None:
+        if layers is not None and layers.activation is not None:
             return False
         scores = outputs(estimator, data).astype(np.float64).reshape(len(rows), -1)
         if model.output == "probability":
@@ -105,7 +120,7 @@ class _Preprocessing:
     encoding: Encoding
 
     def __call__(self, points: np.ndarray) -> Any:
-        data = as_input(self.model.estimator, self.encoding.decode(points), self.model.columns)
+        data = self.model.input(self.encoding.decode(points))
         return _transformed(steps_of(self.model.estimator)[:-1], data)
 
 

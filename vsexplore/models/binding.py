@@ -1,11 +1,14 @@
 """Which of a table's columns are a model's features."""
 
+import contextlib
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import torch
 
 from vsexplore._checks import listing
 from vsexplore.data.frames import find_column, is_unnamed, require_columns
@@ -19,6 +22,8 @@ from vsexplore.models.wrapped import Wrapped
 _LIKE_AN_IDENTIFIER = re.compile(
     r"(.*[ _.-])?(id|key|ref|no|number)|index|row|unnamed.*|(?-i:.*[a-z]I[dD])", re.I
 )
+_LIKE_A_SCORE = re.compile(r"score|prob|logit|odds|rating|rank|points|pred|(^|_)pd", re.I)
+_PROBED_ROWS = 5000
 
 
 def estimator_of(model: Any) -> Any:
@@ -36,7 +41,8 @@ def feature_columns(
     named = model.columns if isinstance(model, Wrapped | LinearModel) else None
     names = used_names(estimator_of(model)) if named is None else list(named)
     if names is not None and not (is_unnamed(table) and table.shape[1] == len(names)):
-        read = require_columns(table, names, "The model")
+        held = dict(model.held) if isinstance(model, Wrapped) else {}
+        read = [name for name in require_columns(table, names, "The model") if name not in held]
         if used := [name for name in identifiers if name in read]:
             raise VsexploreError(
                 f"{listing(used)} is listed under identifiers, but the model reads it. Take it off "
@@ -51,6 +57,9 @@ def feature_columns(
     if isinstance(model, Scores):
         scores = require_columns(table, [model.column], "The scores model")
         columns = [name for name in without_groups if name not in scores]
+        _refuse_rescaled_scores(
+            table, scores[0], [name for name in columns if name not in declared]
+        )
     elif _n_inputs(model) == len(without_groups):
         columns = without_groups
     if _n_inputs(model) != len(columns):
@@ -61,21 +70,66 @@ def feature_columns(
 def _n_inputs(model: Any) -> int | None:
     if isinstance(model, LinearModel):
         return len(model.weights)
-    return getattr(estimator_of(model), "n_features_in_", None)
+    estimator = estimator_of(model)
+    if isinstance(estimator, torch.nn.Module):
+        widths = [
+            part.in_features for part in estimator.modules() if isinstance(part, torch.nn.Linear)
+        ]
+        return widths[0] if widths else None
+    return getattr(estimator, "n_features_in_", None)
 
 
 def _refuse_identifiers(table: pd.DataFrame, columns: list[Hashable]) -> None:
-    suspects = [
-        name
-        for name in columns
-        if _LIKE_AN_IDENTIFIER.fullmatch(str(name)) and table[name].is_unique
-    ]
+    def has_many_values(name: Hashable) -> bool:
+        count = table[name].nunique()
+        return count == len(table) or count > max(20, len(table) / 10)
+
+    named = [name for name in columns if _LIKE_AN_IDENTIFIER.fullmatch(str(name))]
+    suspects = list(filter(has_many_values, named))
     if suspects:
         raise VsexploreError(
             f"The column {listing(suspects)} looks like an identifier: as a feature it would be "
             "published, and would hide boundary pairs. List it under identifiers (on the command "
             f"line, space.identifiers=[{suspects[0]}]), or give it a step if it is a feature."
         )
+
+
+def _refuse_rescaled_scores(table: pd.DataFrame, scores: Hashable, columns: list[Hashable]) -> None:
+    sample = table.head(_PROBED_ROWS)
+    for name in columns:
+        alike = _LIKE_A_SCORE.search(str(name)) and pd.api.types.is_numeric_dtype(table[name])
+        if alike and abs(sample[name].rank().corr(sample[scores].rank())) > 0.99:
+            raise VsexploreError(
+                f"The column {name!r} follows the scores in {scores!r}, so publishing it would "
+                "give the model away. List it under identifiers, or give it a step if it is a "
+                "feature."
+            )
+
+
+def holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) -> Any:
+    """A pipeline may ask for an identifier only to drop it. Then any one value will do."""
+    names = used_names(model.estimator) if isinstance(model, Wrapped) else None
+    asked = {find_column(table, name) for name in names or []}
+    identifiers = [
+        n for n in require_columns(table, space.identifiers, "identifiers") if n in asked
+    ]
+    if not identifiers:
+        return model
+    holding = replace(model, held=tuple((name, table[name].iloc[0]) for name in identifiers))
+    return holding if np.array_equal(holding.margin(table), model.margin(table)) else model
+
+
+def ignored_columns(model: Any, rows: pd.DataFrame) -> list[Hashable]:
+    """The columns whose values can change places without moving any margin."""
+    sample = rows.iloc[:: -(-len(rows) // _PROBED_ROWS)]
+    margins, ignored = model.margin(sample), []
+    for name in (name for name in sample if sample[name].nunique() > 1):
+        moved = sample.copy()
+        moved[name] = sample[name].array.take(np.random.default_rng(0).permutation(len(sample)))
+        with contextlib.suppress(VsexploreError):  # a model that balks at the change reads it
+            if np.array_equal(model.margin(moved), margins):
+                ignored.append(name)
+    return ignored
 
 
 def with_model_categories(space: FeatureSpace, model: Any, table: pd.DataFrame) -> FeatureSpace:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from vsexplore._checks import listing
+from vsexplore._checks import listing, off_torch
 from vsexplore.data.frames import as_numbers, is_unnamed, require_columns
 from vsexplore.errors import VsexploreError
 from vsexplore.models.structure import column_roles, evaluating, library_of, steps_of
@@ -98,9 +98,8 @@ def outputs(estimator: Any, data: pd.DataFrame | np.ndarray, method: str = "") -
             with evaluating(estimator) as call:
                 starts = range(0, len(data), _ROWS_PER_CALL)
                 parts = [torch.atleast_1d(call(data[i : i + _ROWS_PER_CALL])) for i in starts]
-            result = torch.cat(parts).cpu()
-            return (result.float() if result.dtype == torch.bfloat16 else result).numpy()
-        return np.asarray(_function(estimator, method)(data))
+            return np.asarray(off_torch(torch.cat(parts)))
+        return np.asarray(off_torch(_function(estimator, method)(data)))
 
 
 def _function(estimator: Any, method: str) -> Callable[[Any], Any]:

@@ -1,42 +1,52 @@
 """Loading a model from a file, without running code from it unless the user trusts it."""
 
 import pickle
-import re
 import zipfile
-from collections.abc import Callable, Mapping
-from itertools import pairwise
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
-from vsexplore._checks import check_choice, listing
+from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
-from vsexplore.models.reference import dense_network
+from vsexplore.models.weights import network_of
 
-_ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
 _PICKLES = (".pkl", ".pickle", ".joblib")
 _TRUST = "If you know where the file comes from, say model.trusted=true."
-# Plain data holders that ordinary estimators contain and that skops does not list itself.
+# Types that skops does not list itself: plain data holders, and boosters, which it stores in their
+# own formats. It leaves out scikit-learn's trees on purpose, and so do we.
 _HARMLESS = {
     "collections.OrderedDict",
     "collections.defaultdict",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
     "numpy.dtype",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.compose._column_transformer._RemainderColsList",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
 }
 
 
 def load_estimator(
-    path: str | Path, *, trusted: bool = False, activation: str | None = None
+    path: str | Path,
+    *,
+    trusted: bool = False,
+    activation: str | None = None,
+    missing: float | None = None,
 ) -> Any:
     """The estimator, booster or module in a file, told by its ending.
 
     Args:
         trusted: allows pickles, TorchScript and types that skops does not know.
         activation: between the layers of a torch file of weights, which does not record it.
+        missing: the number that stands for a missing value, which an XGBoost file does not record.
     """
     path = Path(path).expanduser()
     if not path.is_file():
@@ -45,7 +55,7 @@ def load_estimator(
         ".skops": lambda: _skops(path, trusted),
         ".safetensors": lambda: _safetensors(path, activation),
         **dict.fromkeys((".pt", ".pth"), lambda: _torch(path, trusted, activation)),
-        **dict.fromkeys((".json", ".ubj"), lambda: _xgboost(path)),
+        **dict.fromkeys((".json", ".ubj"), lambda: _xgboost(path, missing)),
         ".txt": lambda: _lightgbm(path),
         **dict.fromkeys(_PICKLES, lambda: _pickle(path, trusted)),
     }
@@ -97,20 +107,23 @@ def _lightgbm(path: Path) -> Any:
     return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
 
 
-def _xgboost(path: Path) -> Any:
+def _xgboost(path: Path, missing: float | None) -> Any:
+    """A classifier's file as a classifier, which stops at its best round as it did when fitted."""
     import xgboost
 
-    return xgboost.Booster(model_file=bytearray(path.read_bytes()))
+    content = bytearray(path.read_bytes())
+    booster = xgboost.Booster(model_file=content)
+    if booster.attr("scikit_learn") is None and missing is None:
+        return booster
+    classifier = xgboost.XGBClassifier(enable_categorical="c" in (booster.feature_types or []))
+    classifier.load_model(content)
+    return classifier if missing is None else classifier.set_params(missing=missing)
 
 
 def _safetensors(path: Path, activation: str | None) -> nn.Module:
     from safetensors.torch import load_file
 
-    def counting(name: str) -> list[Any]:
-        return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-    state = load_file(path)  # the format does not keep the layers' order
-    return _network({name: state[name] for name in sorted(state, key=counting)}, activation)
+    return network_of(load_file(path), activation, ordered=False)
 
 
 def _torch(path: Path, trusted: bool, activation: str | None) -> nn.Module:
@@ -131,28 +144,4 @@ def _torch(path: Path, trusted: bool, activation: str | None) -> nn.Module:
         if trusted:
             raise
         raise refusal from error
-    return loaded if isinstance(loaded, nn.Module) else _network(loaded, activation)
-
-
-def _network(state: Mapping[str, torch.Tensor], activation: str | None) -> nn.Module:
-    """The plain stack of dense layers that these weights describe."""
-    layers = [name.removesuffix("weight") for name in state if name.endswith("weight")]
-    weights = [state[f"{layer}weight"] for layer in layers]
-    expected = {f"{layer}{part}" for layer in layers for part in ("weight", "bias")}
-    dense = bool(weights) and set(state) <= expected and all(w.ndim == 2 for w in weights)
-    if not dense or any(len(a) != b.shape[1] for a, b in pairwise(weights)):
-        raise VsexploreError(
-            f"The weights {listing(state)} are not one stack of dense layers. Wrap the module "
-            "itself in Python with vs.wrap, or save it whole and say model.trusted=true."
-        )
-    if activation is None and len(layers) > 1:
-        raise VsexploreError(
-            "A file of weights does not record the activation between its layers. "
-            f"Say model.activation=NAME, one of {listing(_ACTIVATIONS)}."
-        )
-    kind = _ACTIVATIONS[check_choice("model.activation", activation or "relu", _ACTIVATIONS)]
-    network = dense_network([weights[0].shape[1], *map(len, weights)], kind).to(weights[0].dtype)
-    for module, layer, weight in zip(list(network)[::2], layers, weights, strict=True):
-        bias = state.get(f"{layer}bias", torch.zeros(len(weight)))
-        module.load_state_dict({"weight": weight, "bias": bias})
-    return network
+    return loaded if isinstance(loaded, nn.Module) else network_of(loaded, activation, ordered=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsexplore._checks import check_matrix, check_number
+from vsexplore._checks import check_matrix, check_number, off_torch
 from vsexplore.data.frames import as_frame, as_numbers, is_unnamed, require_columns
 from vsexplore.errors import VsexploreError
 
@@ -23,9 +23,13 @@ class LinearModel:
     """
 
     def __init__(self, weights: Any, bias: float | None = None) -> None:
+        weights, bias = off_torch(weights), off_torch(bias)
         self.columns: list[Hashable] | None = None
         if isinstance(weights, Mapping | pd.Series):
             self.columns, weights = list(weights.keys()), [value for _, value in weights.items()]
+        weights = (
+            np.asarray(weights, dtype=object) if isinstance(weights, list | tuple) else weights
+        )
         if np.ndim(weights) == 2 and len(weights) == 1:  # scikit-learn's coef_
             weights = weights[0]
         if np.ndim(weights) != 1:

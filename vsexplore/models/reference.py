@@ -12,7 +12,7 @@ from torch import nn
 
 from vsexplore._cache import NO_CACHE, Arrays, Cache
 from vsexplore._checks import check_count, listing
-from vsexplore._runtime import child_seed, single_threaded, torch_generator
+from vsexplore._runtime import CPU, child_seed, single_threaded, torch_generator
 from vsexplore.data.datasets import Dataset
 from vsexplore.data.frames import as_numbers
 from vsexplore.errors import VsexploreError
@@ -40,6 +40,7 @@ class Training:
     mean: np.ndarray
     spread: np.ndarray
     columns: list[str]
+    device: torch.device
 
     def unscaled(self, weight: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A layer (outputs, inputs) on standardised rows as one on rows in original units."""
@@ -91,15 +92,16 @@ class MLP(Reference):
             for parameter in layer.parameters():
                 bound = layer.get_parameter("weight").shape[1] ** -0.5
                 nn.init.uniform_(parameter, -bound, bound, generator=generator)
+        network.to(training.device)
         points, labels, weights = (
-            torch.tensor(values, dtype=torch.float32)
+            torch.tensor(values, dtype=torch.float32, device=training.device)
             for values in (training.points, training.favourable, training.weights)
         )
         parameters = list(network.parameters())
         velocities = [torch.zeros_like(parameter) for parameter in parameters]
         batches = torch.randint(len(points), (self.steps, BATCH_SIZE), generator=generator)
         with single_threaded():
-            for step, batch in enumerate(batches):
+            for step, batch in enumerate(batches.to(training.device)):
                 with torch.enable_grad():
                     loss = nn.functional.binary_cross_entropy_with_logits(
                         network(points[batch])[:, 0], labels[batch], weights[batch]
@@ -111,7 +113,7 @@ class MLP(Reference):
                 ):
                     velocity.mul_(MOMENTUM).add_(gradient.add_(value.data, alpha=L2))
                     value.data.sub_(velocity, alpha=LEARNING_RATE * (1 - step / self.steps))
-        return {name: value.double().numpy() for name, value in network.state_dict().items()}
+        return {name: value.double().cpu().numpy() for name, value in network.state_dict().items()}
 
 
 def dense_network(widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
@@ -184,7 +186,11 @@ class Tree(Reference):
 
 
 def fit_reference(
-    recipe: Reference, dataset: Dataset, seed: int = 0, cache: Cache = NO_CACHE
+    recipe: Reference,
+    dataset: Dataset,
+    seed: int = 0,
+    cache: Cache = NO_CACHE,
+    device: torch.device = CPU,
 ) -> tuple[Model, dict[str, float]]:
     """Train on four fifths of the rows. Returns the model and its accuracy and AUC on the rest."""
     from sklearn.metrics import roc_auc_score
@@ -210,7 +216,9 @@ def fit_reference(
     weights = 0.5 / share if dataset.balanced else np.ones(len(train))
     mean, spread = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
     points = (values[train] - mean) / spread
-    training = Training(points, favourable[train], weights, mean, spread, list(dataset.X.columns))
+    training = Training(
+        points, favourable[train], weights, mean, spread, list(dataset.X.columns), device
+    )
     model = recipe.fit(training, child_seed(seed, "reference"), cache)
 
     margin = model.margin(dataset.X.iloc[held_out])

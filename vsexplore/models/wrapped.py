@@ -108,11 +108,21 @@ class Wrapped:
     classes: tuple[Hashable, ...]
     """An estimator's two labels; empty for the other kinds until `settled` has seen them."""
 
+    held: tuple[tuple[Hashable, Any], ...] = ()
+    """Columns that the estimator asks for but ignores, each with a value to give it."""
+
+    def input(self, rows: pd.DataFrame) -> pd.DataFrame | np.ndarray:
+        if self.held:
+            rows = rows.copy()
+            for name, value in self.held:
+                rows[name] = value
+        return as_input(self.estimator, rows, self.columns)
+
     def margin(self, X: Any) -> np.ndarray:
         rows = as_frame(X)
         if len(rows) == 0:
             return np.empty(0)
-        data = as_input(self.estimator, rows, self.columns)
+        data = self.input(rows)
         if hasattr(self.estimator, "classes_"):
             return self._estimator_margin(data)
         values = self._values(data)
@@ -121,6 +131,7 @@ class Wrapped:
         )
         if model.output == "label":
             return np.where(values == model.favourable, 1.0, -1.0)
+        values = values if values.dtype.kind == "f" else values.astype(np.float64)
         if model.output == "probability":
             return model._probability_margin(_both_classes(values))
         return model._logit_margin(values)
@@ -129,7 +140,7 @@ class Wrapped:
         """The same model, with what its output means decided once, on the whole table."""
         if hasattr(self.estimator, "classes_"):
             return self
-        data = as_input(self.estimator, rows, self.columns)
+        data = self.input(rows)
         return self._settled_on(self._values(data), data.shape[1])
 
     @property
@@ -190,7 +201,7 @@ class Wrapped:
                 f"For {len(data)} rows the model must return (n,), (n, 1) or (n, 2) values, "
                 f"not {values.shape}."
             )
-        return values.astype(np.float64) if values.dtype.kind in "iu" else values
+        return values
 
     def _settled_on(self, values: np.ndarray, n_inputs: int) -> "Wrapped":
         output = self._guess_output(values, n_inputs) if self.output == "auto" else self.output
@@ -211,8 +222,13 @@ class Wrapped:
         favourable = _matching(self.favourable, labels)
         return replace(self, output=output, favourable=favourable, classes=tuple(labels))
 
+    def _are_labels(self, values: np.ndarray) -> bool:
+        labels = set(np.unique(values).tolist())
+        return values.ndim == 1 and len(labels | {self.favourable}) <= 2
+
     def _guess_output(self, values: np.ndarray, n_inputs: int) -> str:
-        if values.dtype.kind != "f":
+        whole = values.dtype.kind in "iu"
+        if values.dtype.kind not in "iuf" or (whole and self._are_labels(values)):
             return "label"
         if isinstance(self.estimator, torch.nn.Module):
             calls = [name for name, _ in traced_calls(self.estimator, n_inputs)]

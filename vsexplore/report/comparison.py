@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vsexplore.report.curves import METRIC_TITLES, WITHHELD
+from vsexplore.report.curves import METRIC_TITLES, WITHHELD, start_at_zero
 from vsexplore.report.people import agreement_figure, group_labels, grouped_bars
 from vsexplore.report.style import GREY, PALETTE, panels, plain
 
@@ -37,6 +37,8 @@ def _curves(table: pd.DataFrame) -> Figure:
             axis.fill_between(
                 x, rows["lower"], rows["upper"], color=style["color"], alpha=0.12, linewidth=0
             )
+    for axis in axes.flat:
+        start_at_zero(axis)
     for axis, title in zip(axes[0], METRIC_TITLES.values(), strict=True):
         axis.set_title(title)
     for axis, radius in zip(axes[:, 0], radii, strict=True):

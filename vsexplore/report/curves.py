@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -31,11 +32,12 @@ def _kappa(axis: Axes, summary: Mapping[str, Any]) -> None:
     axis.axhline(kappa, color=RED, linestyle="--", linewidth=1, label=f"kappa = {kappa:g}")
 
 
-def _finish(axis: Axes) -> None:
+def start_at_zero(axis: Axes) -> None:
     """Certainty starts at 0 unless a value is below it; a bound alone does not move the axis."""
-    lowest = min((pd.Series(line.get_ydata(), dtype=float).min() for line in axis.lines), default=0)
-    top = axis.get_ylim()[1]
-    axis.set_ylim(min(0, lowest) - 0.02 * top, top)
+    values = np.concatenate([[0.0], *(np.asarray(line.get_ydata(), float) for line in axis.lines)])
+    lowest, highest = np.nanmin(values), np.nanmax(values)
+    top = max(axis.get_ylim()[1], 1.04 * highest)
+    axis.set_ylim(lowest - 0.02 * top, top)
 
 
 def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
@@ -61,7 +63,7 @@ def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
                 frameon=False,
             )
         axis.set_title(title)
-        _finish(axis)
+        start_at_zero(axis)
     axes[0, 0].set_ylabel("certainty, with 95% bounds")
     return figure
 
@@ -99,7 +101,7 @@ def decision_figure(
     _kappa(axis, summary)
     if summary["verdict"] == "safe":
         label = f"recommended: {summary['n_released']:,} rows"
-        axis.axvline(summary["omitted_pct"], color=GREEN, linewidth=1, zorder=1)
+        axis.axvspan(*[summary["omitted_pct"]] * 2, color=GREEN, linewidth=1, zorder=1)
         axis.plot(
             summary["omitted_pct"],
             summary["certainty"][0]["value"],
@@ -110,6 +112,6 @@ def decision_figure(
         )
     title = f"{METRIC_TITLES[summary['metric']]} at radius {summary['radius']:g}"
     axis.set(title=title, xlabel=WITHHELD, ylabel="certainty, with 95% bounds")
-    _finish(axis)
+    start_at_zero(axis)
     figure.legend(loc="outside right center", frameon=False)
     return figure

@@ -2,14 +2,14 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
-from vsexplore._rows import distinct_rows
+from vsexplore._rows import distinct_rows, nearest_rows
 from vsexplore.certainty.boundary import Boundary
 from vsexplore.certainty.pairs import Pairs, find_pairs, nearest_pair_distance
 from vsexplore.data.encoding import Encoding
@@ -19,7 +19,12 @@ from vsexplore.errors import VsexploreError
 from vsexplore.explain.augmentation import Examples
 from vsexplore.models.assumed import assumed_class, keeps_origin
 from vsexplore.models.base import Model
-from vsexplore.models.binding import feature_columns, with_model_categories
+from vsexplore.models.binding import (
+    feature_columns,
+    holding_identifiers,
+    ignored_columns,
+    with_model_categories,
+)
 from vsexplore.models.classes import ModelClass
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import Wrapped
@@ -66,12 +71,13 @@ def open_case(
     frame = as_frame(X)
     if len(frame) == 0:
         raise VsexploreError("X has no rows. Pass the whole table of applicants.")
+    model = holding_identifiers(model, frame, options.space)
     columns = feature_columns(model, frame, options.space, group_names(groups, frame))
     rows = frame[columns]
     if isinstance(model, Wrapped):
         model = model.settled(rows)
     margins = margins_of(model, frame if isinstance(model, Scores) else rows, "the table")
-    decisions, notes = Decisions.of(model, columns), list[str]()
+    decisions, notes = Decisions.of(model, columns), _column_notes(model, frame, rows)
 
     given = [
         decisions.read(listed, name, model, frame, margins, notes)
@@ -90,10 +96,6 @@ def open_case(
     check_consistent(table, "The table's rows")
     check_consistent(earlier + proposed, "The published rows")
 
-    if unused := [name for name in frame.columns if name not in columns]:
-        notes.append(
-            f"Not features, so neither used in distances nor published: {listing(unused, 30)}."
-        )
     return Case(
         model,
         decisions,
@@ -101,11 +103,39 @@ def open_case(
         table,
         encoding.cells(rows),
         group_table(groups, frame),
-        earlier,
-        proposed,
+        _with_known_margins(earlier, table),
+        _with_known_margins(proposed, table),
         *assumed_class(model, rows, table.points, encoding, options.model_class),
         notes,
     )
+
+
+def _column_notes(model: Model, frame: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
+    remedy = (
+        "A column that is no feature hides boundary pairs, and can make a leaking release look "
+        "safe: list any such under identifiers."
+    )
+    notes = []
+    if isinstance(model, Scores):
+        notes.append(f"Taken as features, and published: {listing(rows.columns, 30)}. {remedy}")
+    elif isinstance(model, Wrapped) and (ignored := ignored_columns(model, rows)):
+        notes.append(
+            f"The model seems to ignore {listing(ignored, 30)}, which still count as features and "
+            f"are published. {remedy}"
+        )
+    if unused := [name for name in frame.columns if name not in rows.columns]:
+        notes.append(f"Not features, so neither used nor published: {listing(unused, 30)}.")
+    return notes
+
+
+def _with_known_margins(listed: Examples, table: Examples) -> Examples:
+    """An edited row has no exported score, so it takes that of the nearest row decided alike."""
+    margins = listed.margins.copy()
+    for side in (True, False):
+        unknown = np.isinf(margins) & (listed.favourable == side)
+        if unknown.any() and len(alike := table[table.favourable == side]):
+            margins[unknown] = alike.margins[nearest_rows(listed.points[unknown], alike.points)]
+    return replace(listed, margins=margins)
 
 
 def check_consistent(examples: Examples, whose: str) -> None:

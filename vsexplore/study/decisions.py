@@ -14,6 +14,17 @@ from vsexplore.models.base import Model, signed
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import Wrapped
 
+_UNJUDGED = {
+    "release": (
+        "The list also has the columns {}, which were NOT judged. A few scores give a model away, "
+        "so publish release.csv, which holds only the features and the decision."
+    ),
+    "published": (
+        "The rows published earlier also have the columns {}, which were NOT judged. If scores "
+        "were public too, applicants know far more than this verdict assumes."
+    ),
+}
+
 
 def margins_of(model: Model, rows: pd.DataFrame, whose: str) -> np.ndarray:
     margins = np.asarray(model.margin(rows), dtype=np.float64)
@@ -68,8 +79,10 @@ class Decisions:
         if frame is None or len(frame) == 0:
             return table[self.features].iloc[:0], np.empty(0)
         rows = frame[require_columns(frame, self.features, "The model", name)]
-        rows = _typed_like(rows.set_axis(self.features, axis=1), table)
         column = find_column(frame, self.column)
+        if unjudged := [each for each in frame if each not in rows and each != column]:
+            notes.append(_UNJUDGED[name].format(listing(unjudged, 30)))
+        rows = _typed_like(rows.set_axis(self.features, axis=1), table)
         stated = None if column is None else self._meaning(frame[column], name)
 
         if not isinstance(model, Scores):

@@ -174,7 +174,9 @@ def _why_not_safe(sweep: Sweep) -> tuple[str, str]:
 
     readings = [last_word(reading) for reading in sweep.visited]
     open_ = [reading for reading in readings if not reading.beyond(options.kappa)]
-    best = min(open_ or readings, key=lambda reading: np.nan_to_num(reading.upper, nan=np.inf))
+    best = min(
+        reversed(open_ or readings), key=lambda reading: np.nan_to_num(reading.upper, nan=np.inf)
+    )
     if open_:
         return "inconclusive", wording.undecided(best, options)
     if len(readings) < len(sweep.releases):

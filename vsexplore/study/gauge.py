@@ -105,7 +105,7 @@ class Gauge:
         self._probes = boundary.ends(boundary.spread(_PROBES))
         self._readings: dict[tuple[object, ...], Reading] = {}
         cached = options.cache.directory is not None
-        self._digest = joblib.hash((boundary, watched, case.model_class)) if cached else ""
+        self._digest = joblib.hash((boundary, watched)) if cached else ""
 
     def shown(self, release: Release) -> np.ndarray:
         """A mask of the pool: the release, and all that was published earlier."""
@@ -149,7 +149,8 @@ class Gauge:
                 draws = self.draw(release, sampler, purpose, effort * repeats)
                 return self._read(draws, evidence, repeats, risk)
 
-            content = (sampler, replace(evidence, names=()), self._digest, self.options.device.type)
+            known = (self.case.model_class, replace(evidence, names=()), len(evidence.names))
+            content = (sampler, *known, self._digest, self.options.device.type)
             arrays = self.options.cache.arrays("readings", (*content, *settings), compute)
             self._readings[key] = self._reading(release, sampler, arrays)
         return replace(self._readings[key], release=release)

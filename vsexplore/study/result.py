@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from vsexplore.errors import VsexploreError
 from vsexplore.study.storage import read_run, write_run
 
 
@@ -33,8 +34,8 @@ class Result:
         from vsexplore.report.page import report_files
 
         frames = {"curve": self.curve, "release": self.release, "withheld": self.withheld}
-        write_run(Path(directory), self.summary, frames | self.tables, report_files(self))
-        return Path(directory)
+        write_run(_folder(directory), self.summary, frames | self.tables, report_files(self))
+        return _folder(directory)
 
     def __repr__(self) -> str:
         return f"{self.verdict.upper()}: {self.summary['reason']}"
@@ -47,6 +48,12 @@ class Result:
 
 def load(run_directory: str | os.PathLike[str]) -> Result:
     """Reopen a run that `Result.save` or the `vsexplore` command wrote."""
-    summary, frames = read_run(Path(run_directory))
+    summary, frames = read_run(_folder(run_directory))
     main = {name: frames.pop(name) for name in ("curve", "release", "withheld")}
     return Result(summary=summary, tables=frames, **main)
+
+
+def _folder(directory: object) -> Path:
+    if not isinstance(directory, str | os.PathLike):
+        raise VsexploreError(f"A run directory must be a path, not {directory!r}.")
+    return Path(directory).expanduser()

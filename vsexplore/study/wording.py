@@ -142,7 +142,10 @@ def release_notes(release: Examples | None) -> list[str]:
         return ["The release is empty: it is safe because it explains nothing."]
     if release.favourable.all() or not release.favourable.any():
         which = "accepted" if release.favourable.all() else "refused"
-        return [f"Every row of the release is {which}, so it explains only that decision."]
+        return [
+            f"Every row of the release is {which}, so it explains only that decision. "
+            "More explanations, or strategy=margin in place of targeted, may show both."
+        ]
     return []
 
 
