@@ -45,8 +45,8 @@ def test_metrics_equal_brute_force(seed, n_draws, repeats):
 
 
 def test_pairs_streamed_in_many_passes_give_the_same_metrics_and_worst_pairs():
-    points, boundary, draws = setting(0, 4000, radii=(0.5, 2.0), n=600)
-    assert len(boundary) > 5 * 4096
+    points, boundary, draws = setting(0, 4000, radii=(0.5, 2.0), n=1500)
+    assert len(boundary) > 3 * metrics._PAIRS_PER_PASS
     certainty = metrics.boundary_certainty(boundary, Votes.cast(draws, boundary.points), 4000)
     rho = draws.accepts(points).mean(axis=1)
     np.testing.assert_allclose(certainty.table[1, :, 0], by_brute_force(points, rho, 2.0))

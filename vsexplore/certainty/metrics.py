@@ -10,13 +10,13 @@ import numpy as np
 
 from vsexplore.certainty.boundary import Boundary, spans
 from vsexplore.certainty.bounds import RISK, share_limits
-from vsexplore.certainty.votes import Votes, count_bits
+from vsexplore.certainty.votes import Votes
 
 METRICS = ("max", "top5", "mean")
 N_WORST = 20
 
 _GRID = 10_000  # bounds are rounded outwards to 1 / _GRID
-_WORDS_PER_PASS = 1 << 17
+_PAIRS_PER_PASS = 1 << 16
 
 
 def top_count(metric: str, n_pairs: int) -> int:
@@ -35,8 +35,7 @@ def boundary_certainty(
     boundary: Boundary, votes: Votes, ess: float, risk: float = RISK, n_worst: int = N_WORST
 ) -> Certainty:
     """The metrics at every radius, with one-sided bounds that each fail with chance `risk`."""
-    n, bits = votes.n_draws, votes.pooled
-    accepting = count_bits(bits)
+    n, accepting = votes.n_draws, votes.accepting()
     low, high = share_limits(np.arange(n + 1) / n, min(ess, n), len(boundary), risk)
     low, high = np.floor(low * _GRID).astype(np.int32), np.ceil(high * _GRID).astype(np.int32)
     scales = (n, _GRID, _GRID)
@@ -44,16 +43,16 @@ def boundary_certainty(
     def scores(pairs: slice | np.ndarray) -> tuple[np.ndarray, ...]:
         """Value, lower and upper bound, as whole multiples of 1 / scale."""
         refused, accepted = boundary.refused[pairs], boundary.accepted[pairs]
-        both = count_bits(bits.take(refused, axis=0) & bits.take(accepted, axis=0))
+        both = votes.accepting_both(refused, accepted)
         gain, loss = accepting.take(accepted) - both, accepting.take(refused) - both
         return gain - loss, low.take(gain) - high.take(loss), high.take(gain) - low.take(loss)
 
     histograms = [np.zeros((len(boundary.radii), 2 * scale + 1), np.int64) for scale in scales]
     worst, worst_values = np.empty(0, np.intp), np.empty(0, np.int32)
-    for radius, span in spans(boundary.counts, max(4096, _WORDS_PER_PASS // bits.shape[1])):
+    for radius, span in spans(boundary.counts, _PAIRS_PER_PASS):
         scored = scores(span)
         for histogram, score, scale in zip(histograms, scored, scales, strict=True):
-            np.add.at(histogram[radius], score + scale, 1)
+            histogram[radius] += np.bincount(score + scale, minlength=2 * scale + 1)
         floor = worst_values[-1] if len(worst) == n_worst else -n - 1
         rivals = np.flatnonzero(scored[0] > floor)
         values = np.concatenate([worst_values, scored[0][rivals]])
@@ -77,7 +76,7 @@ def _metrics(histogram: np.ndarray) -> list[float]:
 
 def agreement(boundary: Boundary, votes: Votes) -> np.ndarray:
     """(radii, 2): how often two draws agree on a boundary point, and a draw with the model."""
-    n, accepting = votes.n_draws, count_bits(votes.pooled).astype(np.float64)
+    n, accepting = votes.n_draws, votes.accepting().astype(np.float64)
     split = 2 * accepting * (n - accepting) / (n * (n - 1)) if n > 1 else accepting * np.nan
     right = np.where(boundary.favourable, accepting, n - accepting) / n
     table = np.full((len(boundary.radii), 2), np.nan)

@@ -8,14 +8,6 @@ import numpy as np
 from vsexplore.samplers.base import Draws
 
 _VOTES_PER_CALL = 1 << 22
-_BITS_IN = np.array([value.bit_count() for value in range(1 << 16)], dtype=np.uint8)
-
-
-def count_bits(words: np.ndarray) -> np.ndarray:
-    """The set bits along the last axis of a uint64 array."""
-    if hasattr(np, "bitwise_count"):
-        return np.bitwise_count(words).sum(axis=-1, dtype=np.int32)
-    return _BITS_IN[np.ascontiguousarray(words).view(np.uint16)].sum(axis=-1, dtype=np.int32)
 
 
 def votes_in_blocks(draws: Draws, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
@@ -55,10 +47,16 @@ class Votes:
     def n_draws(self) -> int:
         return int(self.sizes.sum())
 
-    @property
-    def pooled(self) -> np.ndarray:
-        """(points, words)."""
-        return self.bits.reshape(len(self.bits), -1)
+    def accepting_both(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """How many draws accept both of each two points, given by int32 indices."""
+        from vsexplore.certainty.overlap import shared_bits
+
+        return shared_bits(self.bits.reshape(len(self.bits), -1), first, second)
+
+    def accepting(self) -> np.ndarray:
+        """How many draws accept each point."""
+        points = np.arange(len(self.bits), dtype=np.int32)
+        return self.accepting_both(points, points)
 
     def repeat(self, index: int) -> "Votes":
         return Votes(self.bits[:, index : index + 1].copy(), self.sizes[index : index + 1])

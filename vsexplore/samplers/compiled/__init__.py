@@ -1,4 +1,4 @@
-"""Networks on a CPU, in loops that numba compiles. They check no bounds.
+"""Inner loops for the CPU, that numba compiles. They check no bounds.
 
 Numba refreshes a kernel's cache only when the kernel's own file changes. After editing a file that
 it draws on, delete `__pycache__`.
