@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -119,3 +120,24 @@ def test_the_cache_is_keyed_by_content(tmp_path):
         pd.testing.assert_frame_equal(
             cached.curve, quick_explore(model, table, **options).curve, check_exact=True
         )
+
+
+@pytest.mark.parametrize(
+    "directory", sorted((Path(__file__).parents[1] / "runs").iterdir()), ids=lambda path: path.name
+)
+def test_a_run_of_each_released_format_opens_whole(directory, tmp_path):
+    """These folders are as they were saved, less the pictures. Never regenerate them."""
+    result = vs.load(directory)
+    frames = {
+        "curve": result.curve,
+        "release": result.release,
+        "withheld": result.withheld,
+        **result.tables,
+    }
+    assert set(frames) == {sheet.stem for sheet in directory.glob("*.csv")}
+    for name, frame in frames.items():
+        sheet = pd.read_csv(directory / f"{name}.csv", index_col=0 if name == "withheld" else None)
+        numbers = frame.select_dtypes("number")
+        assert list(sheet) == list(frame)
+        np.testing.assert_allclose(sheet[list(numbers)], numbers)
+    assert result.verdict == "safe" and (result.save(tmp_path) / "report.html").exists()

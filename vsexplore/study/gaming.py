@@ -14,7 +14,7 @@ import pandas as pd
 from vsexplore._rows import distinct_rows
 from vsexplore._runtime import child_seed
 from vsexplore.explain.augmentation import Examples
-from vsexplore.models.classes import LinearClass, ModelClass, NetworkClass
+from vsexplore.models.classes import LinearClass, NetworkClass
 from vsexplore.study.case import Case
 from vsexplore.study.fairness import memberships
 from vsexplore.study.gauge import Gauge, Reading
@@ -82,18 +82,12 @@ def play_out(gauge: Gauge, moves: Moves, scenarios: Mapping[str, Reading]) -> pd
     records = []
     for scenario, reading in scenarios.items():
         shown = gauge.scene.pool[gauge.shown(reading.release)]
-        score = _refit(shown, case.model_class, int(rng.integers(2**31)))
-        # With nothing to fit, a refitter picks a neighbour blindly.
-        blind = score is None
-        scores = (
-            np.zeros(len(moves.rows)) if score is None else score(case.table.points[moves.rows])
-        )
-        ranked = (
-            0.5
-            if score is None
-            else np.mean(np.sign(score(pairs[:, 1]) - score(pairs[:, 0])) + 1) / 2
-        )
-        kinds = {"refitter": (scores, -np.inf if blind else 0.0, ranked)}
+        score = _refit(shown, case, int(rng.integers(2**31)))
+        if score is None or len(moves.rows) == 0:  # nothing to fit, so any neighbour is as good
+            kinds = {"refitter": (np.zeros(len(moves.rows)), -np.inf, 0.5)}
+        else:
+            ranked = np.mean(np.sign(score(pairs[:, 1]) - score(pairs[:, 0])) + 1) / 2
+            kinds = {"refitter": (score(case.table.points[moves.rows]), 0.0, ranked)}
         if not np.isnan(reading.value):
             kinds = {"cautious": (reading.rho, options.kappa, np.nan), **kinds}
         for kind, (values, hurdle, direction) in kinds.items():
@@ -118,26 +112,23 @@ def play_out(gauge: Gauge, moves: Moves, scenarios: Mapping[str, Reading]) -> pd
     return pd.DataFrame(records, columns=[*names, *counts, "pairs_ranked_right"])
 
 
-def _refit(
-    shown: Examples, model_class: ModelClass, seed: int
-) -> Callable[[np.ndarray], np.ndarray] | None:
+def _refit(shown: Examples, case: Case, seed: int) -> Callable[[np.ndarray], np.ndarray] | None:
     """The score of a model fitted to the published rows: linear, or else a small network."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
+    from sklearn.preprocessing import StandardScaler
 
     if shown.favourable.all() or not shown.favourable.any():
         return None
-    centre, spread = shown.points.mean(axis=0), shown.points.std(axis=0)
-    spread[spread < 1e-9] = 1
-    inputs = (shown.points - centre) / spread
+    # The population's scale: prototypes favour outliers, and their scale gives a worse fit.
+    scaled = StandardScaler().fit(case.table.points).transform
+    inputs = scaled(shown.points)
     with warnings.catch_warnings(action="ignore"):
-        if isinstance(model_class, LinearClass):
+        if isinstance(case.model_class, LinearClass):
             linear = LogisticRegression(C=100, max_iter=500).fit(inputs, shown.favourable)
-            return lambda points: ((points - centre) / spread) @ linear.coef_[0]
-        hidden = model_class.hidden if isinstance(model_class, NetworkClass) else (32,)
+            return lambda points: linear.decision_function(scaled(points))
+        hidden = case.model_class.hidden if isinstance(case.model_class, NetworkClass) else (32,)
         network = MLPClassifier(hidden, solver="lbfgs", alpha=0.01, random_state=seed)
         network.fit(inputs, shown.favourable)
     network.out_activation_ = "identity"  # probabilities round to 0 or 1, and then rank nothing
-    return lambda points: (
-        network.predict_proba((points - centre) / spread)[:, 1] if len(points) else np.empty(0)
-    )
+    return lambda points: network.predict_proba(scaled(points))[:, 1]
