@@ -76,4 +76,4 @@ hydra:
         vsexplore model=logistic kappa=0.1
         vsexplore data=file data.path=applicants.csv model=scores model.column=pd model.cutoff=0.08 model.favourable=below
         vsexplore -m experiment=smoke seed=0,1 && vsexplore task=gather
-    footer: docs/configuration.md describes every key.
+    footer: In the source, docs/configuration.md describes every key.

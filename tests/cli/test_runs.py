@@ -5,7 +5,8 @@ from pathlib import Path
 import hydra
 import pandas as pd
 import pytest
-from cases import applicants
+import torch
+from cases import applicants, linear_case
 
 import vsexplore as vs
 from vsexplore.cli.arguments import tidied
@@ -187,6 +188,16 @@ def test_only_the_refined_linear_model_has_infinite_coverage(command):
     assert status == 0, err
     summary = pd.read_csv("run/coverage_summary.csv").query("pointwise == 'infinite'")
     assert summary[["model", "classifier"]].to_numpy().tolist() == [["linear", "refined"]]
+
+
+def test_a_file_of_weights_serves_both_tasks_beside_a_group_column(command):
+    linear_case(200)[1].assign(sex=["f", "m"] * 100).to_csv("table.csv", index=False)
+    torch.save({"weight": torch.tensor([[1.0, -0.5, 0.25]]), "bias": torch.zeros(1)}, "scorer.pt")
+    own = ["data=file", "data.path=table.csv", "model=file", "model.path=scorer.pt", "groups=sex"]
+    status, out, _ = command(*own, "model.favourable=1", "experiment=smoke")
+    assert status == 0 and "rebuilt from its weights" in out
+    status, out, err = command(*own, "task=coverage")
+    assert status == 0 and "scorer (linear)" in out, err
 
 
 def test_the_theory_task(command):

@@ -117,3 +117,18 @@ def test_named_layers_are_stacked_by_their_shapes_or_refused(tmp_path):
     saved(3, 3, 3, 1)
     with pytest.raises(vs.VsexploreError, match="more than one order"):
         load_estimator(tmp_path / "a.safetensors", activation="relu")
+
+
+def test_checkpoints_and_doubtful_weights(tmp_path):
+    module = nn.Sequential(nn.Linear(3, 1))
+    torch.save({"epoch": 3, "model_state_dict": module.state_dict()}, tmp_path / "a.pt")
+    assert_same(load_estimator(tmp_path / "a.pt"), module)
+    assert "plain 3-1 stack" in load_estimator(tmp_path / "a.pt").caveat()
+    shuffled = nn.ModuleDict({name: nn.Linear(3, 3) for name in ("fc1", "fc3", "fc2")})
+    for content, message in [
+        (shuffled.state_dict(), "more than one order"),
+        (torch.ones(3), "no module's weights"),
+    ]:
+        torch.save(content, tmp_path / "a.pt")
+        with pytest.raises(vs.VsexploreError, match=message):
+            load_estimator(tmp_path / "a.pt", activation="relu")

@@ -272,6 +272,11 @@ def test_a_pipeline_may_take_an_identifier_only_to_drop_it(tmp_path):
     ("extra", "message"),
     [
         ({"customer_id": np.arange(600) // 2}, "looks like an identifier"),
+        ({"SK_ID_CURR": np.arange(600) * 7}, "looks like an identifier"),
+        ({"AccountNo": np.arange(600) * 7}, "looks like an identifier"),
+        ({"CUSTOMERID": np.arange(600) * 7}, "looks like an identifier"),
+        ({"dossier": np.arange(600)[::-1] + 100_000}, "looks like an identifier"),
+        ({"x9": lambda X: (1000 * X["pd"]).round(1)}, "follows the scores"),
         ({"Score": lambda X: 850 - 550 * X["pd"]}, "follows the scores"),
     ],
 )
@@ -301,3 +306,14 @@ def test_rounded_rows_of_a_score_column_still_open_the_full_region():
         for rows in (exact, exact.round(3))
     ]
     assert values[1] == pytest.approx(values[0], abs=0.03)
+
+
+def test_counts_are_not_taken_for_identifiers():
+    model, X = linear_case(200)
+    table = X.assign(
+        pd=model.margin(X), NumberOfLoans=np.arange(200) % 40, valid=np.arange(200) * 3
+    )
+    result = vs.audit(
+        vs.Scores("pd", cutoff=0, favourable="above"), table, [], 1, model_class="linear"
+    )
+    assert list(result.release) == ["a", "b", "c", "NumberOfLoans", "valid", "decision"]

@@ -1,10 +1,12 @@
 """What the command can do. Each task is named by a file in conf/task."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from vsexplore._checks import check_count, check_number
 from vsexplore.cli.build import Job, Outcome
@@ -14,7 +16,9 @@ from vsexplore.data.frames import require_columns
 from vsexplore.data.space import column_names
 from vsexplore.data.tables import read_rows_like
 from vsexplore.errors import VsexploreError
+from vsexplore.models.binding import estimator_of, feature_columns
 from vsexplore.models.reference import Reference, fit_reference
+from vsexplore.models.weights import Rebuilt
 from vsexplore.study.audit import audit_case
 from vsexplore.study.case import Case, open_case
 from vsexplore.study.coverage import compare_coverage
@@ -46,6 +50,14 @@ def _own_groups(job: Job, dataset: Dataset) -> tuple[Any, ...]:
     return column_names(job.config["groups"]) if dataset.groups is None else ()
 
 
+def _without_groups(job: Job, dataset: Dataset, models: Iterable[Any]) -> pd.DataFrame:
+    """The table less the group columns that no model reads."""
+    groups = require_columns(dataset.X, _own_groups(job, dataset), "groups")
+    space = job.options.space
+    read = {name for model in models for name in feature_columns(model, dataset.X, space, groups)}
+    return dataset.X.drop(columns=[name for name in groups if name not in read])
+
+
 class _Study:
     def study(self, case: Case, job: Job) -> Result:
         raise NotImplementedError
@@ -68,6 +80,8 @@ class _Study:
         model, about = _model_for(job.model, dataset, job)
         result = self.study(open_case(model, dataset.X, job.options, groups=groups, **lists), job)
         result.summary["model"] |= about
+        if isinstance(network := estimator_of(model), Rebuilt):
+            result.summary["notes"].insert(0, network.caveat())
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
             result.save(directory)
@@ -122,14 +136,15 @@ class Coverage:
         from vsexplore.report.coverage import save_coverage
 
         options, dataset = job.options, job.data.load(job.options.seed)
-        recipes = self.models or {type(job.model).__name__: job.model}
+        own_name = Path(job.model.path).stem if isinstance(job.model, ModelFile) else str(job.model)
+        recipes = self.models or {own_name: job.model}
         models = {
             name: _model_for(recipe, dataset, job, needs_decisions=False)[0]
             for name, recipe in recipes.items()
         }
         comparison = compare_coverage(
             models,
-            dataset.X,
+            _without_groups(job, dataset, models.values()),
             space=options.space,
             rows=self.rows,
             device=options.device,

@@ -1,7 +1,6 @@
 """Which of a table's columns are a model's features."""
 
 import contextlib
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,12 +16,9 @@ from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import category_names, used_names
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.scores import Scores
+from vsexplore.models.suspects import refuse_copied_scores, refuse_identifiers
 from vsexplore.models.wrapped import Wrapped
 
-_LIKE_AN_IDENTIFIER = re.compile(
-    r"(.*[ _.-])?(id|key|ref|no|number)|index|row|unnamed.*|(?-i:.*[a-z]I[dD])", re.I
-)
-_LIKE_A_SCORE = re.compile(r"score|prob|logit|odds|rating|rank|points|pred|(^|_)pd", re.I)
 _PROBED_ROWS = 5000
 
 
@@ -57,13 +53,11 @@ def feature_columns(
     if isinstance(model, Scores):
         scores = require_columns(table, [model.column], "The scores model")
         columns = [name for name in without_groups if name not in scores]
-        _refuse_rescaled_scores(
-            table, scores[0], [name for name in columns if name not in declared]
-        )
+        refuse_copied_scores(table, scores[0], columns, declared)
     elif _n_inputs(model) == len(without_groups):
         columns = without_groups
     if _n_inputs(model) != len(columns):
-        _refuse_identifiers(table, [name for name in columns if name not in declared])
+        refuse_identifiers(table, columns, declared, by_values=isinstance(model, Scores))
     return columns
 
 
@@ -77,33 +71,6 @@ def _n_inputs(model: Any) -> int | None:
         ]
         return widths[0] if widths else None
     return getattr(estimator, "n_features_in_", None)
-
-
-def _refuse_identifiers(table: pd.DataFrame, columns: list[Hashable]) -> None:
-    def has_many_values(name: Hashable) -> bool:
-        count = table[name].nunique()
-        return count == len(table) or count > max(20, len(table) / 10)
-
-    named = [name for name in columns if _LIKE_AN_IDENTIFIER.fullmatch(str(name))]
-    suspects = list(filter(has_many_values, named))
-    if suspects:
-        raise VsexploreError(
-            f"The column {listing(suspects)} looks like an identifier: as a feature it would be "
-            "published, and would hide boundary pairs. List it under identifiers (on the command "
-            f"line, space.identifiers=[{suspects[0]}]), or give it a step if it is a feature."
-        )
-
-
-def _refuse_rescaled_scores(table: pd.DataFrame, scores: Hashable, columns: list[Hashable]) -> None:
-    sample = table.head(_PROBED_ROWS)
-    for name in columns:
-        alike = _LIKE_A_SCORE.search(str(name)) and pd.api.types.is_numeric_dtype(table[name])
-        if alike and abs(sample[name].rank().corr(sample[scores].rank())) > 0.99:
-            raise VsexploreError(
-                f"The column {name!r} follows the scores in {scores!r}, so publishing it would "
-                "give the model away. List it under identifiers, or give it a step if it is a "
-                "feature."
-            )
 
 
 def holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) -> Any:

@@ -123,7 +123,7 @@ class _Run:
         problem = ""
         if not self.rhat <= MAX_RHAT:
             problem = (
-                f"The chains did not mix: R-hat is {self.rhat:.2f}, above {MAX_RHAT}, and "
+                f"The chains did not mix: R-hat is {self.rhat:.3f}, above {MAX_RHAT}, and "
                 f"{n:,} draws are worth about {ess:,.0f} independent ones. {self.remedy}"
             )
         chosen = self.directions[self.kept & (rank <= n)]

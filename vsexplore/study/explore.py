@@ -160,11 +160,11 @@ def _search(sweep: Sweep, plan: Plan) -> Finding:
     if proof:
         verdict, reason = "safe", wording.safe(proof, options, "explanations")
     else:
-        verdict, reason = _why_not_safe(sweep)
+        verdict, reason = _why_not_safe(sweep, plan)
     return Finding(verdict, reason, sweep.visited, proof or (), baseline, details)
 
 
-def _why_not_safe(sweep: Sweep) -> tuple[str, str]:
+def _why_not_safe(sweep: Sweep, plan: Plan) -> tuple[str, str]:
     options, record = sweep.judge.gauge.options, sweep.judge.record
 
     def last_word(reading: Reading) -> Reading:
@@ -181,4 +181,4 @@ def _why_not_safe(sweep: Sweep) -> tuple[str, str]:
         return "inconclusive", wording.undecided(best, options)
     if len(readings) < len(sweep.releases):
         return "inconclusive", wording.unvisited(best, options)
-    return "unsafe", wording.out_of_reach(best, options, len(sweep.judge.gauge.case.earlier))
+    return "unsafe", wording.out_of_reach(best, options, plan, len(sweep.judge.gauge.case.earlier))

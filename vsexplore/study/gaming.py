@@ -96,17 +96,9 @@ def play_out(gauge: Gauge, moves: Moves, scenarios: Mapping[str, Reading]) -> pd
             made = best[gains[best] > hurdle]
             tried = moves.applicants[moves.mover[made]]
             counted = (moves.applicants, could_flip, tried, tried[succeeds[made]])
-            records += [
-                (
-                    scenario,
-                    kind,
-                    attribute,
-                    group,
-                    *(int(members[who].sum()) for who in counted),
-                    direction,
-                )
-                for attribute, group, members in memberships(case.groups, len(case.table))
-            ]
+            for attribute, group, members in memberships(case.groups, len(case.table)):
+                totals = [int(members[who].sum()) for who in counted]
+                records.append((scenario, kind, attribute, group, *totals, direction))
     names = ["release", "applicant", "attribute", "group"]
     counts = ["simulated", "could_flip", "tried", "flipped"]
     return pd.DataFrame(records, columns=[*names, *counts, "pairs_ranked_right"])

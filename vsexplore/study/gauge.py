@@ -91,13 +91,8 @@ class Gauge:
         watched: np.ndarray,
         options: Options,
     ) -> None:
-        self.case, self.candidates, self.boundary, self.options = (
-            case,
-            candidates,
-            boundary,
-            options,
-        )
-        self._watched = watched
+        self.case, self.candidates, self.boundary = case, candidates, boundary
+        self.options, self._watched = options, watched
         pool = candidates + case.earlier
         self.scene = Scene(pool, case.table, case.model, case.encoding, options.device)
         self.augmentation_seed = child_seed(options.seed, "augmentation")
@@ -168,23 +163,17 @@ class Gauge:
 
         votes = Votes.cast(draws, boundary.points, repeats)
         # A tolerance lets models miss rows, but applicants who were told a decision know it.
-        tolerated = evidence.points[
-            max(len(evidence.points) - evidence.n_tolerated, len(evidence.names)) :
-        ]
+        n_exact = max(len(evidence.points) - evidence.n_tolerated, len(evidence.names))
+        tolerated = evidence.points[n_exact:]
         if len(tolerated):
             votes.settle(rows_among(boundary.points, tolerated), boundary.favourable)
         certainty = boundary_certainty(boundary, votes, diagnostics.ess, risk)
         parts = [votes.repeat(index) for index in range(repeats)] if repeats > 1 else []
         by_repeat = [boundary_certainty(boundary, part, part.n_draws) for part in parts]
-        return (
-            found
-            | vars(certainty)
-            | {
-                "by_repeat": np.array([each.table[..., 0] for each in by_repeat or [certainty]]),
-                "agreement": agreement(boundary, votes),
-                "rho": acceptance(draws, self._watched),
-            }
-        )
+        found["by_repeat"] = np.array([each.table[..., 0] for each in by_repeat or [certainty]])
+        found["agreement"] = agreement(boundary, votes)
+        found["rho"] = acceptance(draws, self._watched)
+        return found | vars(certainty)
 
     def _reading(self, release: Release, sampler: Sampler, arrays: Arrays) -> Reading:
         n_radii = len(self.boundary.radii)

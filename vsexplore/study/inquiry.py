@@ -73,15 +73,13 @@ class Inquiry:
             extras |= tables.access_tables(gauge, chosen, positions)
             if len(self._moves.applicants):
                 extras["gaming"] = self._gaming(finding, nothing)
+        measured_curve = tables.curve(gauge, finding.curve)
+        why = wording.why_withheld(finding.verdict, self.plan, finding.details)
         return Result(
             summary=self._summary(finding, chosen, riskiest),
-            curve=tables.curve(gauge, finding.curve)
-            if finding.curve
-            else tables.blank_curve(gauge, releases),
+            curve=measured_curve if finding.curve else tables.blank_curve(gauge, releases),
             release=tables.published(case, gauge.candidates[chosen.kept]),
-            withheld=tables.withheld(
-                gauge, chosen, wording.why_withheld(finding.verdict, self.plan, finding.details)
-            ),
+            withheld=tables.withheld(gauge, chosen, why),
             tables=extras,
         )
 

@@ -18,7 +18,6 @@ from vsexplore.data.export import write_csv
 from vsexplore.errors import VsexploreError
 
 FORMAT_VERSION = 1
-_WITH_ROW_LABELS = ("withheld", "anchors")
 
 
 def write_run(
@@ -40,7 +39,7 @@ def write_run(
         for path, content in files.items():
             write_atomically(directory / path, content)
         for path, name in sheets.items():
-            write_csv(frames[name], directory / path, index=name in _WITH_ROW_LABELS)
+            write_csv(frames[name], directory / path, index=name == "withheld")
         manifest = {"format_version": FORMAT_VERSION, **summary, "files": written}
         text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False, default=_plain)
         write_atomically(directory / "summary.json", text + "\n")

@@ -201,7 +201,8 @@ def access_tables(gauge: Gauge, release: Release, positions: np.ndarray) -> dict
         ]
         centres = gauge.case.encoding.decode(balls.centres).set_axis(pool.rows.index[shown])
         stated = gauge.case.decisions.stated(centres, pool.favourable[shown])
-        found["anchors"] = _beside(stated, {"radius": balls.radii, "share_inside": reach})
+        anchors = _beside(stated, {"radius": balls.radii, "share_inside": reach})
+        found["anchors"] = anchors.iloc[np.lexsort(balls.centres.T[::-1])]
 
     if options.margin_width is None:
         in_margin = rows_among(table.points, gauge.boundary.points)

@@ -22,6 +22,8 @@ _MORE_DRAWS = "Take more draws (the sampler's n_samples or n_models)"
 
 
 def sampler_name(sampler: Sampler) -> str:
+    if isinstance(sampler, Polytope) and sampler.walk == "john":
+        return "John's walk"
     names = {Polytope: "polytope", Retrain: "retraining", Posterior: "posterior"}
     return names.get(type(sampler), type(sampler).__name__)
 
@@ -56,14 +58,16 @@ def unsafe_release(reading: Reading, options: Options) -> str:
     )
 
 
-def out_of_reach(best: Reading, options: Options, n_earlier: int) -> str:
+def out_of_reach(best: Reading, options: Options, plan: Plan, n_earlier: int) -> str:
+    untried = plan.strategy == "margin" and not isinstance(options.augmentation, FullRegion)
+    targeted = " try strategy=targeted," if untried and is_exact(best.sampler) else ""
     earlier = (
         f" The {n_earlier:,} rows published earlier count at every level." if n_earlier else ""
     )
     return (
         f"kappa = {options.kappa:g} cannot be reached at any level. At the best one, with "
         f"{best.release.omitted_pct:.3g}% withheld, {_figures([best], options, 'lower')}.{earlier} "
-        "Add higher levels, try strategy=targeted, or accept a higher kappa."
+        f"Add higher levels, take fewer explanations,{targeted} or accept a higher kappa."
     )
 
 
