@@ -161,7 +161,7 @@ def test_scores_identifiers_and_groups_are_never_features():
     with pytest.raises(
         vs.VsexploreError, match="'applicant_id', 'loan_id' looks like an identifier"
     ):
-        quick_explore(model, table)
+        quick_explore(vs.wrap(lambda rows: rows["pd"], favourable=0), table)
     space = vs.FeatureSpace(identifiers=["applicant_id", "loan_id"])
     result = quick_explore(model, table, space=space, groups="sex", model_class="linear", kappa=0.6)
     assert list(result.release) == ["income", "debt ratio", "housing", "decision"]
@@ -269,24 +269,33 @@ def test_a_pipeline_may_take_an_identifier_only_to_drop_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("extra", "message"),
+    "extra",
     [
-        ({"customer_id": np.arange(600) // 2}, "looks like an identifier"),
-        ({"SK_ID_CURR": np.arange(600) * 7}, "looks like an identifier"),
-        ({"AccountNo": np.arange(600) * 7}, "looks like an identifier"),
-        ({"CUSTOMERID": np.arange(600) * 7}, "looks like an identifier"),
-        ({"dossier": np.arange(600)[::-1] + 100_000}, "looks like an identifier"),
-        ({"x9": lambda X: (1000 * X["pd"]).round(1)}, "follows the scores"),
-        ({"Score": lambda X: 850 - 550 * X["pd"]}, "follows the scores"),
+        {"customer_id": np.arange(600) // 2},
+        {"SK_ID_CURR": np.arange(600) * 7},
+        {"AccountNo": np.arange(600) * 7},
+        {"CUSTOMERID": np.arange(600) * 7},
+        {"dossier": np.arange(600)[::-1] + 100_000},
+        {"contact": [f"person {i}" for i in range(600)]},
+        {"x9": lambda X: (1000 * X["pd"]).round(1)},
+        {"Score": lambda X: 850 - 550 * X["pd"]},
     ],
+    ids=lambda extra: next(iter(extra)),
 )
-def test_an_export_with_repeated_identifiers_or_a_second_score(extra, message):
+def test_an_exports_identifiers_and_second_scores_are_left_out(extra):
     model, X = linear_case()
-    with pytest.raises(vs.VsexploreError, match=message):
-        vs.explore(
-            vs.Scores("pd", cutoff=0, favourable="above"),
-            X.assign(pd=model.margin(X)).assign(**extra),
-        )
+    table = X.assign(pd=model.margin(X)).assign(**extra)
+    scores = vs.Scores("pd", cutoff=0, favourable="above")
+    result = vs.audit(scores, table, [], model_class="linear", gaming=False)
+    assert list(result.release) == ["a", "b", "c", "decision"]
+    assert f"neither used nor published: 'pd', {next(iter(extra))!r}" in notes(result)
+
+
+def test_a_step_keeps_a_column_that_looks_like_an_identifier():
+    model, X = linear_case()
+    table, space = X.assign(pd=model.margin(X), key=range(600)), vs.FeatureSpace(steps={"key": 1e4})
+    scores = vs.Scores("pd", cutoff=0, favourable="above")
+    assert "key" in vs.audit(scores, table, [], space=space, model_class="linear").release
 
 
 def test_a_lists_other_columns_are_named_as_not_judged():

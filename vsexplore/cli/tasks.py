@@ -16,6 +16,8 @@ from vsexplore.data.frames import require_columns
 from vsexplore.data.space import column_names
 from vsexplore.data.tables import read_rows_like
 from vsexplore.errors import VsexploreError
+from vsexplore.explain.kmedoids import KMedoids
+from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.binding import estimator_of, feature_columns
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.models.weights import Rebuilt
@@ -107,6 +109,8 @@ class Explore(_Study):
                 "release names rows to judge, which is task=audit. For rows that are public "
                 "already, use published=PATH."
             )
+        if isinstance(job.plan.explainer, KMedoids) and job.plan.explainer.backend != "native":
+            import_cluster()
         super().check(job)
 
     def study(self, case: Case, job: Job) -> Result:

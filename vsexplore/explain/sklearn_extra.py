@@ -23,7 +23,7 @@ def find_medoids(
     # The library takes no weights, so repeated rows are repeated again.
     owner = np.repeat(np.arange(len(rows)), rows.weights)
     _check_fits(len(owner), k, clara=clara)
-    cluster = _import_cluster()
+    cluster = import_cluster()
     points = rows.points[owner]
 
     def fit(method: type, **options: object) -> np.ndarray:
@@ -55,7 +55,7 @@ def _topped_up(rows: WeightedRows, medoids: np.ndarray, k: int) -> np.ndarray:
     return medoids
 
 
-def _import_cluster() -> ModuleType:
+def import_cluster() -> ModuleType:
     try:
         from sklearn_extra import cluster
     except (ImportError, ValueError) as error:  # the latter, when it meets NumPy 2

@@ -16,7 +16,7 @@ from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import category_names, used_names
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.scores import Scores
-from vsexplore.models.suspects import refuse_copied_scores, refuse_identifiers
+from vsexplore.models.suspects import like_identifiers, like_scores
 from vsexplore.models.wrapped import Wrapped
 
 _PROBED_ROWS = 5000
@@ -51,13 +51,23 @@ def feature_columns(
     declared = {find_column(table, name) for name in described}
     without_groups = [name for name in columns if name in declared or name not in groups]
     if isinstance(model, Scores):
-        scores = require_columns(table, [model.column], "The scores model")
-        columns = [name for name in without_groups if name not in scores]
-        refuse_copied_scores(table, scores[0], columns, declared)
-    elif _n_inputs(model) == len(without_groups):
-        columns = without_groups
-    if _n_inputs(model) != len(columns):
-        refuse_identifiers(table, columns, declared, by_values=isinstance(model, Scores))
+        scores = require_columns(table, [model.column], "The scores model")[0]
+        columns = [name for name in without_groups if name != scores]
+        suspects = like_identifiers(table, columns, by_values=True) + like_scores(
+            table, scores, columns
+        )
+        return [name for name in columns if name in declared or name not in suspects]
+    for fitting in (without_groups, columns):
+        if _n_inputs(model) == len(fitting):
+            return fitting
+    # This model may need the column, so leaving it out is for the user to do.
+    undeclared = [name for name in columns if name not in declared]
+    if suspects := like_identifiers(table, undeclared, by_values=False):
+        raise VsexploreError(
+            f"The column {listing(suspects)} looks like an identifier: as a feature it would be "
+            "published, and would hide boundary pairs. List it under identifiers (on the command "
+            f"line, space.identifiers=[{suspects[0]}]), or give it a step if it is a feature."
+        )
     return columns
 
 

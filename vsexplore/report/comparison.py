@@ -22,7 +22,8 @@ def comparison_figure(table: pd.DataFrame, kind: str) -> Figure:
 def _curves(table: pd.DataFrame) -> Figure:
     radii, variants = sorted(table["radius"].unique()), list(table["variant"].unique())
     figure, axes = panels(len(radii), len(METRIC_TITLES), size=(3.7, 2.5), sharex=True)
-    figure.set_figheight(figure.get_figheight() + 0.6 + 0.11 * len(variants))
+    n_columns = 2 if max(map(len, variants)) < 60 else 1
+    figure.set_figheight(figure.get_figheight() + 0.6 + 0.22 * len(variants) / n_columns)
     means = table.groupby(["radius", "metric", "variant", "omitted_pct"])[
         ["value", "lower", "upper"]
     ].mean()
@@ -50,7 +51,7 @@ def _curves(table: pd.DataFrame) -> Figure:
         [handles[v] for v in variants],
         labels,
         loc="outside lower center",
-        ncols=2,
+        ncols=n_columns,
         frameon=False,
         fontsize=9,
     )

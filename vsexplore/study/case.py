@@ -124,7 +124,8 @@ def _column_notes(model: Model, frame: pd.DataFrame, rows: pd.DataFrame) -> list
             f"are published. {remedy}"
         )
     if unused := [name for name in frame.columns if name not in rows.columns]:
-        notes.append(f"Not features, so neither used nor published: {listing(unused, 30)}.")
+        undo = " To make one a feature, give it a step." if isinstance(model, Scores) else ""
+        notes.append(f"Not features, so neither used nor published: {listing(unused, 30)}.{undo}")
     return notes
 
 

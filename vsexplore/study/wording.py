@@ -79,8 +79,8 @@ def undecided(reading: Reading, options: Options) -> str:
             f"{where}, the {name} sampler's draws cannot be trusted. {reading.diagnostics.problem}"
         )
     return (
-        f"{where}, {_figures([reading], options, 'both')}, too close to kappa = {options.kappa:g} "
-        f"to tell. {_MORE_DRAWS}, or withhold more."
+        f"{where}, {_figures([reading], options, 'both')}. That does not settle whether it is "
+        f"within kappa = {options.kappa:g}. {_MORE_DRAWS}, or withhold more."
     )
 
 
