@@ -40,10 +40,16 @@ def _hashes(points: np.ndarray) -> np.ndarray:
     return hashes
 
 
+def positions_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Where each row of `points` first stands in `others`; -1 for one that does not."""
+    first, group = distinct_rows(np.concatenate([others, points]))
+    positions = first[group[len(others) :]]
+    return np.where(positions < len(others), positions, -1)
+
+
 def rows_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Whether each row of `points` is also a row of `others`."""
-    first, group = distinct_rows(np.concatenate([others, points]))
-    return first[group[len(others) :]] < len(others)
+    return positions_among(points, others) >= 0
 
 
 def nearest_rows(points: np.ndarray, others: np.ndarray) -> np.ndarray:

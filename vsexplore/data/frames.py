@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing, off_torch, suggestion
-from vsexplore.data.limits import MAX_COLUMNS, MAX_ROWS
+from vsexplore.data.limits import check_size
 from vsexplore.errors import VsexploreError
 
 
@@ -17,11 +17,7 @@ def as_frame(
 ) -> pd.DataFrame:
     """A DataFrame as it is, or an array under `columns` (by default, its column numbers)."""
     frame = table if isinstance(table, pd.DataFrame) else _from_array(table, name, columns)
-    if len(frame) > MAX_ROWS or frame.shape[1] > MAX_COLUMNS:
-        raise VsexploreError(
-            f"{name} has {len(frame):,} rows and {frame.shape[1]:,} columns; the limits are "
-            f"{MAX_ROWS:,} and {MAX_COLUMNS:,}. Use a random sample of rows, or fewer columns."
-        )
+    check_size(name, rows=len(frame), columns=frame.shape[1])
     if frame.columns.has_duplicates:
         repeated = listing(frame.columns[frame.columns.duplicated()].unique())
         raise VsexploreError(f"{name} has more than one column named {repeated}. Rename them.")

@@ -57,6 +57,13 @@ class FeatureSpace:
         object.__setattr__(self, "steps", steps)
 
 
+def check_space(space: object) -> FeatureSpace:
+    """The user's space, or the default one for None."""
+    if not isinstance(space, FeatureSpace | None):
+        raise VsexploreError(f"space must be a FeatureSpace, not {space!r:.60}.")
+    return space or FeatureSpace()
+
+
 def column_names(names: object) -> tuple[Hashable, ...]:
     """None, one name or several, as a tuple."""
     if names is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vsexplore._checks import listing
-from vsexplore._rows import distinct_rows, nearest_distances
+from vsexplore._rows import nearest_distances, positions_among
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.augmentation import Augmentation
@@ -63,7 +63,7 @@ def audit(
 def audit_case(case: Case, options: Options) -> Result:
     inquiry = Inquiry(case, case.proposed, options.sampler_for(case.model_class), options, None)
     everything = Release.of(np.ones(len(case.proposed), dtype=bool))
-    positions = _positions_in_table(case)
+    positions = positions_among(case.proposed.points, case.table.points)
     _note_counterfactuals(case, positions < 0, options.radius[-1])
     if len(inquiry.boundary) == 0:
         finding = Finding("inconclusive", why_no_pairs(case, options.radius[-1]))
@@ -80,13 +80,6 @@ def _verdict(readings: list[Reading], options: Options) -> tuple[str, str]:
     if doubtful:
         return "inconclusive", wording.undecided(doubtful[-1], options)
     return "safe", wording.safe(readings, options, "rows")
-
-
-def _positions_in_table(case: Case) -> np.ndarray:
-    """Where each audited row first stands in the table; -1 for one that does not."""
-    first, group = distinct_rows(np.concatenate([case.table.points, case.proposed.points]))
-    positions = first[group[len(case.table) :]]
-    return np.where(positions < len(case.table), positions, -1)
 
 
 def _note_counterfactuals(case: Case, edited: np.ndarray, radius: float) -> None:

@@ -15,7 +15,7 @@ from vsexplore.coverage.engine import certify
 from vsexplore.coverage.subject import Subject, check_classifier
 from vsexplore.coverage.summary import Plane, plane_of, summarise
 from vsexplore.data.frames import as_frame
-from vsexplore.data.space import FeatureSpace, fit_space
+from vsexplore.data.space import FeatureSpace, check_space, fit_space
 from vsexplore.errors import VsexploreError
 from vsexplore.models.binding import feature_columns, with_model_categories
 from vsexplore.study.progress import stage
@@ -109,9 +109,7 @@ def compare_coverage(
 def _subject(model: Any, table: pd.DataFrame, space: FeatureSpace | None, seed: int) -> Subject:
     check_count("seed", seed, minimum=0)
     check_classifier(model)
-    if not isinstance(space, FeatureSpace | None):
-        raise VsexploreError(f"space must be a FeatureSpace, not {space!r:.60}.")
-    space = with_model_categories(space or FeatureSpace(), model, table)
+    space = with_model_categories(check_space(space), model, table)
     encoding = fit_space(space, table, feature_columns(model, table, space))
     subject = Subject(model, table, encoding, seed)
     if not subject.free.any():

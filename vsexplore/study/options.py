@@ -14,7 +14,7 @@ from vsexplore._cache import Cache
 from vsexplore._checks import check_choice, check_count, check_number
 from vsexplore._runtime import resolve_device
 from vsexplore.certainty.metrics import METRICS
-from vsexplore.data.space import FeatureSpace
+from vsexplore.data.space import check_space
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.augmentation import Augmentation, FullRegion, GaussianBall, NoAugmentation
@@ -180,12 +180,6 @@ def check_compatible(options: Options, plan: Plan) -> None:
         )
     if not (isinstance(options.sampler, DefaultSampler) or is_exact(options.sampler)):
         raise VsexploreError(_TARGETED_NEEDS)
-
-
-def check_space(space: Any) -> FeatureSpace:
-    if not isinstance(space, FeatureSpace | None):
-        raise VsexploreError(f"space must be a vs.FeatureSpace, not {space!r}.")
-    return space or FeatureSpace()
 
 
 def is_exact(sampler: object) -> bool:

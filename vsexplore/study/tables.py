@@ -167,13 +167,9 @@ def riskiest_pairs(gauge: Gauge, reading: Reading) -> pd.DataFrame:
 
 
 def _shown(value: object) -> str:
-    return (
-        "missing"
-        if pd.isna(value)
-        else f"{value:,.6g}"
-        if isinstance(value, float | np.floating)
-        else str(value)
-    )
+    if pd.isna(value):
+        return "missing"
+    return f"{value:,.6g}" if isinstance(value, float | np.floating) else str(value)
 
 
 def access_tables(gauge: Gauge, release: Release, positions: np.ndarray) -> dict[str, pd.DataFrame]:
