@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import RAW, linear_case, quick_explore, rejection_certainty
+from scipy.stats import binom
 
 import vsexplore as vs
 from vsexplore.samplers.base import Diagnostics, Draws
+from vsexplore.study import targeted
 from vsexplore.study.tables import CURVE_COLUMNS
 
 
@@ -162,6 +164,33 @@ def test_the_scan_takes_the_first_level_that_passes_and_confirms_it_on_fresh_dra
     assert len(seeds) == len(set(seeds)) == 2
 
 
+def test_all_attempts_together_risk_at_most_one_false_safe_in_twenty():
+    @dataclass(frozen=True)
+    class Flattering(Scripted):
+        """Every level looks harmless, and then fails its verdict."""
+
+        def sample(self, problem, seed):
+            return Scripted({0: 0.3 * (problem.effort > 1)}).sample(problem, seed)
+
+    result = scripted(Flattering({}), levels=range(0, 80, 5))
+    attempts = result.tables["diagnostics"].query("role == 'verdict'")
+    assert len(attempts) == 16 and result.verdict == "inconclusive"
+    # The chance of so few split votes, were a pair's certainty as high as its bound.
+    risks = binom.cdf(600, 2000, attempts["upper"]) * 2 * result.summary["data"]["n_pairs"]
+    assert 0.04 < risks.sum() <= 0.05
+
+
+def test_swaps_publish_more_than_adding_rows_back_alone(monkeypatch):
+    def n_released():
+        options = {"strategy": "targeted", "explainer": vs.KMedoids(80), "kappa": 0.2}
+        cases = [linear_case(seed=seed) for seed in range(3)]
+        return sum(len(quick_explore(*case, **options).release) for case in cases)
+
+    with_swaps = n_released()
+    monkeypatch.setattr(targeted, "_SWAP_ROUNDS", 0)
+    assert with_swaps > n_released()
+
+
 def test_bisection_measures_only_the_levels_that_it_visits():
     sampler = Scripted({40: 0.9, 29: 0.1})
     result = scripted(sampler, search="bisection", levels=range(0, 80, 5))
@@ -272,6 +301,6 @@ def test_targeting_withholds_far_fewer_credit_rows(kappa):
         ratios.append(len(result.withheld) / (300 - result.summary["n_released_by_margin"]))
         assert (
             vs.audit(model, credit.X, result.release, 0.3, kappa, seed + 100, gaming=False).verdict
-            != "unsafe"
+            == "safe"
         )
     assert np.median(ratios) <= 0.6, ratios
