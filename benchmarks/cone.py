@@ -16,8 +16,8 @@ import torch
 
 from benchmarks.harness import Clock, Comparison, Figures, cores, standardised
 from vsexplore.data.datasets import bundled_clients, credit_default
-from vsexplore.samplers.cone import draw_directions, sample_cone
-from vsexplore.samplers.constraints import Cone
+from vsexplore.samplers.linear.cone import draw_directions, sample_cone
+from vsexplore.samplers.linear.constraints import Cone
 
 WANTED = 4000
 OUR_DRAWS = 5500

@@ -14,11 +14,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.data.datasets import credit_default
 from vsexplore.models.reference import MLP, Logistic, Tree, fit_reference
-from vsexplore.report.coverage import coverage_figure
-from vsexplore.report.style import save_figure
-from vsexplore.study.coverage import compare_coverage, coverage
+from vsexplore.results.figures.coverage import coverage_figure
+from vsexplore.results.figures.style import save_figure
 
 ROWS = 200
 LEAST_GAIN = 1.5

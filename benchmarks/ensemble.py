@@ -23,8 +23,8 @@ from benchmarks.harness import Clock, Comparison, Figures, cores, credit_rows
 from vsexplore._runtime import in_parallel
 from vsexplore.data.datasets import credit_default
 from vsexplore.models.reference import L2, LEARNING_RATE, MLP, MOMENTUM, fit_reference
-from vsexplore.samplers.ensemble import Ensemble, batches, train, train_with_torch
-from vsexplore.samplers.networks import Architecture
+from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.ensemble import Ensemble, batches, train, train_with_torch
 from vsexplore.samplers.retrain import Retrain
 
 MEMBERS, ROWS, BATCH_SIZE, STEPS = 400, 500, 50, 1000

@@ -9,6 +9,8 @@ defaults:
   - sampler: auto
   - _self_
   - experiment: null
+  # Last, so that the command line wins over an experiment that sets this key.
+  - strategy: null
   - override hydra/hydra_logging: disabled
 
 radius: [0.1, 0.2, 0.3]

@@ -4,7 +4,10 @@ The names in `__all__` are the public interface. The subpackages are private.
 """
 
 from vsexplore import theory
+from vsexplore.api.coverage import compare_coverage, coverage
+from vsexplore.api.study import audit, explore
 from vsexplore.certainty.pairs import boundary_pairs
+from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
 from vsexplore.data.datasets import credit_default, give_me_some_credit
 from vsexplore.data.space import FeatureSpace
 from vsexplore.data.tables import read_table
@@ -16,17 +19,19 @@ from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import wrap
-from vsexplore.samplers.cone import sample_cone
-from vsexplore.samplers.polytope import Polytope
-from vsexplore.samplers.posterior import Posterior
+from vsexplore.release.strategy import Strategy
+from vsexplore.results.result import Result, load
+from vsexplore.samplers.linear.cone import sample_cone
+from vsexplore.samplers.linear.polytope import Polytope
+from vsexplore.samplers.networks.posterior import Posterior
 from vsexplore.samplers.retrain import Retrain
-from vsexplore.study.audit import audit
-from vsexplore.study.coverage import compare_coverage, coverage
-from vsexplore.study.explore import explore
-from vsexplore.study.result import Result, load
 
 __all__ = [
     "Anchors",
+    "Diagnostics",
+    "Draws",
+    "Evidence",
+    "Explainer",
     "FeatureSpace",
     "FullRegion",
     "GaussianBall",
@@ -35,9 +40,12 @@ __all__ = [
     "MMDCritic",
     "Polytope",
     "Posterior",
+    "Problem",
     "Result",
     "Retrain",
+    "Sampler",
     "Scores",
+    "Strategy",
     "VsexploreError",
     "VsexploreWarning",
     "audit",

@@ -1,9 +1,12 @@
 """Finding identical and nearest rows."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 import pandas as pd
 
-_BLOCK_VALUES = 1 << 16
+from vsexplore._checks import listing
+from vsexplore.errors import VsexploreError
 
 
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,18 +29,25 @@ def _first_positions(group: np.ndarray) -> np.ndarray:
 
 
 def _hashes(points: np.ndarray) -> np.ndarray:
-    n_rows, dims = points.shape
-    multipliers = np.random.default_rng(0).integers(1 << 64, size=dims, dtype=np.uint64)
-    multipliers |= np.uint64(1)
-    hashes = np.empty(n_rows, dtype=np.uint64)
-    step = max(1, _BLOCK_VALUES // dims)
-    for start in range(0, n_rows, step):
-        bits = (points[start : start + step] + 0.0).view(np.uint64)  # -0.0 + 0.0 is 0.0
-        bits ^= bits >> np.uint64(32)
-        bits *= multipliers
-        bits ^= bits >> np.uint64(29)
-        hashes[start : start + step] = bits @ multipliers
-    return hashes
+    frame = pd.DataFrame(points + 0.0, copy=False)  # -0.0 + 0.0 is 0.0
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+def check_consistent(
+    points: np.ndarray, favourable: np.ndarray, names: Sequence[Hashable], whose: str
+) -> np.ndarray:
+    """Refuses identical rows with opposite decisions. Returns the distinct rows' positions."""
+    first, group = distinct_rows(points)
+    if len(clashes := np.flatnonzero(favourable != favourable[first[group]])):
+        twins = [
+            " and ".join(listing([names[i]]) for i in (first[group[j]], j)) for j in clashes[:5]
+        ]
+        raise VsexploreError(
+            f"{whose} {'; '.join(twins)} have the same features but opposite decisions "
+            f"({len(clashes):,} such in all). No model of these features can do that: add the "
+            "column that tells them apart, or correct the decisions."
+        )
+    return first
 
 
 def positions_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:

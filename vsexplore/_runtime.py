@@ -4,10 +4,12 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
 
+from vsexplore._cache import Cache
 from vsexplore._checks import check_choice
 from vsexplore.errors import VsexploreError
 
@@ -15,6 +17,13 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    seed: int
+    device: torch.device
+    cache: Cache
 
 
 def resolve_device(device: str | torch.device) -> torch.device:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vsexplore import _rows
-from vsexplore.certainty import pair_order, pairs
+from vsexplore.certainty import pairs
 from vsexplore.certainty.pairs import boundary_pairs, find_pairs, nearest_pair_distance
 from vsexplore.errors import VsexploreError
 
@@ -102,8 +102,7 @@ def test_extreme_values_lose_no_pair():
 
 
 @pytest.mark.parametrize("shape", ["normal", "grid with repeats and ties", "one-hot"])
-def test_sorting_by_pieces_gives_the_same_order(monkeypatch, shape):
-    monkeypatch.setattr(pair_order, "_PIECE", 200)
+def test_ties_are_ordered_by_their_rows(shape):
     rng = np.random.default_rng(1)
     X = SHAPES[shape](rng, 200, 4)
     mask = decisions(X, rng)
@@ -135,7 +134,7 @@ def test_rows_with_equal_hashes_stay_distinct(monkeypatch):
 
 
 def test_identical_rows_with_opposite_decisions_are_named():
-    with pytest.raises(VsexploreError, match=r"\(1, 3\).*opposite decisions"):
+    with pytest.raises(VsexploreError, match=r"1 and 3.*opposite decisions"):
         boundary_pairs([[0.0], [1.0], [2.0], [1.0]], [False, False, True, True], 0.1)
 
 
@@ -189,7 +188,6 @@ def test_far_too_many_pairs_are_refused_before_any_search(monkeypatch):
         ({"favourable": [0.3, 0.9]}, "True or False"),
         ({"favourable": [-1, 1]}, "True or False"),
         ({"favourable": pd.array([True, None])}, "True or False"),
-        ({"cells": [0.5, 1.0]}, "whole number"),
     ],
 )
 def test_bad_input_is_named(change, message):

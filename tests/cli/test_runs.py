@@ -13,7 +13,7 @@ from vsexplore.cli.arguments import tidied
 from vsexplore.cli.build import build
 from vsexplore.cli.schema import CONFIG_DIRECTORY
 from vsexplore.models.reference import MLP, Logistic, fit_reference
-from vsexplore.study.options import DefaultSampler
+from vsexplore.samplers.choice import DefaultSampler
 
 SCORES = ["model=scores", "model.column=pd", "model.cutoff=0.08", "model.favourable=below"]
 SMALL = [
@@ -48,7 +48,7 @@ def test_every_option_builds(choice, scored):
         "sampler=john": ["model=svm"],
     }
     job = built(choice, *needs.get(choice, []))
-    assert job.config["kappa"] == job.options.kappa == 0.3
+    assert job.config["kappa"] == job.settings.kappa == 0.3
 
 
 def test_the_configs_defaults_are_those_of_python():
@@ -57,7 +57,7 @@ def test_the_configs_defaults_are_those_of_python():
         if parameter.default not in (None, parameter.empty):
             given = job.config[name]
             assert (tuple(given) if isinstance(given, list) else given) == parameter.default
-    assert (job.model, job.plan.explainer, job.options.sampler) == (
+    assert (job.model, job.settings.explainer, job.settings.sampler) == (
         MLP(),
         vs.KMedoids(300),
         DefaultSampler(),
@@ -71,7 +71,16 @@ def test_the_configs_defaults_are_those_of_python():
         "augmentation=anchors": vs.Anchors(),
     }
     for choice, default in expected.items():
-        assert getattr(built(choice).options, choice.partition("=")[0]) == default
+        assert getattr(built(choice).settings, choice.partition("=")[0]) == default
+
+
+def test_strategy_is_still_a_key_that_an_experiment_can_set(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment" / "wide.yaml").write_text("# @package _global_\nstrategy: targeted")
+    own = [f"hydra.searchpath=['file://{tmp_path}']", "experiment=wide"]
+    assert built(*own).settings.strategy == "targeted"
+    assert built(*own, "strategy=margin").settings.strategy == "margin"
+    assert built(*tidied(["++strategy=targeted"])).settings.strategy == "targeted"
 
 
 def test_the_command_gives_what_python_gives(command):
@@ -107,6 +116,9 @@ def test_the_command_gives_what_python_gives(command):
         ([f"hydra.run.dir={__file__}/run"], "another folder"),
         (["kappa=0.1,0.2"], "multirun"),
         (["task=gather"], "no sweep"),
+        (["task=theory", "task.dimensions=[1]"], "task.dimensions"),
+        (["task=theory", "task.dimensions=[]"], "task.dimensions"),
+        (["task=theory", "radius=3"], "On the unit sphere"),
         (["-m", "kappa=0.3,2"], "In the job kappa=2"),
         (["-m", "model=mlp,forest"], "forest"),
         (["-m", "data=file", "data.path=a,b.csv"], "quote it twice"),
@@ -133,7 +145,7 @@ def test_awkward_paths_work_as_typed(command, scored, flags):
 def test_column_names_with_accents_and_spaces_work_as_typed():
     space = built(
         *tidied(["space.immutable=[âge,a b]", "space.steps={dépôt:5000,debt ratio:0.1}"])
-    ).options.space
+    ).settings.space
     assert (space.immutable, space.steps) == (("âge", "a b"), {"dépôt": 5000, "debt ratio": 0.1})
 
 

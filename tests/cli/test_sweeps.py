@@ -76,12 +76,12 @@ def test_a_killed_run_resumes_to_the_same_curve(command, tmp_path):
         "hydra.run.dir=broken",
     ]
     run = launch(tmp_path, *arguments)
-    readings = tmp_path / "cache" / "readings"
-    while len(list(readings.glob("[!.]*.npz"))) < 3 and run.poll() is None:
+    estimates = tmp_path / "cache" / "estimates"
+    while len(list(estimates.glob("[!.]*.npz"))) < 3 and run.poll() is None:
         time.sleep(0.01)
     run.kill()
     run.wait()
-    damaged, *finished = readings.glob("[!.]*.npz")
+    damaged, *finished = estimates.glob("[!.]*.npz")
     assert len(finished) < 15 and not (tmp_path / "broken" / "curve.csv").exists()
     damaged.write_bytes(damaged.read_bytes()[:100])
     written = [path.stat().st_mtime_ns for path in finished]

@@ -6,6 +6,7 @@ import io
 import lzma
 import unicodedata
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -63,6 +64,9 @@ FORMS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "DOS end of file": CLEAN + "\x1a",
+    "padded with zero bytes": CLEAN + "\0" * 20,
     "separate accents": unicodedata.normalize("NFD", CLEAN),
     "cr": CLEAN.replace("\n", "\r"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -109,6 +113,20 @@ def test_windows_text_is_read_with_a_warning(read):
         pd.testing.assert_frame_equal(read(EUROPEAN.encode("cp1252")), EXPECTED)
 
 
+def test_another_code_page_is_warned_of_and_can_be_named(read):
+    content = "a\nЖилищ\n".encode("cp1251")
+    with pytest.warns(VsexploreWarning, match="line 2.*encoding"):
+        read(content)
+    assert read(content, encoding="cp1251")["a"].tolist() == ["Жилищ"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.filterwarnings("ignore:.*Western European")
+def test_a_first_accent_far_down_is_read_right(read, encoding):
+    content = ("a,b\n" + "plain,2\n" * 40_000 + "Zürich,3\n").encode(encoding)
+    assert read(content)["a"].iloc[-1] == "Zürich"
+
+
 @pytest.mark.parametrize("name", ["", "Unnamed: 0"])
 def test_an_unnamed_first_column_is_the_index(read, name):
     expected = pd.DataFrame({"AGE": [30, 40]}, index=[7, 3])
@@ -127,11 +145,10 @@ def test_an_unnamed_first_column_is_the_index(read, name):
         ("a,b\nx,1\nTotal,1\n", "line 3.*totals", {"text": ["a"]}, ["x", "Total"]),
         ("a,2021\nx,1\n", "header_line=1", {"header_line": 1}, ["x"]),
         ("a\n0,5\n0,7\n", "separator", {"separator": ";"}, [0.5, 0.7]),
-        ("a\nЖилищ\n".encode("cp1251"), "line 2.*encoding", {"encoding": "cp1251"}, ["Жилищ"]),
         (workbook(p=ROWS, q=[["a", "b"], [1, 2]]), "sheets 'p', 'q'", {"sheet": "q"}, [1]),
         (workbook(p=[["a"], [0.5], ["1,234"]]), "line 3.*'1,234'", {"decimal": ","}, [0.5, 1.234]),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_ambiguity_is_named_and_its_remedy_works(read, content, message, options, values):
     with pytest.raises(VsexploreError, match=message):
@@ -158,7 +175,7 @@ FAULTS = {
     "holds 2 files": zipped({"a.csv": CLEAN, "b.csv": CLEAN}),
     "not a readable .xlsx": zipped({"[Content_Types].xml": "<"}),
     "old .xls": b"\xd0\xcf\x11\xe0\xa1\xb1",
-    "not a CSV": b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x01\x02",
+    "not a CSV": (Path(__file__).parents[2] / "docs" / "images" / "decision.png").read_bytes(),
     "line 2 has a formula": workbook(p=[["a", "b"], [1, "=A2*2"]]),
 }
 
@@ -203,6 +220,7 @@ def test_values_keep_their_meaning(read):
     assert table["long"].tolist() == ["12345678901234567890", "12345678901234567891"]
     assert table["flag"].tolist() == [True, pd.NA]
     assert table["note"].tolist() == ["two\nlines", "'s-Hertogenbosch"]
+    assert list(read("BMI,âge\n21,30\n")) == ["BMI", "âge"]
     assert list(read("0,1,2\n5,6,7\n")) == ["0", "1", "2"]
     assert read(workbook(p=[["a"], [datetime.date(2024, 1, 31)]]))["a"][0] == "2024-01-31"
     assert read(pd.DataFrame({"a": [decimal.Decimal("0.1")]}).to_parquet())["a"][0] == 0.1

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 import torch
 
+from vsexplore import Explainer
 from vsexplore.errors import VsexploreError, VsexploreWarning
-from vsexplore.explain.base import Explainer, WeightedRows
+from vsexplore.explain.base import WeightedRows
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 

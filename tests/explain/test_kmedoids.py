@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from vsexplore.errors import VsexploreError
 from vsexplore.explain import medoid_search
 from vsexplore.explain.base import WeightedRows
-from vsexplore.explain.cloud import Cloud
+from vsexplore.explain.distances import TiledDistances
 from vsexplore.explain.kmedoids import KMedoids
 
 
@@ -73,24 +73,24 @@ def test_swaps_are_priced_exactly_and_no_move_raises_the_cost(seed, k):
     rng = np.random.default_rng(seed)
     X = rng.lognormal(size=(150, 2))[rng.integers(150, size=400)]
     rows = WeightedRows.of(X)
-    cloud = Cloud(rows, torch.float64, torch.device("cpu"))
+    tiled = TiledDistances(rows, torch.float64, torch.device("cpu"))
     *medoids, candidate = rng.permutation(len(rows))[: k + 1]
     medoids = np.array(medoids)
 
     def total(chosen):
         return len(X) * cost(X, rows.positions[chosen])
 
-    now = cloud.assign(medoids)
-    reach = cloud.reach(np.array([candidate]), now.to_second)
+    now = tiled.assign(medoids)
+    reach = tiled.reach(np.array([candidate]), now.to_second)
     expected = [total(medoids) - total(np.where(medoids == m, candidate, medoids)) for m in medoids]
-    profits = medoid_search._profits(cloud.weights, now, reach, 1, k)
+    profits = medoid_search._profits(tiled.weights, now, reach, 1, k)
     assert profits[0] == pytest.approx(expected, abs=1e-4)
 
-    swapped, owner, distance = medoid_search._swap(cloud, medoids, now, rng)
+    swapped, owner, distance = medoid_search._swap(tiled, medoids, now, rng)
     to_owner = np.linalg.norm(rows.points - rows.points[swapped[owner]], axis=1)
     assert distance == pytest.approx(to_owner, abs=1e-5)
     assert rows.weights @ distance <= total(medoids) + 1e-4
-    recentred = medoid_search._recentre(cloud, swapped, owner, distance)
+    recentred = medoid_search._recentre(tiled, swapped, owner, distance)
     assert total(recentred) <= rows.weights @ distance + 1e-4
 
 

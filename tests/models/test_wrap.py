@@ -18,6 +18,7 @@ from torch import nn
 
 import vsexplore as vs
 from vsexplore.models.classes import CloneClass, LinearClass, NetworkClass
+from vsexplore.models.population import bind
 
 TABLE, OUTCOME = applicants()
 NUMBERS = TABLE[["income", "debt ratio"]]
@@ -198,27 +199,8 @@ class Functional(nn.Module):
         return self.last(torch.tanh(self.first(x)))
 
 
-def assumed(model, table, **options):
-    from vsexplore.study.case import open_case
-    from vsexplore.study.options import Options
-
-    settings = {"space": None, "model_class": None} | options
-    tidy = Options(
-        0.3,
-        0.3,
-        0,
-        "max",
-        None,
-        None,
-        check=True,
-        gaming=False,
-        anchors=False,
-        margin_width=None,
-        device="cpu",
-        cache=None,
-        **settings,
-    )
-    return open_case(model, table, tidy, groups=None, published=None).model_class
+def assumed(model, table, model_class=None):
+    return bind(model, table, vs.FeatureSpace(), model_class).model_class
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

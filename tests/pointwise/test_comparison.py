@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
+from vsexplore.api.coverage import compare_coverage
 from vsexplore.data.datasets import credit_default
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.reference import MLP, Logistic, Tree, fit_reference
-from vsexplore.report.coverage import coverage_figure, save_coverage
-from vsexplore.study.coverage import compare_coverage
+from vsexplore.results.figures.coverage import coverage_figure, save_coverage
 
 GRID = pd.DataFrame([(a, b) for a in range(-3, 4) for b in range(-3, 4)], columns=["a", "b"])
 ISLAND = GRID.index[(GRID["a"] == -2) & (GRID["b"] == 0)][0]

@@ -20,14 +20,14 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
-from vsexplore.coverage.anchors import find_anchors, inside
+from vsexplore.api.coverage import coverage
+from vsexplore.core import Balls
+from vsexplore.coverage.anchors import find_anchors
 from vsexplore.data.space import FeatureSpace, fit_space
 from vsexplore.errors import VsexploreError
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import wrap
-from vsexplore.samplers.base import Balls
-from vsexplore.study.coverage import coverage
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -228,7 +228,7 @@ def test_published_anchors_are_capped_and_hold_their_rows(classifier, device):
     balls = find_anchors(model, rows, encoding, max_radius=0.5, device=device, seed=0)
     assert balls.radii.max() == 0.5
     assert (np.linalg.norm(balls.centres - encoding.points(rows), axis=1) < balls.radii).all()
-    assert inside(balls, encoding.points(rows)).all()
+    assert balls.contain(encoding.points(rows)).all()
     assert (balls.favourable == (model.margin(rows) >= 0)).all()
     for direction in np.random.default_rng(0).normal(size=(10, 1, encoding.dims)) * balls.free:
         rim = direction * (balls.radii / np.linalg.norm(direction, axis=1))[:, None]
@@ -246,7 +246,7 @@ def test_a_black_box_has_no_anchor_to_publish():
 def test_inside_means_an_open_ball_and_the_same_fixed_values():
     balls = Balls(np.array([[0.0, 1]]), np.ones(1), np.ones(1, bool), np.array([[True, False]]))
     points = np.array([[0.9, 1], [1, 1], [0, 1.1]])
-    assert inside(balls, points).tolist() == [True, False, False]
+    assert balls.contain(points).tolist() == [True, False, False]
 
 
 def test_a_network_is_certified_inside_inference_mode():
@@ -265,7 +265,7 @@ def test_progress_counts_each_row_and_batches_change_nothing(classifier, monkeyp
         events.append(total)
         return nullcontext(lambda: events.append("row"))
 
-    monkeypatch.setattr(import_module("vsexplore.study.coverage"), "stage", stage)
+    monkeypatch.setattr(import_module("vsexplore.api.coverage"), "stage", stage)
     monkeypatch.setattr(import_module("vsexplore.coverage.engine"), "_ROWS_AT_ONCE", 2)
     pd.testing.assert_frame_equal(coverage(model, X, rows=rows), at_once, rtol=1e-3)
     assert events == [3, "row", "row", "row"]

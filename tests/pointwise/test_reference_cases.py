@@ -9,8 +9,8 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
+from vsexplore.api.coverage import coverage
 from vsexplore.data.space import FeatureSpace
-from vsexplore.study.coverage import coverage
 
 AS_GIVEN = FeatureSpace(scale="none")
 

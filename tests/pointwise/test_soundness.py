@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from sklearn.tree import DecisionTreeClassifier
 
+from vsexplore.api.coverage import coverage
 from vsexplore.coverage.linear import largest_ball
 from vsexplore.coverage.obstacles import confine_centres
 from vsexplore.data.space import FeatureSpace
 from vsexplore.models.reference import dense_network
-from vsexplore.study.coverage import coverage
 
 AS_GIVEN = FeatureSpace(scale="none")
 seeds = st.integers(0, 10_000)

@@ -12,6 +12,7 @@ import pytest
 import yaml
 from cases import linear_case
 from hydra.utils import get_object
+from omegaconf import OmegaConf
 
 import vsexplore as vs
 from vsexplore.cli.schema import CONFIG_DIRECTORY
@@ -73,7 +74,8 @@ def test_every_target_path_and_option_takes_its_keys(option):
 
 
 def test_every_key_and_experiment_composes():
-    assert composed(*(f"{key}=???" for key in RELEASED["keys"].split() if key != "space"))
+    config = OmegaConf.to_container(composed())
+    assert set(RELEASED["keys"].split()) <= {*config, *(f"space.{key}" for key in config["space"])}
     assert all(composed(f"experiment={name}") for name in RELEASED["experiments"].split())
     assert get_object("vsexplore.cli.sweeps.SweepGuard")
 

@@ -7,8 +7,8 @@ from scipy import stats
 from scipy.optimize import linprog
 
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError, VsexploreWarning
-from vsexplore.samplers import cone
-from vsexplore.samplers.cone import sample_cone
+from vsexplore.samplers.linear import cone
+from vsexplore.samplers.linear.cone import sample_cone
 
 pytestmark = pytest.mark.filterwarnings("error::vsexplore.errors.VsexploreWarning")
 
@@ -66,15 +66,15 @@ def test_angle_in_a_thin_wedge_is_uniform_in_any_orientation(width, dims, n_loos
 
 
 @pytest.mark.parametrize(
-    ("n_walls", "dims"),
+    ("n_facets", "dims"),
     [(0, 4), (1, 2), (1, 8), (3, 7), (20, 20), pytest.param(100, 100, marks=pytest.mark.slow)],
 )
-def test_orthants_fold_the_sphere(n_walls, dims):
+def test_orthants_fold_the_sphere(n_facets, dims):
     turn = rotation(dims)
-    w = sample_cone(turn[:n_walls], 3000) @ turn.T
-    assert (w[:, :n_walls] >= 0).all()
+    w = sample_cone(turn[:n_facets], 3000) @ turn.T
+    assert (w[:, :n_facets] >= 0).all()
     assert stats.kstest(w**2, square_of_a_coordinate(dims)).pvalue.min() > RARE / dims
-    assert (abs((w[:, n_walls:] > 0).mean(0) - 0.5) < 0.04).all()
+    assert (abs((w[:, n_facets:] > 0).mean(0) - 0.5) < 0.04).all()
 
 
 def test_repeated_zero_and_rescaled_rows_change_nothing():

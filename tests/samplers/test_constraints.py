@@ -2,7 +2,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vsexplore.samplers.constraints import Cone
+from vsexplore.samplers.linear.constraints import Cone
 
 
 def crowded_cone(seed, dims, n_curved):

@@ -1,5 +1,6 @@
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -13,11 +14,12 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 from torch import nn
 
+from vsexplore._kernels import decorators
+from vsexplore._kernels.decorators import kernel
+from vsexplore._kernels.lanes import LANES, spread, store
 from vsexplore.models.classes import ACTIVATIONS
-from vsexplore.samplers.compiled.decorators import kernel
-from vsexplore.samplers.compiled.lanes import LANES, spread, store
-from vsexplore.samplers.ensemble import Ensemble, batches, train, train_with_torch
-from vsexplore.samplers.networks import Architecture
+from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.ensemble import Ensemble, batches, train, train_with_torch
 
 RATES = [[0.05, 0.9, 1e-4], [0.2, 0.0, 0.0], [0.01, 0.95, 1e-2], [0.1, 0.5, 1e-3]]
 BATCH_SIZES = [50, 1, 7, 1000]
@@ -189,3 +191,16 @@ def test_processes_compile_at_once_for_a_processor_without_wide_vectors(tmp_path
     ]
     assert [run.wait() for run in runs] == [0, 0]
     assert list(tmp_path.rglob("*descend*.nbc"))
+
+
+def test_editing_any_file_of_the_kernels_renews_their_cache(tmp_path):
+    shutil.copy(decorators.__file__, tmp_path)
+    (tmp_path / "outer.py").write_text(
+        "from decorators import kernel\nfrom inner import value\n"
+        "@kernel\ndef fill(out): out[0] = value()"
+    )
+    script = "import numpy, outer; outer.fill(out := numpy.zeros(1, int)); print(out[0])"
+    for value in (7, 88):
+        inner = f"from decorators import routine\n@routine\ndef value(): return {value}"
+        (tmp_path / "inner.py").write_text(inner)
+        assert int(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)) == value

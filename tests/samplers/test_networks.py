@@ -7,9 +7,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vsexplore import _kernels
 from vsexplore.models.classes import ACTIVATIONS, LinearClass, NetworkClass
-from vsexplore.samplers import compiled
-from vsexplore.samplers.networks import Architecture
+from vsexplore.samplers.networks.architecture import Architecture
 
 FUNCTIONS = {
     "relu": lambda x: np.maximum(x, 0),
@@ -101,5 +101,5 @@ def test_kernels_load_beside_a_users_own_coverage(tmp_path, impostor):
     (tmp_path / impostor).parent.mkdir(exist_ok=True)
     (tmp_path / impostor).touch()
     # The package's own file is enough, and spares the seconds that importing torch takes.
-    script = f"import runpy; runpy.run_path({compiled.__file__!r}); import numba, coverage"
+    script = f"import runpy; runpy.run_path({_kernels.__file__!r}); import numba, coverage"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -3,12 +3,12 @@ import pytest
 import torch
 from scipy import stats
 
+from vsexplore.core import Balls, Evidence, Problem, Sampler
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.models.classes import LinearClass, NetworkClass
-from vsexplore.samplers import john
-from vsexplore.samplers.base import Balls, Evidence, Problem, Sampler
-from vsexplore.samplers.body import Body
-from vsexplore.samplers.polytope import Polytope
+from vsexplore.samplers.linear import john
+from vsexplore.samplers.linear.polytope import Polytope
+from vsexplore.samplers.linear.rounded_cone import RoundedCone
 
 
 def labelled(rows, dims, seed=0):
@@ -65,13 +65,13 @@ def test_johns_walk_matches_rejection_sampling(brief_john, device):
     assert_matches_rejection(Polytope(walk="john"), Evidence(points, scores > 0), device=device)
 
 
-@pytest.mark.parametrize("n_walls", [1, 3])
-def test_johns_walk_forgets_a_cold_start(n_walls):
+@pytest.mark.parametrize("n_facets", [1, 3])
+def test_johns_walk_forgets_a_cold_start(n_facets):
     identity = torch.eye(3, dtype=torch.float64)
-    body = Body.of(identity[:n_walls], identity)
-    start = body.from_weights(torch.full((1500, 3), 0.1, dtype=torch.float64))
-    draws = john.john_walk(body, start, 1, 250, torch.Generator().manual_seed(0))
-    w = body.to_weights(draws[:, 0]).numpy()
+    rounded = RoundedCone.of(identity[:n_facets], identity)
+    start = rounded.from_weights(torch.full((1500, 3), 0.1, dtype=torch.float64))
+    draws = john.john_walk(rounded, start, 1, 250, torch.Generator().manual_seed(0))
+    w = rounded.to_weights(draws[:, 0]).numpy()
     radius = np.linalg.norm(w, axis=1, keepdims=True)
     assert stats.kstest(np.c_[radius**3, abs(w) / radius], "uniform").pvalue.min() > 1e-4
 

@@ -6,13 +6,13 @@ import pytest
 import torch
 
 from vsexplore._runtime import single_threaded
+from vsexplore.core import Evidence, Problem, Sampler
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import LinearClass, NetworkClass
-from vsexplore.samplers import hmc, trajectory
-from vsexplore.samplers.base import Evidence, Problem, Sampler
-from vsexplore.samplers.networks import Architecture
-from vsexplore.samplers.posterior import Posterior, _mixing
-from vsexplore.samplers.walls import Walls
+from vsexplore.samplers.networks import hmc, trajectory
+from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.penalty import LabelPenalty
+from vsexplore.samplers.networks.posterior import Posterior, _mixing
 
 POINTS = np.array([[-1.0, 0.2], [-0.4, -1.0], [0.1, 1.5], [0.6, 0.1], [1.2, -0.9], [9.0, 4.0]])
 LABELS = np.array([False, False, False, True, True, True])
@@ -122,7 +122,7 @@ def test_a_run_reaches_its_targets_with_draws_that_fit_every_row():
 
 def test_rows_that_do_not_push_are_still_honoured(monkeypatch):
     monkeypatch.setattr(
-        Walls, "only", lambda w, _: Walls(w.architecture, w.points[1:], w.scale[1:])
+        LabelPenalty, "only", lambda w, _: LabelPenalty(w.architecture, w.points[1:], w.scale[1:])
     )
     assert_matches_rejection(PROBLEM, n_samples=1000, n_tried=100_000)
 
@@ -142,15 +142,15 @@ def test_mixing_is_measured_even_if_no_probe_varies(probes):
 
 
 def test_diagnostics_see_through_repeats_and_a_chain_that_stays_apart():
-    walls = Walls(Architecture((2, 6, 1)), torch.tensor(POINTS).float(), torch.ones(6))
-    networks = walls.prior_draws(2000, torch.Generator().manual_seed(0))
+    penalty = LabelPenalty(Architecture((2, 6, 1)), torch.tensor(POINTS).float(), torch.ones(6))
+    networks = penalty.prior_draws(2000, torch.Generator().manual_seed(0))
     counts = [700, 0, 500, 760, 40]
-    rhat, ess = _mixing(walls, networks, counts, PROBES)
+    rhat, ess = _mixing(penalty, networks, counts, PROBES)
     assert rhat < 1.05
     assert ess > 1200
-    assert 100 < _mixing(walls, networks[:200].repeat_interleave(10, 0), counts, PROBES)[1] < 220
+    assert 100 < _mixing(penalty, networks[:200].repeat_interleave(10, 0), counts, PROBES)[1] < 220
     networks[-40:] = networks[-1]
-    assert _mixing(walls, networks, counts, PROBES)[0] > 1.05
+    assert _mixing(penalty, networks, counts, PROBES)[0] > 1.05
 
 
 def test_a_spent_budget_is_reported():

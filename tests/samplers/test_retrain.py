@@ -5,12 +5,12 @@ import pytest
 import torch
 from sklearn.tree import DecisionTreeClassifier
 
+from vsexplore.core import Evidence, Problem, Sampler
 from vsexplore.data.datasets import credit_default
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.models import reference
 from vsexplore.models.classes import CloneClass, LinearClass, NetworkClass
-from vsexplore.samplers.base import Evidence, Problem, Sampler
 from vsexplore.samplers.retrain import Retrain
 
 POINTS = np.random.default_rng(0).normal(size=(80, 3))

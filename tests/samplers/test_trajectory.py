@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from vsexplore._runtime import CPU, torch_generator
 from vsexplore.models.classes import ACTIVATIONS
-from vsexplore.samplers.networks import Architecture
-from vsexplore.samplers.trajectory import Leapfrog, integrate
-from vsexplore.samplers.walls import Walls
+from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.penalty import LabelPenalty
+from vsexplore.samplers.networks.trajectory import Leapfrog, integrate
 
 shapes = {
     "dims": st.integers(1, 35),
@@ -20,33 +20,33 @@ shapes = {
 
 
 def scene(dims=3, hidden=(5,), activation="tanh", n_rows=9, device=CPU):
-    """Random walls, and the positions and velocities of three chains."""
+    """Random penalty, and the positions and velocities of three chains."""
     generator = torch_generator(0, device)
     rows = torch.randn(n_rows, dims + 1, generator=generator, device=device)
-    walls = Walls(Architecture((dims, *hidden, 1), activation), rows[:, 1:], rows[:, 0])
-    return walls, walls.prior_draws(3, generator), walls.prior_draws(3, generator)
+    penalty = LabelPenalty(Architecture((dims, *hidden, 1), activation), rows[:, 1:], rows[:, 0])
+    return penalty, penalty.prior_draws(3, generator), penalty.prior_draws(3, generator)
 
 
-def in_double(walls, position, velocity):
+def in_double(penalty, position, velocity):
     """Double precision takes the torch path, as a GPU does."""
-    walls = Walls(walls.architecture, walls.points.double(), walls.scale.double())
-    return walls, position.double(), velocity.double()
+    penalty = LabelPenalty(penalty.architecture, penalty.points.double(), penalty.scale.double())
+    return penalty, position.double(), velocity.double()
 
 
-def wall_energy(walls, networks):
-    output = walls.points
-    for depth, (weights, biases) in enumerate(walls.architecture.layers(networks)):
+def penalty_energy(penalty, networks):
+    output = penalty.points
+    for depth, (weights, biases) in enumerate(penalty.architecture.layers(networks)):
         if depth:
-            output = getattr(torch, walls.architecture.activation)(output)
+            output = getattr(torch, penalty.architecture.activation)(output)
         output = output @ weights + biases
-    return torch.relu(-output[..., 0] * walls.scale).square().sum(1) / 2
+    return torch.relu(-output[..., 0] * penalty.scale).square().sum(1) / 2
 
 
 @given(**shapes)
 def test_the_push_matches_autograd(dims, hidden, activation, n_rows):
-    walls, position, _ = in_double(*scene(dims, hidden, activation, n_rows))
-    energy, gradient = walls.push(position)
-    expected = wall_energy(walls, position.requires_grad_())
+    penalty, position, _ = in_double(*scene(dims, hidden, activation, n_rows))
+    energy, gradient = penalty.push(position)
+    expected = penalty_energy(penalty, position.requires_grad_())
     torch.testing.assert_close(energy, expected)
     torch.testing.assert_close(gradient, torch.autograd.grad(expected.sum(), position)[0])
 
@@ -60,39 +60,39 @@ def test_the_kernel_follows_the_same_path_as_torch(dims, hidden, activation, n_r
         torch.testing.assert_close(actual.double(), expected, rtol=1e-4, atol=1e-4)
 
 
-def test_without_walls_long_steps_rotate_exactly(device):
-    walls, position, velocity = scene(device=device)
-    absent = Walls(walls.architecture, walls.points, 0 * walls.scale)
+def test_without_penalty_long_steps_rotate_exactly(device):
+    penalty, position, velocity = scene(device=device)
+    absent = LabelPenalty(penalty.architecture, penalty.points, 0 * penalty.scale)
     positions, _, _ = integrate(absent, position, velocity, Leapfrog(0.5, 1.0, 1, 3))
     expected = math.cos(1.5) * position + math.sin(1.5) * velocity
     torch.testing.assert_close(positions[:, -1], expected)
 
 
 def test_a_trajectory_retraces_itself(device):
-    walls, position, velocity = scene(device=device)
+    penalty, position, velocity = scene(device=device)
     leapfrog = Leapfrog(0.05, 0.3, 4, 5)
-    there, speeds, _ = integrate(walls, position, velocity, leapfrog)
-    back, _, _ = integrate(walls, there[:, -1], -speeds[:, -1], leapfrog)
+    there, speeds, _ = integrate(penalty, position, velocity, leapfrog)
+    back, _, _ = integrate(penalty, there[:, -1], -speeds[:, -1], leapfrog)
     torch.testing.assert_close(back.flip(1), there, rtol=0, atol=1e-4)
 
 
 def test_small_steps_conserve_energy(device):
-    walls, position, velocity = scene(device=device)
+    penalty, position, velocity = scene(device=device)
     positions, velocities, energies = integrate(
-        walls, position, velocity, Leapfrog(1e-3, 0.3, 9, 99)
+        penalty, position, velocity, Leapfrog(1e-3, 0.3, 9, 99)
     )
-    total = ((positions**2 + velocities**2) / walls.variance).sum(2) / 2 + energies / 0.3**2
+    total = ((positions**2 + velocities**2) / penalty.variance).sum(2) / 2 + energies / 0.3**2
     assert (energies.amax(1) - energies.amin(1)).max() / 0.3**2 > 1
     assert (total - total[:, :1]).abs().max() < 0.01
 
 
-def test_levelled_walls_are_equally_stiff_however_far_their_rows():
+def test_levelled_penalty_are_equally_stiff_however_far_their_rows():
     points = torch.tensor([[0.0, 0.0], [1.0, -1.0], [200.0, 50.0]])
-    walls = Walls(Architecture((2, 16, 1)), points, torch.tensor([1.0, -1.0, 1.0]))
+    penalty = LabelPenalty(Architecture((2, 16, 1)), points, torch.tensor([1.0, -1.0, 1.0]))
     generator = torch_generator(0)
-    networks = walls.prior_draws(2000, generator)
-    levelled = walls.levelled(networks, generator)
+    networks = penalty.prior_draws(2000, generator)
+    levelled = penalty.levelled(networks, generator)
     assert levelled.scale.sign().tolist() == [1, -1, 1]
     for clearance in levelled.clearances(networks.requires_grad_()).T:
         (gradient,) = torch.autograd.grad(clearance.sum(), networks, retain_graph=True)
-        assert float((gradient**2 @ walls.variance).mean()) == pytest.approx(1, abs=0.15)
+        assert float((gradient**2 @ penalty.variance).mean()) == pytest.approx(1, abs=0.15)

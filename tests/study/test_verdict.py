@@ -9,9 +9,9 @@ from cases import RAW, linear_case, quick_explore, rejection_certainty
 from scipy.stats import binom
 
 import vsexplore as vs
-from vsexplore.samplers.base import Diagnostics, Draws
-from vsexplore.study import targeted
-from vsexplore.study.tables import CURVE_COLUMNS
+from vsexplore.core import Diagnostics, Draws
+from vsexplore.release import targeted
+from vsexplore.results.tables import CURVE_COLUMNS
 
 
 @dataclass(frozen=True)

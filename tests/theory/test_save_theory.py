@@ -3,8 +3,7 @@ import math
 import pytest
 
 from vsexplore.data.tables import read_table
-from vsexplore.errors import VsexploreError
-from vsexplore.report.theory import save_theory
+from vsexplore.results.figures.theory import save_theory
 
 
 def test_tables_figures_and_summary(tmp_path):
@@ -21,10 +20,3 @@ def test_tables_figures_and_summary(tmp_path):
     assert set(read_table(tmp_path / "propositions.csv")["proposition"]) == {1, 2, 3}
     assert "0.166 (d = 2)" in lines[1]
     assert "out of reach" in lines[2]
-
-
-@pytest.mark.parametrize("bad", [{"dimensions": [1]}, {"radii": []}, {"radii": [3]}, {"kappa": 2}])
-def test_bad_settings_stop_before_any_file(tmp_path, bad):
-    with pytest.raises(VsexploreError):
-        save_theory(tmp_path, **{"dimensions": [2], "radii": [0.1], "kappa": 0.3, "seed": 0} | bad)
-    assert not list(tmp_path.iterdir())

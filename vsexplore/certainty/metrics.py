@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vsexplore.certainty.boundary import Boundary, spans
 from vsexplore.certainty.bounds import RISK, share_limits
 from vsexplore.certainty.votes import Votes
+from vsexplore.core.moves import Moves, spans
 
 METRICS = ("max", "top5", "mean")
 N_WORST = 20
@@ -32,24 +32,24 @@ class Certainty:
 
 
 def boundary_certainty(
-    boundary: Boundary, votes: Votes, ess: float, risk: float = RISK, n_worst: int = N_WORST
+    moves: Moves, votes: Votes, ess: float, risk: float = RISK, n_worst: int = N_WORST
 ) -> Certainty:
     """The metrics at every radius, with one-sided bounds that each fail with chance `risk`."""
     n, accepting = votes.n_draws, votes.accepting()
-    low, high = share_limits(np.arange(n + 1) / n, min(ess, n), len(boundary), risk)
+    low, high = share_limits(np.arange(n + 1) / n, min(ess, n), len(moves), risk)
     low, high = np.floor(low * _GRID).astype(np.int32), np.ceil(high * _GRID).astype(np.int32)
     scales = (n, _GRID, _GRID)
 
     def scores(pairs: slice | np.ndarray) -> tuple[np.ndarray, ...]:
         """Value, lower and upper bound, as whole multiples of 1 / scale."""
-        refused, accepted = boundary.refused[pairs], boundary.accepted[pairs]
+        refused, accepted = moves.refused[pairs], moves.accepted[pairs]
         both = votes.accepting_both(refused, accepted)
         gain, loss = accepting.take(accepted) - both, accepting.take(refused) - both
         return gain - loss, low.take(gain) - high.take(loss), high.take(gain) - low.take(loss)
 
-    histograms = [np.zeros((len(boundary.radii), 2 * scale + 1), np.int64) for scale in scales]
+    histograms = [np.zeros((len(moves.radii), 2 * scale + 1), np.int64) for scale in scales]
     worst, worst_values = np.empty(0, np.intp), np.empty(0, np.int32)
-    for radius, span in spans(boundary.counts, _PAIRS_PER_PASS):
+    for radius, span in spans(moves.counts, _PAIRS_PER_PASS):
         scored = scores(span)
         for histogram, score, scale in zip(histograms, scored, scales, strict=True):
             histogram[radius] += np.bincount(score + scale, minlength=2 * scale + 1)
@@ -74,13 +74,13 @@ def _metrics(histogram: np.ndarray) -> list[float]:
     return [int(np.diff(reached.clip(max=top), prepend=0) @ values) / (top * scale) for top in tops]
 
 
-def agreement(boundary: Boundary, votes: Votes) -> np.ndarray:
+def agreement(moves: Moves, votes: Votes) -> np.ndarray:
     """(radii, 2): how often two draws agree on a boundary point, and a draw with the model."""
     n, accepting = votes.n_draws, votes.accepting().astype(np.float64)
     split = 2 * accepting * (n - accepting) / (n * (n - 1)) if n > 1 else accepting * np.nan
-    right = np.where(boundary.favourable, accepting, n - accepting) / n
-    table = np.full((len(boundary.radii), 2), np.nan)
-    for radius in np.flatnonzero(boundary.counts):
-        inside = boundary.first_radius <= radius
+    right = np.where(moves.favourable, accepting, n - accepting) / n
+    table = np.full((len(moves.radii), 2), np.nan)
+    for radius in np.flatnonzero(moves.counts):
+        inside = moves.first_radius <= radius
         table[radius] = 1 - split[inside].mean(), right[inside].mean()
     return table

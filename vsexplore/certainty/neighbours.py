@@ -39,6 +39,21 @@ def distances_between(
     return np.sqrt(squares, out=squares)
 
 
+def close_pairs(
+    points: np.ndarray, cells: np.ndarray | None, left: np.ndarray, right: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Indices into `left` and `right` of the pairs that `visit_close_pairs` sees, in order."""
+    rows, found = np.concatenate([left, right]), [[left[:0], right[:0]]]
+    own, others = np.split(np.arange(len(rows)), [len(left)])
+    cells = None if cells is None else cells[rows]
+    visit_close_pairs(
+        points[rows], cells, own, others, radius, lambda i, j, _: found.append([i, j])
+    )
+    first, second = np.hstack(found)
+    order = np.lexsort((second, first))
+    return first[order], second[order] - len(left)
+
+
 def visit_close_pairs(
     points: np.ndarray,
     cells: np.ndarray | None,

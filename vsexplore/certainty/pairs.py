@@ -13,35 +13,16 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vsexplore._checks import check_count, check_matrix, check_number, listing
-from vsexplore._rows import distinct_rows
+from vsexplore._checks import check_matrix, check_number
+from vsexplore._rows import check_consistent
 from vsexplore.certainty.neighbours import distances_between, visit_close_pairs
-from vsexplore.certainty.pair_order import sort_pairs
+from vsexplore.core import Pairs
 from vsexplore.errors import VsexploreError
 
 MAX_PAIRS = 100_000_000
-"""At 16 bytes a pair, 1.6 GB."""
+"""At 24 bytes a pair while they are sorted, 2.4 GB."""
 
 _MAX_SAMPLE = 1_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """Boundary pairs, nearest first, so that those of a smaller radius are a prefix.
-
-    Equal distances are ordered by refused row, then accepted row.
-    """
-
-    refused: np.ndarray  # (pairs,) int32 row positions
-    accepted: np.ndarray  # (pairs,) int32 row positions
-    distance: np.ndarray  # (pairs,) float64
-
-    def __len__(self) -> int:
-        return len(self.distance)
-
-    def count_within(self, radius: float) -> int:
-        """How many pairs are strictly closer than `radius`."""
-        return int(np.searchsorted(self.distance, radius, side="left"))
 
 
 def boundary_pairs(
@@ -73,25 +54,26 @@ def find_pairs(
     `cells` (rows,) holds whole numbers on which the rows of a pair must agree.
     """
     radius = check_number("radius", radius, above=0)
-    max_pairs = check_count("max_pairs", max_pairs)
     table = _Table.checked(points, favourable, cells)
     _refuse_by_estimate(table, radius, max_pairs)
 
-    # These grow in place, where joining a list of pieces would double the memory.
-    stores: list[array] = [array("i"), array("i"), array("d")]
-    lock = threading.Lock()
+    # NumPy sorts complex numbers in place, by the real part and then the imaginary one. The store
+    # grows in place too, where joining a list of pieces would double the memory.
+    store, n_rows, lock = array("d"), len(table.points), threading.Lock()
 
-    def keep(*columns: np.ndarray) -> None:
+    def keep(refused: np.ndarray, accepted: np.ndarray, distance: np.ndarray) -> None:
+        keys = distance + 1j * (refused * float(n_rows) + accepted)
         with lock:
-            if len(stores[0]) + len(columns[0]) > max_pairs:
+            if len(store) // 2 + len(keys) > max_pairs:
                 raise _too_many(radius, max_pairs)
-            for store, column in zip(stores, columns, strict=True):
-                store.frombytes(column.tobytes())
+            store.frombytes(keys.tobytes())
 
     visit_close_pairs(table.points, table.cells, table.refused, table.accepted, radius, keep)
-    pairs = Pairs(*(np.frombuffer(store, dtype=store.typecode) for store in stores))
-    sort_pairs(pairs.distance, pairs.refused, pairs.accepted)
-    return pairs
+    keys = np.frombuffer(store, dtype=np.complex128)
+    keys.sort()
+    refused, accepted = np.empty((2, len(keys)), dtype=np.int32)
+    np.divmod(keys.imag, n_rows, out=(refused, accepted), casting="unsafe")
+    return Pairs(refused, accepted, keys.real)
 
 
 def nearest_pair_distance(
@@ -129,13 +111,9 @@ class _Table:
     def checked(cls, points: ArrayLike, favourable: ArrayLike, cells: ArrayLike | None) -> "_Table":
         matrix = np.ascontiguousarray(check_matrix("X", points))
         mask = _check_mask(favourable, len(matrix))
-        if cells is None:
-            cell = np.zeros(len(matrix), dtype=np.intp)
-            first, group = distinct_rows(matrix)
-        else:
-            cell = _check_cells(cells, len(matrix))
-            first, group = distinct_rows(np.column_stack([distinct_rows(matrix)[1], cell]) * 1.0)
-        _check_decisions_agree(mask, first[group])
+        cell = np.unique(np.zeros(len(matrix)) if cells is None else cells, return_inverse=True)[1]
+        keyed = matrix if cells is None else np.column_stack([matrix, cell])
+        first = check_consistent(keyed, mask, range(len(mask)), "The rows at positions")
 
         sides = first[~mask[first]], first[mask[first]]
         counts = [np.bincount(cell[side], minlength=cell.max(initial=0) + 1) for side in sides]
@@ -202,24 +180,3 @@ def _check_mask(favourable: ArrayLike, n_rows: int) -> np.ndarray:
                 "Compare the decisions with the favourable label first."
             )
     return mask.astype(bool)
-
-
-def _check_cells(cells: ArrayLike, n_rows: int) -> np.ndarray:
-    ids = np.asarray(cells)
-    if ids.shape != (n_rows,) or (n_rows and ids.dtype.kind not in "biu"):
-        raise VsexploreError(
-            f"cells must hold one whole number for each of the {n_rows:,} rows, "
-            f"but is {ids.dtype} shaped {ids.shape}."
-        )
-    return np.unique(ids, return_inverse=True)[1]
-
-
-def _check_decisions_agree(mask: np.ndarray, first_twin: np.ndarray) -> None:
-    clashes = np.flatnonzero(mask != mask[first_twin])
-    if len(clashes):
-        twins = listing(zip(first_twin[clashes].tolist(), clashes.tolist(), strict=True))
-        raise VsexploreError(
-            f"The rows at positions {twins} have the same features but opposite decisions, which "
-            "no model of those features can give. Add the columns that tell them apart, or drop "
-            "the rows."
-        )

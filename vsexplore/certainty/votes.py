@@ -1,29 +1,18 @@
 """Which draws accept which points, a bit for each."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from vsexplore.samplers.base import Draws
+from vsexplore.core import Draws
 
 _VOTES_PER_CALL = 1 << 22
 
 
-def votes_in_blocks(draws: Draws, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """`draws.accepts(points)`, a bounded block of rows at a time."""
-    size = max(1, _VOTES_PER_CALL // max(1, draws.diagnostics.n_draws))
-    for start in range(0, len(points), size):
-        block = slice(start, start + size)
-        yield block, draws.accepts(points[block])
-
-
 def acceptance(draws: Draws, points: np.ndarray) -> np.ndarray:
     """rho: the share of draws that accept each point."""
-    rho = np.empty(len(points))
-    for block, votes in votes_in_blocks(draws, points):
-        rho[block] = np.count_nonzero(votes, axis=1) / draws.diagnostics.n_draws
-    return rho
+    return Votes.cast(draws, points).accepting() / draws.diagnostics.n_draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +26,12 @@ class Votes:
         edges = np.linspace(0, draws.diagnostics.n_draws, repeats + 1).round().astype(int)
         sizes = np.diff(edges)
         octets = np.zeros((len(points), repeats, 8 * -(-sizes.max() // 64)), dtype=np.uint8)
-        for block, votes in votes_in_blocks(draws, points):
+        size = max(1, _VOTES_PER_CALL // max(1, edges[-1]))
+        for start in range(0, len(points), size):
+            votes = draws.accepts(points[start : start + size])
             for repeat, part in enumerate(np.split(votes, edges[1:-1], axis=1)):
                 packed = np.packbits(part, axis=1)
-                octets[block, repeat, : packed.shape[1]] = packed
+                octets[start : start + size, repeat, : packed.shape[1]] = packed
         return cls(octets.view(np.uint64), sizes)
 
     @property
@@ -49,9 +40,9 @@ class Votes:
 
     def accepting_both(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """How many draws accept both of each two points, given by int32 indices."""
-        from vsexplore.certainty.overlap import shared_bits
+        from vsexplore._kernels.overlap import shared_bits
 
-        return shared_bits(self.bits.reshape(len(self.bits), -1), first, second)
+        return shared_bits(self.bits.reshape(-1, math.prod(self.bits.shape[1:])), first, second)
 
     def accepting(self) -> np.ndarray:
         """How many draws accept each point."""

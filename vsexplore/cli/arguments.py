@@ -21,7 +21,8 @@ def tidied(arguments: list[str]) -> list[str]:
     """The arguments, with paths and plain words quoted where Hydra's grammar needs it."""
     _refuse_shadowed_files(arguments)
     sweeping = not _SWEEP_FLAGS.isdisjoint(arguments)
-    return [_quoted(argument, sweeping) for argument in arguments]
+    # Hydra refuses `++` before a group, and `strategy` is a key as well as a group.
+    return [_quoted(re.sub(r"^\+\+(?=strategy=)", "", each), sweeping) for each in arguments]
 
 
 def _quoted(argument: str, sweeping: bool) -> str:

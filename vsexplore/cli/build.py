@@ -1,6 +1,6 @@
 """From a composed config to checked objects. Nothing here reads data or does work."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,11 +9,11 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
 from vsexplore._checks import check_count
+from vsexplore.api.settings import SearchSettings
 from vsexplore.cli.arguments import loosely_parsed
 from vsexplore.cli.sources import Source, check_file
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
-from vsexplore.study.options import Options, Plan, check_compatible
 
 _GROUPS = ("task", "data", "model", "explainer", "augmentation", "sampler")
 
@@ -36,8 +36,7 @@ class Job:
     task: Task
     data: Source
     model: Any
-    options: Options
-    plan: Plan
+    settings: SearchSettings
     config: dict[str, Any]
 
 
@@ -50,15 +49,15 @@ def build(config: DictConfig) -> Job:
         plain["space"]["steps"] = loosely_parsed(plain["space"]["steps"])
     built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
     values = plain | built | {"space": FeatureSpace(**plain["space"])}
-    options = Options(**{field.name: values[field.name] for field in fields(Options)})
-    plan = Plan(**{field.name: values[field.name] for field in fields(Plan)})
-    check_compatible(options, plan)
+    if not isinstance(plain["strategy"], str):
+        values["strategy"] = _instantiate("strategy", plain["strategy"])
+    settings = SearchSettings.among(values)
     for key in ("release", "published"):
         if plain[key] is not None:
             check_file(key, plain[key])
     if plain["threads"] is not None:
         check_count("threads", plain["threads"])
-    job = Job(built["task"], built["data"], built["model"], options, plan, plain)
+    job = Job(built["task"], built["data"], built["model"], settings, plain)
     job.task.check(job)
     return job
 

@@ -9,8 +9,8 @@ from vsexplore._checks import check_choice, listing
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.data.export import write_csv
 from vsexplore.errors import VsexploreError
-from vsexplore.study.gather import KINDS, gather
-from vsexplore.study.result import load
+from vsexplore.results.gather import KINDS, gather
+from vsexplore.results.result import load
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Gather:
         return sorted(jobs, key=lambda job: (len(str(job)), job))
 
     def run(self, job: Job, directory: Path) -> Outcome:
-        from vsexplore.report.comparison import comparison_figure
-        from vsexplore.report.style import save_figure
+        from vsexplore.results.figures.comparison import comparison_figure
+        from vsexplore.results.figures.style import save_figure
 
         sweep = self._sweep()
         jobs = {

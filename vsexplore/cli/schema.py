@@ -40,7 +40,7 @@ class Config:
     model_class: Any
     release: str | None
     published: str | None
-    strategy: str
+    strategy: Any  # a name, or a class by `_target_`
     search: str
     levels: Any
     alpha: Any

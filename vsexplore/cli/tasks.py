@@ -1,14 +1,19 @@
 """What the command can do. Each task is named by a file in conf/task."""
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_count, check_number
+from vsexplore._progress import stage
+from vsexplore.api.coverage import compare_coverage
+from vsexplore.api.settings import SearchSettings, Settings
+from vsexplore.api.study import audit, explore
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.cli.sources import ModelFile
 from vsexplore.data.datasets import Dataset
@@ -21,12 +26,7 @@ from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.binding import estimator_of, feature_columns
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.models.weights import Rebuilt
-from vsexplore.study.audit import audit_case
-from vsexplore.study.case import Case, open_case
-from vsexplore.study.coverage import compare_coverage
-from vsexplore.study.explore import explore_case
-from vsexplore.study.progress import stage
-from vsexplore.study.result import Result
+from vsexplore.results.result import Result
 
 
 def _model_for(
@@ -37,12 +37,13 @@ def _model_for(
         return recipe.load(needs_decisions=needs_decisions), {}
     if not isinstance(recipe, Reference):
         return recipe, {}
-    unused = require_columns(dataset.X, job.options.space.identifiers, "identifiers")
+    unused = require_columns(dataset.X, job.settings.space.identifiers, "identifiers")
     unused += require_columns(dataset.X, _own_groups(job, dataset), "groups")
     with stage("Training the reference model"):
         features = replace(dataset, X=dataset.X.drop(columns=unused))
+        runtime = job.settings.runtime
         model, quality = fit_reference(
-            recipe, features, job.options.seed, job.options.cache, job.options.device
+            recipe, features, runtime.seed, runtime.cache, runtime.device
         )
     return model, {"description": f"the reference {recipe} on {dataset.name}", **quality}
 
@@ -55,32 +56,30 @@ def _own_groups(job: Job, dataset: Dataset) -> tuple[Any, ...]:
 def _without_groups(job: Job, dataset: Dataset, models: Iterable[Any]) -> pd.DataFrame:
     """The table less the group columns that no model reads."""
     groups = require_columns(dataset.X, _own_groups(job, dataset), "groups")
-    space = job.options.space
+    space = job.settings.space
     read = {name for model in models for name in feature_columns(model, dataset.X, space, groups)}
     return dataset.X.drop(columns=[name for name in groups if name not in read])
 
 
 class _Study:
-    def study(self, case: Case, job: Job) -> Result:
-        raise NotImplementedError
+    study: Callable[..., Result]
+    settings: type[Settings]
 
     def check(self, job: Job) -> None:
-        if (
-            isinstance(job.model, Reference)
-            and job.options.model_class is None
-            and job.model.model_class
-        ):
-            job.options.sampler_for(job.model.model_class, exact=job.plan.strategy == "targeted")
+        own_class = isinstance(job.model, Reference) and job.model.model_class
+        if own_class and job.settings.model_class is None:
+            job.settings.sampler_for(own_class)
 
     def run(self, job: Job, directory: Path) -> Outcome:
-        dataset = job.data.load(job.options.seed)
+        dataset = job.data.load(job.settings.seed)
         groups: Any = list(_own_groups(job, dataset)) or dataset.groups
         if dataset.groups is not None and job.config["groups"] is not None:
             groups = groups[require_columns(groups, column_names(job.config["groups"]), "groups")]
         paths = {key: job.config[key] for key in ("published", "release")}
-        lists = {key: path and read_rows_like(path, dataset.X) for key, path in paths.items()}
+        lists = {key: read_rows_like(path, dataset.X) for key, path in paths.items() if path}
         model, about = _model_for(job.model, dataset, job)
-        result = self.study(open_case(model, dataset.X, job.options, groups=groups, **lists), job)
+        keywords = vars(self.settings.among(vars(job.settings)))
+        result = self.study(model, dataset.X, groups=groups, **lists, **keywords)
         result.summary["model"] |= about
         if isinstance(network := estimator_of(model), Rebuilt):
             result.summary["notes"].insert(0, network.caveat())
@@ -103,28 +102,29 @@ def _printed(result: Result, directory: Path) -> list[str]:
 
 
 class Explore(_Study):
+    study, settings = staticmethod(explore), SearchSettings
+
     def check(self, job: Job) -> None:
         if job.config["release"] is not None:
             raise VsexploreError(
                 "release names rows to judge, which is task=audit. For rows that are public "
                 "already, use published=PATH."
             )
-        if isinstance(job.plan.explainer, KMedoids) and job.plan.explainer.backend != "native":
+        if (
+            isinstance(job.settings.explainer, KMedoids)
+            and job.settings.explainer.backend != "native"
+        ):
             import_cluster()
         super().check(job)
 
-    def study(self, case: Case, job: Job) -> Result:
-        return explore_case(case, job.options, job.plan)
-
 
 class Audit(_Study):
+    study, settings = staticmethod(audit), Settings
+
     def check(self, job: Job) -> None:
         if job.config["release"] is None:
             raise VsexploreError("task=audit needs the rows to judge. Add release=PATH.")
         super().check(job)
-
-    def study(self, case: Case, job: Job) -> Result:
-        return audit_case(case, job.options)
 
 
 @dataclass(frozen=True)
@@ -137,9 +137,9 @@ class Coverage:
             check_count("task.rows", self.rows)
 
     def run(self, job: Job, directory: Path) -> Outcome:
-        from vsexplore.report.coverage import save_coverage
+        from vsexplore.results.figures.coverage import save_coverage
 
-        options, dataset = job.options, job.data.load(job.options.seed)
+        settings, dataset = job.settings, job.data.load(job.settings.seed)
         own_name = Path(job.model.path).stem if isinstance(job.model, ModelFile) else str(job.model)
         recipes = self.models or {own_name: job.model}
         models = {
@@ -149,10 +149,10 @@ class Coverage:
         comparison = compare_coverage(
             models,
             _without_groups(job, dataset, models.values()),
-            space=options.space,
+            space=settings.space,
             rows=self.rows,
-            device=options.device,
-            seed=options.seed,
+            device=settings.device,
+            seed=settings.seed,
         )
         return Outcome([*save_coverage(directory, comparison), f"Tables and figure: {directory}"])
 
@@ -162,20 +162,19 @@ class Theory:
     dimensions: Sequence[int]
 
     def check(self, job: Job) -> None:
-        for dimension in column_names(self.dimensions):
+        for dimension in column_names(self.dimensions) or [self.dimensions]:
             check_count("task.dimensions", dimension, minimum=2)
-        check_number("On the unit sphere, radius", job.options.radius[-1], at_most=2)
+        check_number("On the unit sphere, radius", job.settings.radius[-1], at_most=2)
 
     def run(self, job: Job, directory: Path) -> Outcome:
-        from vsexplore.report.theory import save_theory
+        from vsexplore.results.figures.theory import save_theory
 
-        options = job.options
-        dimensions = self.dimensions if isinstance(self.dimensions, Sequence) else [self.dimensions]
+        settings, dimensions = job.settings, np.atleast_1d(self.dimensions).tolist()
         lines = save_theory(
             directory,
             dimensions=dimensions,
-            radii=options.radius,
-            kappa=options.kappa,
-            seed=options.seed,
+            radii=settings.radius,
+            kappa=settings.kappa,
+            seed=settings.seed,
         )
         return Outcome([*lines, f"Tables and figures: {directory}"])

@@ -8,11 +8,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 KINDS = ("zero", "finite", "infinite", "unknown")
 
 REACH = 1000.0
 """Infinite coverage has no largest anchor. The one reported has about this radius."""
+
+
+class Goal(NamedTuple):
+    """Unless `thorough`, only anchors are sought, and one of radius `reach` is enough."""
+
+    device: torch.device
+    reach: float = REACH
+    thorough: bool = True
 
 
 class Anchor(NamedTuple):

@@ -10,7 +10,7 @@ import torch
 from scipy import sparse
 from scipy.special import logit
 
-from vsexplore.coverage.bounds import Bounds
+from vsexplore.coverage.bounds import Bounds, Goal
 from vsexplore.coverage.linear import ROUNDING, cover_linear
 from vsexplore.coverage.networks import cover_network
 from vsexplore.coverage.pipelines import Inputs
@@ -53,39 +53,20 @@ class Dense:
         lead = np.diff(np.sort(values, axis=1)[:, -2:])[:, 0]
         return self.labels[values.argmax(axis=1)], lead > 16 * self.precision * (1 + size.max(1))
 
-    def cover(
-        self,
-        rows: np.ndarray,
-        labels: np.ndarray,
-        free: np.ndarray,
-        *,
-        reach: float,
-        thorough: bool,
-        device: torch.device,
-    ) -> Bounds:
+    def cover(self, rows: np.ndarray, labels: np.ndarray, free: np.ndarray, goal: Goal) -> Bounds:
         own = (labels[:, None] == self.labels).argmax(axis=1)
         weight, bias = self.layers[0]
         start = self.inputs.at_rows[rows] @ weight.T + bias
         size = np.abs(self.inputs.at_rows[rows]) @ np.abs(weight.T) + np.abs(bias)
         if self.method == "network":
             layers = [(weight @ self.inputs.slopes, bias), *self.layers[1:]]
-            largest = 1000 * reach if thorough else reach
-            return cover_network(
-                start,
-                size,
-                layers,
-                own,
-                free,
-                precision=self.precision,
-                largest=largest,
-                device=device,
-            )
+            return cover_network(start, size, layers, own, free, self.precision, goal)
         each = np.arange(len(rows))[:, None]
         rivals = np.array([np.delete(np.arange(len(bias)), label) for label in range(len(bias))])
         slopes = (weight[:, None] - weight[rivals]) @ self.inputs.slopes
         margins = start[each, own[:, None]] - start[each, rivals[own]]
         margins[margins <= ROUNDING * (size[each, own[:, None]] + size[each, rivals[own]])] = 0.0
-        return cover_linear(margins, slopes[own], free, reach)
+        return cover_linear(margins, slopes[own], free, goal.reach)
 
 
 def read_dense(model: Any, inputs: Inputs) -> Dense | None:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
-from vsexplore.coverage.bounds import Bounds
+from vsexplore.coverage.bounds import Bounds, Goal
 from vsexplore.coverage.linear import ROUNDING
 from vsexplore.coverage.obstacles import Obstacles
 from vsexplore.coverage.pipelines import Inputs
@@ -32,22 +31,13 @@ class Leaves:
         holds = np.array([self._admits(point).all(axis=1) for point in values])
         return self.labels[holds.argmax(axis=1)], np.ones(len(rows), dtype=bool)
 
-    def cover(
-        self,
-        rows: np.ndarray,
-        labels: np.ndarray,
-        free: np.ndarray,
-        *,
-        reach: float,
-        thorough: bool,
-        device: torch.device,
-    ) -> Bounds:
+    def cover(self, rows: np.ndarray, labels: np.ndarray, free: np.ndarray, goal: Goal) -> Bounds:
         hairs = _rounding_of(self.sides)
         rivals = (
             self._rivals(self.inputs.at_rows[row], label, spanned, hairs)
             for row, label, spanned in zip(rows, labels, free, strict=True)
         )
-        return cover_tree(rivals, free, reach, BUDGET if thorough else None)
+        return cover_tree(rivals, free, goal.reach, BUDGET if goal.thorough else None)
 
     def _admits(self, values: np.ndarray) -> np.ndarray:
         """(leaves, inputs): whether each leaf takes each of one point's inputs."""

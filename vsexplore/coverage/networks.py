@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore._runtime import CPU, single_threaded
-from vsexplore.coverage.bounds import Bounds
+from vsexplore._runtime import single_threaded
+from vsexplore.coverage.bounds import Bounds, Goal
 
 STEPS = 80
 LEAN = 1 - 1e-6
@@ -46,12 +46,10 @@ def cover_network(
     layers: Sequence[tuple[np.ndarray, np.ndarray]],
     labels: np.ndarray,
     free: np.ndarray,
-    *,
     precision: float,
-    largest: float,
-    device: torch.device = CPU,
+    goal: Goal,
 ) -> Bounds:
-    """Lower bounds, up to `largest`, for a network that gives the label with the highest score.
+    """Lower bounds for a network that gives the label with the highest score.
 
     layers: (out, in) weights and (out,) biases, with a ReLU between layers and a score per label.
     start: (rows, width), the first layer at the rows; its own bias is not read.
@@ -61,7 +59,7 @@ def cover_network(
     """
 
     def tensor(array: np.ndarray) -> Tensor:
-        return torch.tensor(array, dtype=torch.float64, device=device)
+        return torch.tensor(array, dtype=torch.float64, device=goal.device)
 
     weights, biases = layers[-1]
     rivals = np.array([np.delete(np.arange(len(biases)), own) for own in range(len(biases))])
@@ -82,7 +80,7 @@ def cover_network(
             last_bias=tensor(biases[own] - biases[others]),
         )
         with single_threaded():
-            found = _certify(batch, precision, largest)
+            found = _certify(batch, precision, goal.reach * (1000 if goal.thorough else 1))
         bounds.centred[rows], bounds.radius[rows], bounds.offset[rows] = (
             values.cpu().numpy() for values in found
         )

@@ -40,7 +40,7 @@ class Obstacles:
         return Anchor(centre, radius) if holds_origin else Anchor(np.zeros_like(centre), 0.0)
 
     def grow(self, centre: np.ndarray, reach: float, steps: int = 12) -> Anchor:
-        """Local search: wall off each box as seen from the centre, solve exactly, and repeat."""
+        """Local search: cut off each box as seen from the centre, solve exactly, and repeat."""
         best = self.anchor_at(centre)
         for _ in range(steps):
             if not 0 < best.radius < reach:
@@ -48,10 +48,10 @@ class Obstacles:
             contacts = self.nearest(best.offset)
             normals = contacts - best.offset
             normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-            walls = np.einsum("bk,bk->b", normals, contacts)
-            if walls.min() <= 0:
+            offsets = np.einsum("bk,bk->b", normals, contacts)
+            if offsets.min() <= 0:
                 break
-            found = self.anchor_at(largest_ball(normals, walls, reach)[0].offset)
+            found = self.anchor_at(largest_ball(normals, offsets, reach)[0].offset)
             gain = found.radius / best.radius
             best = found if gain > 1 else best
             if gain < 1 + 1e-4:

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from vsexplore.coverage.subject import Subject
+from vsexplore.coverage.oracle import LabelOracle
 from vsexplore.models.binding import estimator_of
 from vsexplore.models.calling import as_input, outputs
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.structure import library_of, steps_of
+from vsexplore.models.structure import library_of, steps_of, transformed
 
 # Probing cannot rule out a bend far away, so a step must also be one of these by type.
 _AFFINE = {
@@ -32,27 +31,27 @@ class Inputs:
         return self.at_rows[rows] + offsets @ self.slopes.T
 
 
-def affine_inputs(subject: Subject, covered: np.ndarray) -> Inputs | None:
+def affine_inputs(oracle: LabelOracle, covered: np.ndarray) -> Inputs | None:
     """None if the pipeline may bend. `at_rows` is filled for the `covered` rows and the probes."""
-    if not all(map(_is_affine, steps_of(estimator_of(subject.model))[:-1])):
+    if not all(map(_is_affine, steps_of(estimator_of(oracle.model))[:-1])):
         return None
-    free, dims = subject.free, subject.free.shape[1]
-    probed, offsets = subject.probes()
+    free, dims = oracle.free, oracle.free.shape[1]
+    probed, offsets = oracle.probes()
     axes = np.flatnonzero(free.any(axis=0))
     bases = free[:, axes].argmax(axis=0)
     rows = np.unique(np.concatenate([covered, probed, bases]))
-    values = _transform(subject, rows, np.zeros((len(rows), dims)))
+    values = _transform(oracle, rows, np.zeros((len(rows), dims)))
     at_rows = np.zeros((len(free), values.shape[1]))
     at_rows[rows] = values
 
     # A long stride keeps rounding out of the differences.
-    stride = 2.0 ** np.ceil(20 + np.log2(1 + np.abs(subject.points[bases, axes])))
-    ahead = _transform(subject, bases, np.eye(dims)[axes] * stride[:, None])
+    stride = 2.0 ** np.ceil(20 + np.log2(1 + np.abs(oracle.points[bases, axes])))
+    ahead = _transform(oracle, bases, np.eye(dims)[axes] * stride[:, None])
     slopes = np.zeros((values.shape[1], dims))
     slopes[:, axes] = np.nan_to_num(ahead - at_rows[bases]).T / stride
 
     inputs = Inputs(at_rows, slopes)
-    expected, found = inputs.at(probed, offsets), _transform(subject, probed, offsets)
+    expected, found = inputs.at(probed, offsets), _transform(oracle, probed, offsets)
     size = np.abs(at_rows[probed]) + np.abs(offsets) @ np.abs(slopes.T)
     agree = (np.abs(expected - found) <= 1e-9 * size) | (np.isnan(expected) & np.isnan(found))
     return inputs if agree.all() else None
@@ -75,17 +74,13 @@ def _is_affine(step: Any) -> bool:
     return name in _AFFINE | _ENCODERS and not getattr(step, "clip", False)
 
 
-def _transform(subject: Subject, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    estimator = estimator_of(subject.model)
-    table = subject.moved(rows, offsets)
-    if isinstance(estimator, LinearModel):
-        data = as_input(estimator, table, estimator.columns)
-    else:
-        data = as_input(estimator, table, getattr(subject.model, "columns", None))
+def _transform(oracle: LabelOracle, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    estimator = estimator_of(oracle.model)
+    table = oracle.moved(rows, offsets)
+    data = as_input(estimator, table, getattr(oracle.model, "columns", None))
 
     def front(data: Any) -> np.ndarray:
-        for step in steps_of(estimator)[:-1]:
-            data = step.transform(data)
+        data = transformed(steps_of(estimator)[:-1], data)
         return np.asarray(data.toarray() if sparse.issparse(data) else data, dtype=np.float64)
 
     return outputs(front, data)

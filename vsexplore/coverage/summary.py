@@ -1,14 +1,15 @@
 """Classifiers as a whole: the infimum and supremum of coverage, and their decision regions."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from vsexplore._checks import check_count
 from vsexplore.coverage.bounds import KINDS
-from vsexplore.coverage.subject import Subject
+from vsexplore.coverage.oracle import LabelOracle
 
 _PIXELS = 300
 
@@ -62,14 +63,38 @@ class Plane:
     labels: np.ndarray  # (up, across)
 
 
-def plane_of(subject: Subject, rows: np.ndarray) -> Plane | None:
+def plane_of(oracle: LabelOracle, rows: np.ndarray) -> Plane | None:
     """The decision regions around the table, if it has just two coordinates and both are free."""
-    if subject.free.shape[1] != 2 or not subject.free.all():
+    if oracle.free.shape[1] != 2 or not oracle.free.all():
         return None
-    low, high = subject.points.min(axis=0), subject.points.max(axis=0)
+    low, high = oracle.points.min(axis=0), oracle.points.max(axis=0)
     border = 0.15 * (high - low).max() or 1.0
     across, up = np.linspace(low - border, high + border, _PIXELS).T
     grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
-    labels = subject.labels_at(np.zeros(len(grid), dtype=int), grid - subject.points[0])
-    labels = subject.spelled(labels).reshape(_PIXELS, _PIXELS)
-    return Plane(subject.encoding.columns, subject.points[rows], across, up, labels)
+    labels = oracle.labels_at(np.zeros(len(grid), dtype=int), grid - oracle.points[0])
+    labels = oracle.spelled(labels).reshape(_PIXELS, _PIXELS)
+    return Plane(oracle.encoding.columns, oracle.points[rows], across, up, labels)
+
+
+@dataclass(frozen=True)
+class CoverageComparison:
+    """The coverage of several models on the same rows."""
+
+    summary: pd.DataFrame
+    """Two lines a model: as an ordinary classifier, and refined (its boundary set aside)."""
+    tables: dict[str, pd.DataFrame]
+    """What `coverage` gives, by model."""
+    planes: dict[str, Plane] = field(default_factory=dict, repr=False)
+    """Decision regions to draw, for the models that read just two numeric columns."""
+
+    def lowest(self, n: int = 10) -> pd.DataFrame:
+        """Each model's `n` rows of least coverage: where to look for overfitted islands.
+
+        Rows are ranked by `lower`, and a black box's by `estimate`.
+        """
+        check_count("n", n)
+        least = {
+            name: table[table["kind"] != "infinite"].sort_values(["lower", "estimate"]).head(n)
+            for name, table in self.tables.items()
+        }
+        return pd.concat(least, names=["model"])

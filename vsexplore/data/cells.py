@@ -132,8 +132,8 @@ def _are_codes(cells: pa.ChunkedArray) -> bool:
         return False
     length = pc.binary_length(cells)
     padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(length, 1))
-    suspects = cells.filter(pc.or_(padded, pc.greater(length, 18)))
-    found = pc.any(matches(suspects, r"0\d+|\d{19,}")).as_py()
+    doubtful = cells.filter(pc.or_(padded, pc.greater(length, 18)))
+    found = pc.any(matches(doubtful, r"0\d+|\d{19,}")).as_py()
     return bool(found) and not pc.any(matches(cells, r"-?\d*[.,]\d+|-\d+")).as_py()
 
 

@@ -1,4 +1,4 @@
-"""CSV and its relatives. Arrow reads a regular file; `csv` reads the rest, and names bad lines."""
+"""CSV and its relatives., as a grid of text."""
 
 import csv
 import io
@@ -6,12 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import reduce
 from itertools import islice
-
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from vsexplore._checks import listing
 from vsexplore.data.cells import PADDING
@@ -54,17 +49,11 @@ def text_grid(content: bytes, separator: str, header_line: int | None, source: s
     line, names = header
     check_size(source, columns=sum(map(bool, names)))
 
-    def body() -> Iterator[Record]:
+    def rows() -> Iterator[Record]:
         return (record for record in _records(content, separator, source) if record[0] > line)
 
-    columns = _regular_columns(content, separator, header, source)
-    if columns is None:
-        columns = columns_of(_complete(body(), names, source), len(names), source)
-    return Grid(source, header, columns, lambda row: next(islice(body(), row, None))[0])
-
-
-def _lines(content: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    columns = columns_of(_complete(rows(), names, source), len(names), source)
+    return Grid(source, header, columns, lambda row: next(islice(rows(), row, None))[0])
 
 
 def _records(content: bytes, separator: str, source: str) -> Iterator[Record]:
@@ -72,7 +61,7 @@ def _records(content: bytes, separator: str, source: str) -> Iterator[Record]:
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
-        for text in _lines(content):
+        for text in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline=""):
             taken.append(text)
             yield text
 
@@ -101,38 +90,3 @@ def _complete(records: Iterable[Record], names: list[str], source: str) -> Itera
                 "Complete the line, or delete it if it is not data."
             )
         yield line, cells
-
-
-def _regular_columns(
-    content: bytes, separator: str, header: Record, source: str
-) -> list[pa.ChunkedArray] | None:
-    """None unless each record is one line with as many values as the header."""
-    line, names = header
-    quoted = b'"' in content
-    if quoted and (f'{separator} "'.encode() in content or re.search(rb'  "|[\r\n] "', content)):
-        return None  # Arrow would take a quote after a space for text
-    if re.search("[\r\n]", "".join(names)):
-        return None
-    start = sum(len(text.encode()) for text in islice(_lines(content), line))
-    keys = [str(position) for position in range(len(names))]
-    batches, rows = [], 0
-    try:
-        reader = pyarrow.csv.open_csv(
-            pa.BufferReader(pa.py_buffer(content)[start:]),
-            pyarrow.csv.ReadOptions(column_names=keys, block_size=1 << 23, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        )
-        for batch in reader:
-            filled = reduce(pc.or_, (pc.not_equal(cells, "") for cells in batch.columns))
-            rows += pc.sum(filled, min_count=0).as_py()
-            check_size(source, rows=rows)
-            batches.append(batch)
-        columns = pa.Table.from_batches(batches).columns
-    except ValueError:  # ragged lines, or none
-        return None
-    # A line break in a value may be a stray quote that has swallowed other lines.
-    wrapped = quoted and any(
-        pc.any(pc.match_substring(cells, end)).as_py() for cells in columns for end in "\r\n"
-    )
-    return None if wrapped else columns

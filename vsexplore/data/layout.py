@@ -82,18 +82,19 @@ def columns_of(records: Iterable[Record], width: int, source: str) -> list[pa.Ch
     """Records turned into `width` columns, a block at a time to bound memory."""
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     remaining, rows = iter(records), 0
-    while block := list(islice(remaining, 1 + 100_000 // width)):
+    while block := list(islice(remaining, 1 + 20_000 // width)):
         rows += len(block)
         check_size(source, rows=rows)
+        flat: list[str] = []
         for line, cells in block:
             if len(cells) > width and not is_blank(cells[width:]):
                 raise VsexploreError(
                     f"{source}, line {line:,} has {listing(cells[width:], 3)} past the last named "
                     "column. Name that column, or put quotes round values that hold the separator."
                 )
-        padded = ((cells + [""] * width)[:width] for _, cells in block)
-        for column, values in zip(chunks, zip(*padded, strict=True), strict=True):
-            column.append(pa.array(values, pa.string()))
+            flat += cells if len(cells) == width else (cells + [""] * width)[:width]
+        for position, column in enumerate(chunks):
+            column.append(pa.array(flat[position::width], pa.string()))
     return [pa.chunked_array(column, pa.string()) for column in chunks]
 
 

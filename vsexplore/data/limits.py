@@ -7,8 +7,8 @@ MAX_COLUMNS = 2_000
 MAX_BYTES = 4 * 10**9  # of a file, once unpacked
 
 
-def check_size(name: str, *, rows: int = 0, columns: int = 0) -> None:
-    """Refuse a table as soon as the rows or columns seen so far are too many."""
+def check_size(name: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+    """Refuse a table as soon as the rows, columns or bytes seen so far are too many."""
     if rows > MAX_ROWS:
         raise VsexploreError(
             f"{name} has more than {MAX_ROWS:,} rows, which is the limit. "
@@ -18,4 +18,9 @@ def check_size(name: str, *, rows: int = 0, columns: int = 0) -> None:
         raise VsexploreError(
             f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Keep only the columns that the model uses."
+        )
+    if size > MAX_BYTES:
+        raise VsexploreError(
+            f"{name} is larger than the limit of {MAX_BYTES:,} bytes, unpacked. "
+            "Keep only the columns that the model uses, or save it as Parquet."
         )

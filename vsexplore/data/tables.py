@@ -1,7 +1,9 @@
 """Reading tables as people really save them."""
 
+import io
 import os
 import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from vsexplore.data.cells import typed_columns
 from vsexplore.data.delimited import find_separator, text_grid
 from vsexplore.data.layout import Grid, check_distinct, check_no_totals, named_columns
 from vsexplore.data.limits import check_size
-from vsexplore.data.unpack import PARQUET, ZIP, as_utf8, unpacked
+from vsexplore.data.unpack import as_utf8, unpacked
 from vsexplore.data.workbook import sheet_grid
 from vsexplore.errors import VsexploreError
 
@@ -54,13 +56,13 @@ def read_table(
         raise VsexploreError(f"text must be a list of column names, not {text!r}.")
 
     content = unpacked(path)
-    if content.startswith(ZIP):
+    if zipfile.is_zipfile(io.BytesIO(content)):
         name = None if sheet is None else str(sheet)
         grid = sheet_grid(content, name, header_line, decimal, path)
         return _frame(grid, text, decimal, point_is_usual=True)
     if sheet is not None:
         raise VsexploreError(f"{path} is not an Excel workbook, so leave out sheet={sheet!r}.")
-    if content.startswith(PARQUET + b"\x15"):  # a header such as PAR1,PAR2 is text
+    if content.startswith(b"PAR1\x15"):  # a header such as PAR1,PAR2 is text
         return _read_parquet(content, str(path))
     content = as_utf8(content, None if encoding is None else str(encoding), path)
     separator = separator or find_separator(content)

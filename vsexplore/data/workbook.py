@@ -45,13 +45,13 @@ class _Sheet:
         check_size(self.source, columns=sum(map(bool, header[1])))
         lines: list[int] = []
 
-        def body() -> Iterator[Record]:
+        def rows() -> Iterator[Record]:
             for record in chain(sample, records):
                 if record[0] > header[0]:
                     lines.append(record[0])
                     yield record
 
-        columns = columns_of(body(), len(header[1]), self.source)
+        columns = columns_of(rows(), len(header[1]), self.source)
         return Grid(self.source, header, columns, lines.__getitem__)
 
     def _sheets(self, *, data_only: bool) -> dict[str, Any]:

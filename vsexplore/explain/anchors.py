@@ -1,13 +1,14 @@
 """Publishing each row with its anchor, which gives away every decision inside it."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from vsexplore._checks import check_count, check_number
-from vsexplore.coverage.anchors import find_anchors, inside
+from vsexplore.core import Balls, Evidence
+from vsexplore.coverage.anchors import find_anchors
 from vsexplore.explain.augmentation import Inference, Scene, check_tolerance, directions, extended
-from vsexplore.samplers.base import Balls, Evidence
 
 _JUST_INSIDE = 1 - 1e-6
 
@@ -29,6 +30,8 @@ class Anchors:
     _: KW_ONLY
     n_surface: int = 8
     tolerance: float = 0.005
+
+    gives: ClassVar[str] = "balls"
 
     def __post_init__(self) -> None:
         check_number("max_radius", self.max_radius, above=0)
@@ -54,8 +57,8 @@ class Anchors:
 
         def infer(shown: np.ndarray, alpha: float | None) -> Evidence:
             chosen = shown & (balls.radii > 0)
-            published = some_balls(balls, chosen)
-            covered = inside(published, table.points)
+            published = balls[chosen]
+            covered = published.contain(table.points)
             points = [surface[chosen].reshape(-1, surface.shape[-1]), table.points[covered]]
             labels = [published.favourable.repeat(self.n_surface), table.favourable[covered]]
             evidence = extended(
@@ -90,12 +93,6 @@ class Anchors:
             f"understate its leak; a retrained model may miss {self.tolerance:.1%} of those. An "
             "anchor also leans away from the boundary, and that hint is not counted."
         )
-
-
-def some_balls(balls: Balls, which: np.ndarray | list[int]) -> Balls:
-    return Balls(
-        balls.centres[which], balls.radii[which], balls.favourable[which], balls.free[which]
-    )
 
 
 def _margin_slopes(

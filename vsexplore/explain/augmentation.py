@@ -2,49 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Protocol, runtime_checkable
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
-import pandas as pd
 import torch
 from scipy.special import gammainc, gammaincinv
 
 from vsexplore._checks import check_count, check_number
+from vsexplore.core import Evidence, Examples, Model, Sampler, Traits
 from vsexplore.data.encoding import Encoding
-from vsexplore.models.base import Model
-from vsexplore.samplers.base import Evidence
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Rows with their decisions."""
-
-    rows: pd.DataFrame
-    points: np.ndarray
-    margins: np.ndarray
-    """Signed as the decisions are."""
-
-    @property
-    def favourable(self) -> np.ndarray:
-        return self.margins >= 0
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, which: np.ndarray) -> "Examples":
-        return Examples(self.rows.iloc[which], self.points[which], self.margins[which])
-
-    def __add__(self, other: "Examples") -> "Examples":
-        if len(self) == 0 or len(other) == 0:
-            return self if len(self) else other
-        return Examples(
-            pd.concat([self.rows, other.rows]),
-            np.concatenate([self.points, other.points]),
-            np.concatenate([self.margins, other.margins]),
-        )
-
-    def evidence(self, shown: np.ndarray) -> Evidence:
-        return Evidence(self.points[shown], self.favourable[shown], list(self.rows.index[shown]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +32,11 @@ Inference = Callable[[np.ndarray, float | None], Evidence]
 @runtime_checkable
 class Augmentation(Protocol):
     def prepare(self, scene: Scene, seed: int) -> Inference: ...
+
+
+def can_honour(sampler: Sampler, augmentation: Augmentation) -> bool:
+    """An augmentation says under `gives` what kind of evidence it adds, if any."""
+    return getattr(augmentation, "gives", None) in (None, *Traits.of(sampler).honours)
 
 
 def extended(
@@ -109,6 +80,8 @@ class GaussianBall:
     _: KW_ONLY
     n_draws: int = 10
     tolerance: float = 0.02
+
+    gives: ClassVar[str] = "points"
 
     def __post_init__(self) -> None:
         check_number("The Gaussian ball's radius", self.radius, above=0)
@@ -155,6 +128,8 @@ class FullRegion:
 
     _: KW_ONLY
     tolerance: float = 0.01
+
+    gives: ClassVar[str] = "region"
 
     def __post_init__(self) -> None:
         check_tolerance(self.tolerance)

@@ -1,12 +1,10 @@
-"""The Explainer protocol: which rows of a table stand for it."""
+"""A table as explainers see it: distinct rows with weights."""
 
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, runtime_checkable
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from vsexplore._checks import check_matrix
@@ -14,17 +12,6 @@ from vsexplore._rows import distinct_rows
 from vsexplore.errors import VsexploreError, VsexploreWarning
 
 _LARGEST = 1e100
-
-
-@runtime_checkable
-class Explainer(Protocol):
-    """Chooses example rows. A frozen dataclass, whose fields are its settings."""
-
-    def select(
-        self, X: ArrayLike, seed: int = 0, *, device: str | torch.device = "cpu"
-    ) -> np.ndarray:
-        """Positions of distinct rows of `X` (rows, columns), which is taken as it is, unscaled."""
-        ...
 
 
 @dataclass(frozen=True)

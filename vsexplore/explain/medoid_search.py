@@ -12,7 +12,7 @@ import torch
 from scipy.spatial.distance import cdist
 
 from vsexplore.explain.base import WeightedRows
-from vsexplore.explain.cloud import Assignment, Cloud, Reach
+from vsexplore.explain.distances import Assignment, Reach, TiledDistances
 
 _MIN_SAMPLE = 4000
 _MIN_SAMPLE_PER_MEDOID = 16
@@ -32,18 +32,18 @@ def find_medoids(
     """Indices of `k` medoids among `rows`, of which there are more than `k`."""
     enough = max(_MIN_SAMPLE, _MIN_SAMPLE_PER_MEDOID * k)
     if len(rows) <= 1.5 * enough:
-        medoids = _seed(Cloud(rows, torch.float64, device), k, rng)
-        return _improve(_cloud_for(rows, medoids, device), medoids, _ROUNDS_FROM_SCRATCH, rng)
+        medoids = _seed(TiledDistances(rows, torch.float64, device), k, rng)
+        return _improve(_tiled_for(rows, medoids, device), medoids, _ROUNDS_FROM_SCRATCH, rng)
     # Outlying rows are few but cost much, so the sample favours them.
     radii = np.sqrt(rows.squares)
     importance = radii + radii.mean() / 2 + 1e-200
     sample = rows.sample(max(enough, len(rows) // _SAMPLE_RATIO), rng, importance)
     positions = sample.positions[find_medoids(sample, k, rng, device)]
     medoids = np.searchsorted(rows.positions, positions)
-    return _improve(_cloud_for(rows, medoids, device), medoids, _ROUNDS_FROM_SAMPLE, rng)
+    return _improve(_tiled_for(rows, medoids, device), medoids, _ROUNDS_FROM_SAMPLE, rng)
 
 
-def _cloud_for(rows: WeightedRows, medoids: np.ndarray, device: torch.device) -> Cloud:
+def _tiled_for(rows: WeightedRows, medoids: np.ndarray, device: torch.device) -> TiledDistances:
     """In float32 where its rounding is small beside the distances to the medoids.
 
     That is not so for tight clusters that lie far apart.
@@ -53,7 +53,7 @@ def _cloud_for(rows: WeightedRows, medoids: np.ndarray, device: torch.device) ->
     rounded = np.sqrt(typical**2 + 4 * np.finfo(np.float32).eps * rows.squares)
     in_range = 1e-20 < rows.squares.max() < 1e20
     coarse = in_range and np.average(rounded, weights=rows.weights) < 1.002 * typical
-    return Cloud(rows, torch.float32 if coarse else torch.float64, device)
+    return TiledDistances(rows, torch.float32 if coarse else torch.float64, device)
 
 
 def _total(weights: np.ndarray, values: np.ndarray) -> float:
@@ -69,37 +69,37 @@ def _draw(odds: np.ndarray, taken: np.ndarray, count: int, rng: np.random.Genera
     return np.sort(np.argpartition(arrival, count - 1)[:count])
 
 
-def _seed(cloud: Cloud, k: int, rng: np.random.Generator) -> np.ndarray:
+def _seed(tiled: TiledDistances, k: int, rng: np.random.Generator) -> np.ndarray:
     """k-medoids++, in batches that double."""
-    medoids = _draw(cloud.weights, np.empty(0, dtype=np.intp), 1, rng)
+    medoids = _draw(tiled.weights, np.empty(0, dtype=np.intp), 1, rng)
     while len(medoids) < k:
-        odds = cloud.weights * cloud.assign(medoids).to_first
+        odds = tiled.weights * tiled.assign(medoids).to_first
         medoids = np.append(medoids, _draw(odds, medoids, min(len(medoids), k - len(medoids)), rng))
     return medoids
 
 
 def _improve(
-    cloud: Cloud, medoids: np.ndarray, rounds: int, rng: np.random.Generator
+    tiled: TiledDistances, medoids: np.ndarray, rounds: int, rng: np.random.Generator
 ) -> np.ndarray:
     cost = np.inf
     for _ in range(rounds):
-        now = cloud.assign(medoids)
-        before, cost = cost, _total(cloud.weights, now.to_first)
+        now = tiled.assign(medoids)
+        before, cost = cost, _total(tiled.weights, now.to_first)
         if cost >= (1 - _WORTHWHILE) * before:
             break
-        medoids = _recentre(cloud, *_swap(cloud, medoids, now, rng))
+        medoids = _recentre(tiled, *_swap(tiled, medoids, now, rng))
     return medoids
 
 
 def _recentre(
-    cloud: Cloud, medoids: np.ndarray, owner: np.ndarray, distance: np.ndarray
+    tiled: TiledDistances, medoids: np.ndarray, owner: np.ndarray, distance: np.ndarray
 ) -> np.ndarray:
     """Move each medoid to the best of the rows nearest its cluster's geometric median."""
     # One Weiszfeld step from the medoid is a close enough estimate of that median.
-    pull = np.divide(cloud.weights, distance, out=np.zeros(len(cloud)), where=distance > 0)
+    pull = np.divide(tiled.weights, distance, out=np.zeros(len(tiled)), where=distance > 0)
     total_pull = np.bincount(owner, pull).clip(min=1e-200)
-    off_centre = np.zeros(len(cloud))
-    for column in cloud.points.T:
+    off_centre = np.zeros(len(tiled))
+    for column in tiled.points.T:
         centres = np.bincount(owner, pull * column) / total_pull
         off_centre += np.square(column - centres[owner])
 
@@ -107,12 +107,12 @@ def _recentre(
     rank = off_centre / (2 * off_centre.max() + 1e-200)
     rank[medoids] = -0.25
     sizes = np.bincount(owner)
-    length = min(max(_MIN_SHORTLIST, _SHORTLIST_BUDGET // len(cloud)), sizes.max())
-    return cloud.most_central(np.argsort(owner + rank), sizes, int(length))
+    length = min(max(_MIN_SHORTLIST, _SHORTLIST_BUDGET // len(tiled)), sizes.max())
+    return tiled.most_central(np.argsort(owner + rank), sizes, int(length))
 
 
 def _swap(
-    cloud: Cloud, medoids: np.ndarray, now: Assignment, rng: np.random.Generator
+    tiled: TiledDistances, medoids: np.ndarray, now: Assignment, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Swap medoids for candidates, the most profitable first, while they still pay.
 
@@ -122,9 +122,9 @@ def _swap(
         return medoids, now.first, now.to_first
     affordable = _SWAP_BUDGET // max(len(medoids), np.bincount(now.first).max())
     count = max(1, min(max(len(medoids), _MIN_CANDIDATES), affordable))
-    candidates = _draw(cloud.weights * now.to_first, medoids, count, rng)
-    reach = cloud.reach(candidates, now.to_second)
-    profit = _profits(cloud.weights, now, reach, len(candidates), len(medoids))
+    candidates = _draw(tiled.weights * now.to_first, medoids, count, rng)
+    reach = tiled.reach(candidates, now.to_second)
+    profit = _profits(tiled.weights, now, reach, len(candidates), len(medoids))
     bounds = np.searchsorted(reach.candidate, np.arange(len(candidates) + 1))
 
     medoids, owner, distance = medoids.copy(), now.first.copy(), now.to_first.copy()
@@ -138,8 +138,8 @@ def _swap(
         distance[orphans] = now.to_second[orphans]
         entries = slice(bounds[candidate], bounds[candidate + 1])
         rows, offer = reach.row[entries], reach.distance[entries]
-        saved = _total(cloud.weights[rows], (distance[rows] - offer).clip(min=0))
-        if saved <= _total(cloud.weights[orphans], distance[orphans] - now.to_first[orphans]):
+        saved = _total(tiled.weights[rows], (distance[rows] - offer).clip(min=0))
+        if saved <= _total(tiled.weights[orphans], distance[orphans] - now.to_first[orphans]):
             distance[orphans] = now.to_first[orphans]
             continue
         medoids[medoid] = candidates[candidate]

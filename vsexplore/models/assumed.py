@@ -9,13 +9,13 @@ import pandas as pd
 import torch
 
 from vsexplore._checks import check_choice
+from vsexplore.core import Model, ModelClass
 from vsexplore.data.encoding import Encoding
 from vsexplore.errors import VsexploreError
-from vsexplore.models.base import Model
 from vsexplore.models.calling import is_booster, name_of, outputs
-from vsexplore.models.classes import CloneClass, LinearClass, ModelClass, NetworkClass
+from vsexplore.models.classes import CloneClass, LinearClass, NetworkClass
 from vsexplore.models.linear import LinearModel
-from vsexplore.models.structure import library_of, network_layers, steps_of
+from vsexplore.models.structure import library_of, network_layers, steps_of, transformed
 from vsexplore.models.wrapped import Wrapped
 
 ClassChoice = str | Sequence[int] | None
@@ -100,16 +100,10 @@ def _is_linear(model: Wrapped, rows: pd.DataFrame, points: np.ndarray) -> bool:
             transformers += inner
         if not (hasattr(final, "coef_") and hasattr(final, "decision_function")):
             return False
-        score = outputs(final, _transformed(transformers, data), "decision_function")
+        score = outputs(final, transformed(transformers, data), "decision_function")
     design = np.column_stack([points - points.mean(axis=0), np.ones(len(points))])
     residual = score - design @ np.linalg.lstsq(design, score, rcond=None)[0]
     return len(score) > 0 and bool(np.abs(residual).max() <= 1e-4 * np.abs(score).max())
-
-
-def _transformed(transformers: list[Any], data: Any) -> Any:
-    for transformer in transformers:
-        data = transformer.transform(data)
-    return data
 
 
 @dataclass(frozen=True)
@@ -121,7 +115,7 @@ class _Preprocessing:
 
     def __call__(self, points: np.ndarray) -> Any:
         data = self.model.input(self.encoding.decode(points))
-        return _transformed(steps_of(self.model.estimator)[:-1], data)
+        return transformed(steps_of(self.model.estimator)[:-1], data)
 
 
 def _clones(model: Model, encoding: Encoding) -> CloneClass:

@@ -15,15 +15,41 @@ from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import category_names, used_names
 from vsexplore.models.linear import LinearModel
+from vsexplore.models.non_features import like_identifiers, like_scores
 from vsexplore.models.scores import Scores
-from vsexplore.models.suspects import like_identifiers, like_scores
 from vsexplore.models.wrapped import Wrapped
 
 _PROBED_ROWS = 5000
+_REMEDY = (
+    "A column that is no feature hides boundary pairs, and can make a leaking release look "
+    "safe: list any such under identifiers."
+)
 
 
 def estimator_of(model: Any) -> Any:
     return model.estimator if isinstance(model, Wrapped) else model
+
+
+def bind_columns(
+    model: Any, table: pd.DataFrame, space: FeatureSpace, groups: Sequence[Hashable]
+) -> tuple[Any, list[Hashable], list[str]]:
+    """The model, ready for rows that hold only its features; those features; and notes on them."""
+    model = _holding_identifiers(model, table, space)
+    columns = feature_columns(model, table, space, groups)
+    notes, undo = [], ""
+    if isinstance(model, Wrapped):
+        model = model.settled(table[columns])
+        if ignored := _ignored_columns(model, table[columns]):
+            notes.append(
+                f"The model seems to ignore {listing(ignored, 30)}, which still count as features "
+                f"and are published. {_REMEDY}"
+            )
+    elif isinstance(model, Scores):
+        notes.append(f"Taken as features, and published: {listing(columns, 30)}. {_REMEDY}")
+        undo = " To make one a feature, give it a step."
+    if unused := [name for name in table.columns if name not in columns]:
+        notes.append(f"Not features, so neither used nor published: {listing(unused, 30)}.{undo}")
+    return model, columns, notes
 
 
 def feature_columns(
@@ -53,20 +79,20 @@ def feature_columns(
     if isinstance(model, Scores):
         scores = require_columns(table, [model.column], "The scores model")[0]
         columns = [name for name in without_groups if name != scores]
-        suspects = like_identifiers(table, columns, by_values=True) + like_scores(
+        doubtful = like_identifiers(table, columns, by_values=True) + like_scores(
             table, scores, columns
         )
-        return [name for name in columns if name in declared or name not in suspects]
+        return [name for name in columns if name in declared or name not in doubtful]
     for fitting in (without_groups, columns):
         if _n_inputs(model) == len(fitting):
             return fitting
     # This model may need the column, so leaving it out is for the user to do.
     undeclared = [name for name in columns if name not in declared]
-    if suspects := like_identifiers(table, undeclared, by_values=False):
+    if doubtful := like_identifiers(table, undeclared, by_values=False):
         raise VsexploreError(
-            f"The column {listing(suspects)} looks like an identifier: as a feature it would be "
+            f"The column {listing(doubtful)} looks like an identifier: as a feature it would be "
             "published, and would hide boundary pairs. List it under identifiers (on the command "
-            f"line, space.identifiers=[{suspects[0]}]), or give it a step if it is a feature."
+            f"line, space.identifiers=[{doubtful[0]}]), or give it a step if it is a feature."
         )
     return columns
 
@@ -83,7 +109,7 @@ def _n_inputs(model: Any) -> int | None:
     return getattr(estimator, "n_features_in_", None)
 
 
-def holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) -> Any:
+def _holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) -> Any:
     """A pipeline may ask for an identifier only to drop it. Then any one value will do."""
     names = used_names(model.estimator) if isinstance(model, Wrapped) else None
     asked = {find_column(table, name) for name in names or []}
@@ -96,7 +122,7 @@ def holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) ->
     return holding if np.array_equal(holding.margin(table), model.margin(table)) else model
 
 
-def ignored_columns(model: Any, rows: pd.DataFrame) -> list[Hashable]:
+def _ignored_columns(model: Any, rows: pd.DataFrame) -> list[Hashable]:
     """The columns whose values can change places without moving any margin."""
     sample = rows.iloc[:: -(-len(rows) // _PROBED_ROWS)]
     margins, ignored = model.margin(sample), []

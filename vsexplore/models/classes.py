@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_count
+from vsexplore.core import ModelClass
 from vsexplore.errors import VsexploreError
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid")
+Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class LinearClass:
     """Half-spaces; without `bias`, only those through the origin."""
 
     bias: bool = True
+
+    sampler: ClassVar[str] = "polytope"
+    check: ClassVar[str | None] = "polytope"
 
     def __str__(self) -> str:
         return "linear models" if self.bias else "linear models through the origin"
@@ -29,6 +34,9 @@ class NetworkClass:
 
     hidden: tuple[int, ...] = (32,)
     activation: str = "relu"
+
+    sampler: ClassVar[str] = "hyperparameters"
+    check: ClassVar[str | None] = "posterior"
 
     def __post_init__(self) -> None:
         if not isinstance(self.hidden, list | tuple) or not self.hidden:
@@ -57,8 +65,15 @@ class CloneClass:
     """The coordinates along which each point can move smoothly."""
     name: str = "the estimator"
 
+    sampler: ClassVar[str] = "clones"
+    check: ClassVar[str | None] = None
+
     def __str__(self) -> str:
         return f"refitted clones of {self.name}"
 
 
-ModelClass = LinearClass | NetworkClass | CloneClass
+def require_class(model_class: ModelClass, kind: type[Kind], name: str) -> Kind:
+    if not isinstance(model_class, kind):
+        remedy = f"Use {model_class.check or 'retraining'}, or leave the sampler to its default."
+        raise VsexploreError(f"This sampler draws {name}, not {model_class}. {remedy}")
+    return model_class

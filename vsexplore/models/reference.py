@@ -13,11 +13,11 @@ from torch import nn
 from vsexplore._cache import NO_CACHE, Arrays, Cache
 from vsexplore._checks import check_count, listing
 from vsexplore._runtime import CPU, child_seed, single_threaded, torch_generator
+from vsexplore.core import Model, ModelClass
 from vsexplore.data.datasets import Dataset
 from vsexplore.data.frames import as_numbers
 from vsexplore.errors import VsexploreError
-from vsexplore.models.base import Model
-from vsexplore.models.classes import LinearClass, ModelClass, NetworkClass
+from vsexplore.models.classes import LinearClass, NetworkClass
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.wrapped import wrap
 

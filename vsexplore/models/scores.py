@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_number
+from vsexplore.core import signed
 from vsexplore.data.encoding import numbers_of
 from vsexplore.data.frames import require_columns
-from vsexplore.models.base import signed
 
 _SIDES = {
     "below": operator.lt,

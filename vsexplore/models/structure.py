@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -37,15 +38,16 @@ def steps_of(estimator: Any) -> list[Any]:
     return [inner for step in active for inner in steps_of(step)]
 
 
+def transformed(transformers: list[Any], data: Any) -> Any:
+    return reduce(lambda rows, step: step.transform(rows), transformers, data)
+
+
 def own_threshold(estimator: Any) -> tuple[float | None, Hashable | None]:
     """The threshold that scikit-learn's `predict` applies, if any, and the label it is for."""
     if type(estimator).__name__ in _THRESHOLDS:
-        threshold = getattr(estimator, "best_threshold_", None) or estimator.get_params().get(
-            "threshold"
-        )
-        return threshold if isinstance(threshold, float) else None, getattr(
-            estimator, "pos_label", None
-        )
+        given = estimator.get_params()
+        threshold = getattr(estimator, "best_threshold_", None) or given.get("threshold")
+        return threshold if isinstance(threshold, float) else None, given.get("pos_label")
     if hasattr(estimator, "named_steps"):
         return own_threshold(estimator.steps[-1][1])
     if hasattr(estimator, "best_estimator_"):

@@ -10,10 +10,10 @@ import torch
 from scipy.special import expit
 
 from vsexplore._checks import check_choice, check_number, listing, suggestion
+from vsexplore.core import signed
 from vsexplore.data.frames import as_frame
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
-from vsexplore.models.base import signed
 from vsexplore.models.calling import as_input, is_booster, name_of, outputs
 from vsexplore.models.structure import own_threshold, traced_calls
 
@@ -42,6 +42,13 @@ def wrap(
         output: whether a module or function gives a `"probability"`, a `"logit"` or a `"label"`.
             `"auto"` tells from its last layer, or from its values on the whole table.
         columns: the table's columns in the order that the model takes, if it does not know them.
+
+    >>> import vsexplore as vs
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> fitted = LogisticRegression().fit([[1], [2], [8], [9]], ["default"] * 2 + ["repaid"] * 2)
+    >>> model = vs.wrap(fitted, favourable="repaid", cutoff=0.08)
+    >>> model.margin([[6], [12]]) >= 0
+    array([False,  True])
     """
     if not (callable(estimator) or hasattr(estimator, "predict")) or isinstance(estimator, type):
         raise VsexploreError(

@@ -7,7 +7,7 @@ trained on until it fits, and left out of the vote if it never does.
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -15,12 +15,13 @@ from torch import Tensor
 
 from vsexplore._checks import check_choice, check_count, check_number
 from vsexplore._runtime import in_parallel
+from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import VsexploreError
-from vsexplore.models.classes import CloneClass, ModelClass
+from vsexplore.models.classes import CloneClass
 from vsexplore.models.reference import BATCH_SIZE, L2, LEARNING_RATE, MOMENTUM
-from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem
-from vsexplore.samplers.ensemble import Ensemble, train
-from vsexplore.samplers.networks import Architecture
+from vsexplore.samplers.clones.refitting import sample_clones
+from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.ensemble import Ensemble, train
 
 MIN_FIT_RATE = 0.5
 """Below this, the models that fit are too select a few to speak for the prior."""
@@ -53,6 +54,8 @@ class Retrain:
     l2: tuple[float, float] = (0.0, 2e-4)
     batch_size: tuple[int, int] = (32, 96)
 
+    name: ClassVar[str] = "retraining"
+
     def __post_init__(self) -> None:
         check_count("n_models", self.n_models)
         check_choice("vary", self.vary, ("hyperparameters", "init"))
@@ -83,8 +86,6 @@ class Retrain:
 
     def sample(self, problem: Problem, seed: int) -> Draws:
         if isinstance(problem.model_class, CloneClass):
-            from vsexplore.samplers.clones import sample_clones
-
             return sample_clones(problem, self.n_models, self.vary, seed)
 
         n_tried = max(1, round(self.n_models * problem.effort))

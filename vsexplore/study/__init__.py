@@ -1,1 +1,1 @@
-"""Whole jobs and their results."""
+"""Holds only a `_target_` path that users' configs may name."""

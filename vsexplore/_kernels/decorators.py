@@ -1,0 +1,53 @@
+"""Compilation by numba, with a cache that may fail."""
+
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numba
+from numba import extending
+from numba.core import types
+
+# Kernels allocate nothing, so they can do without numba's atomic reference counts.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
+_compiling = Lock()
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """Numba's `intrinsic`. Callers leave out the first argument, which no annotation can say."""
+    return extending.intrinsic(definition)
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """Marks a function that only kernels call."""
+    return numba.njit(**_OPTIONS, **_INLINED)(function)
+
+
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile on first use, through the disk cache unless that is unwritable or damaged."""
+    # Numba watches only a kernel's own file, and files its cache under this name.
+    function.__qualname__ += f"_{_SOURCES:x}"
+
+    @cache
+    def compiled(signature: tuple[types.Type, ...]) -> Callable[..., None]:
+        try:
+            return numba.njit([signature], cache=True, **_OPTIONS)(function)
+        except Exception:  # A fault that is not the cache's is raised again here.
+            return numba.njit([signature], **_OPTIONS)(function)
+
+    def run(*arguments: Any) -> None:
+        with _compiling:
+            machine_code = compiled(tuple(map(numba.typeof, arguments)))
+        machine_code(*arguments)
+
+    return run

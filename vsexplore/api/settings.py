@@ -1,0 +1,186 @@
+"""The keywords of `explore` and `audit`, checked and tidied before any work starts."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from vsexplore._cache import Cache
+from vsexplore._checks import check_choice, check_count, check_number
+from vsexplore._runtime import Runtime, resolve_device
+from vsexplore.certainty.metrics import METRICS
+from vsexplore.core import Explainer, ModelClass, Sampler, Traits
+from vsexplore.data.space import check_space
+from vsexplore.errors import VsexploreError
+from vsexplore.explain.anchors import Anchors
+from vsexplore.explain.augmentation import (
+    Augmentation,
+    FullRegion,
+    GaussianBall,
+    NoAugmentation,
+    can_honour,
+)
+from vsexplore.explain.kmedoids import KMedoids
+from vsexplore.explain.mmd_critic import MMDCritic
+from vsexplore.models.assumed import ClassChoice, check_class_choice
+from vsexplore.release.percentile import Percentile
+from vsexplore.release.strategy import Strategy
+from vsexplore.release.targeted import Targeted
+from vsexplore.samplers.choice import SAMPLERS, DefaultSampler
+
+_EXPLAINERS: dict[str, Callable[[], Explainer]] = {
+    "kmedoids": partial(KMedoids, 300),
+    "mmd_critic": partial(MMDCritic, 300),
+}
+_AUGMENTATIONS: dict[str, Callable[[], Augmentation]] = {
+    "none": NoAugmentation,
+    "gaussian_ball": GaussianBall,
+    "full_region": FullRegion,
+    "anchors": Anchors,
+}
+
+
+@dataclass(kw_only=True)
+class Settings:
+    """The keywords that `explore` and `audit` share. Only the entry points read them."""
+
+    radius: Any
+    kappa: float
+    seed: int
+    metric: str
+    sampler: Any
+    augmentation: Any
+    space: Any
+    model_class: ClassChoice
+    check: Any
+    gaming: bool
+    anchors: bool
+    margin_width: float | None
+    device: Any
+    cache: Any
+
+    @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: keywords[field.name] for field in fields(cls)})
+
+    def __post_init__(self) -> None:
+        self.radius = _ascending("radius", self.radius, above=0)
+        self.kappa = check_number("kappa", self.kappa, at_least=0, at_most=1)
+        self.seed = check_count("seed", self.seed, minimum=0)
+        check_choice("metric", self.metric, METRICS)
+        self.augmentation = _component(
+            "augmentation", self.augmentation or "none", Augmentation, _AUGMENTATIONS
+        )
+        self.sampler = self.sampler or DefaultSampler()
+        if not isinstance(self.sampler, DefaultSampler):
+            self.sampler = _component("sampler", self.sampler, Sampler, SAMPLERS)
+            self._check_suits(self.sampler)
+        self.space = check_space(self.space)
+        check_class_choice(self.model_class)
+        is_exact = isinstance(self.check, Sampler) and Traits.of(self.check).exact
+        if not (is_exact or isinstance(self.check, bool)):
+            raise VsexploreError(
+                "check must be True, False or an exact sampler such as vs.Posterior(), not "
+                f"{self.check!r}."
+            )
+        if self.margin_width is not None:
+            check_number("margin_width", self.margin_width, above=0)
+        self.device = resolve_device(self.device)
+        if not isinstance(self.cache, str | os.PathLike | None):
+            raise VsexploreError(f"cache must be a folder or None, not {self.cache!r}.")
+
+    @property
+    def runtime(self) -> Runtime:
+        cache = Cache(None if self.cache is None else Path(self.cache))
+        return Runtime(self.seed, self.device, cache)
+
+    @property
+    def needs_exact(self) -> bool:
+        return False
+
+    def sampler_for(self, model_class: ModelClass) -> Sampler:
+        """The sampler chosen, or the default for the class."""
+        sampler = self.sampler
+        if isinstance(sampler, DefaultSampler):
+            sampler = sampler.choose(model_class, exact=self.needs_exact)
+        sampler.prior(model_class)
+        self._check_suits(sampler)
+        return sampler
+
+    def _check_suits(self, sampler: Sampler) -> None:
+        traits = Traits.of(sampler)
+        if self.needs_exact and not traits.exact:
+            raise VsexploreError(
+                "This strategy needs an exact sampler, such as the polytope or the posterior. "
+                "Leave the sampler to its default, and for a model that is neither linear nor a "
+                "network say model_class='mlp'."
+            )
+        if not can_honour(sampler, self.augmentation):
+            raise VsexploreError(
+                f"The evidence that {type(self.augmentation).__name__} adds is out of reach for "
+                f"the {traits.name} sampler. Use sampler=hyperparameters, or another augmentation."
+            )
+
+
+@dataclass(kw_only=True)
+class SearchSettings(Settings):
+    """With those by which `explore` looks for a release."""
+
+    explainer: Any
+    strategy: Any
+    levels: Any
+    alpha: Any
+    search: str
+    repeats: int
+    baseline: bool
+
+    def __post_init__(self) -> None:
+        self.explainer = _component(
+            "explainer", self.explainer or "kmedoids", Explainer, _EXPLAINERS
+        )
+        self.levels = _ascending("levels", self.levels, at_least=0, at_most=100)
+        if self.alpha is not None:
+            self.alpha = _ascending("alpha", self.alpha, at_least=0)
+        check_choice("search", self.search, ("scan", "bisection"))
+        check_count("repeats", self.repeats)
+        self.built_strategy()
+        super().__post_init__()
+        if self.strategy == "targeted" and isinstance(self.augmentation, FullRegion):
+            raise VsexploreError(
+                "full_region needs a margin cut-off, and a targeted release has none. "
+                "Use strategy='margin', or another augmentation."
+            )
+
+    @property
+    def needs_exact(self) -> bool:
+        return getattr(self.built_strategy(), "needs_exact", False)
+
+    def built_strategy(self) -> Strategy:
+        bisection = self.search == "bisection"
+        percentile = Percentile(
+            levels=self.levels, alpha=self.alpha, bisection=bisection, baseline=self.baseline
+        )
+        named = {"margin": lambda: percentile, "targeted": lambda: Targeted(percentile)}
+        return _component("strategy", self.strategy, Strategy, named)
+
+
+def _component(
+    name: str, value: Any, protocol: type, named: Mapping[str, Callable[[], Any]]
+) -> Any:
+    if isinstance(value, protocol) and not isinstance(value, type):
+        return value
+    return named[check_choice(f"{name} (unless it is an object)", value, named)]()
+
+
+def _ascending(name: str, values: Any, **limits: float) -> tuple[float, ...]:
+    if isinstance(values, np.ndarray | torch.Tensor):
+        values = values.tolist()
+    several = values if isinstance(values, list | tuple | range) else [values]
+    if len(several) == 0:
+        raise VsexploreError(f"{name} must be a number or a list of numbers, not an empty list.")
+    return tuple(sorted({check_number(name, value, **limits) for value in several}))

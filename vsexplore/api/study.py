@@ -1,0 +1,167 @@
+"""Choosing the largest release that is safe to publish, and judging one that is given."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from vsexplore.api.settings import SearchSettings, Settings
+from vsexplore.applicants.table_pairs import table_pairs
+from vsexplore.core import Explainer, Model, Sampler
+from vsexplore.data.space import FeatureSpace
+from vsexplore.errors import VsexploreError
+from vsexplore.explain.augmentation import Augmentation
+from vsexplore.explain.candidates import Candidates, given_candidates, pick_candidates
+from vsexplore.models.assumed import ClassChoice
+from vsexplore.models.population import Population, bind
+from vsexplore.release.estimates import Criterion
+from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.strategy import Audit, Strategy
+from vsexplore.release.verifier import Verifier
+from vsexplore.results.building import AUDIT, EXPLORE, ResultBuilder, Task
+from vsexplore.results.result import Result
+from vsexplore.samplers.choice import checker_for
+
+RADII = (0.1, 0.2, 0.3)
+LEVELS = tuple(range(0, 80, 5))
+
+
+def explore(
+    model: Model,
+    X: Any,
+    radius: float | Sequence[float] = RADII,
+    kappa: float = 0.3,
+    seed: int = 0,
+    *,
+    explainer: Explainer | str | None = None,
+    sampler: Sampler | str | None = None,
+    augmentation: Augmentation | str | None = None,
+    space: FeatureSpace | None = None,
+    metric: str = "max",
+    groups: Any = None,
+    strategy: Strategy | str = "margin",
+    published: Any = None,
+    model_class: ClassChoice = None,
+    check: bool | Sampler = True,
+    levels: Sequence[float] = LEVELS,
+    alpha: float | Sequence[float] | None = None,
+    search: str = "scan",
+    repeats: int = 1,
+    baseline: bool = True,
+    gaming: bool = True,
+    anchors: bool = False,
+    margin_width: float | None = None,
+    device: str = "auto",
+    cache: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Pick example decisions from `X`, and find the most that can be published safely.
+
+    Args:
+        model: from `wrap`, or a `LinearModel` or `Scores`.
+        X: the applicants, in original units.
+        radius: how far an applicant can misreport. With several, the verdict is for the largest.
+        kappa: the gain in their chance of acceptance above which an applicant misreports.
+        explainer: picks the examples; by default, 300 k-medoids.
+        sampler: draws models from the version space; by default, one that suits the model.
+        augmentation: what applicants infer beyond the published rows.
+        space: how distance is measured.
+        metric: `"max"`, `"top5"` or `"mean"` of the boundary pairs' certainty.
+        groups: column names, or a label for each row, to report effects by.
+        strategy: `"margin"` withholds by percentile; `"targeted"` then adds rows back; or
+            a `Strategy`.
+        published: rows that were published earlier and cannot be withdrawn.
+        model_class: what applicants assume, in place of the model's own kind: `"linear"`,
+            `"homogeneous"`, `"mlp"`, a list of hidden widths, or `"clones"`.
+        check: whether a verdict by retraining must also hold for the whole version space; or the
+            sampler to check it with.
+        levels: the percentages to withhold.
+        alpha: absolute cut-offs on the margin score, in place of `levels`.
+        search: `"scan"` measures every level, `"bisection"` only those it visits.
+        repeats: samples at each level. The curve pools them.
+        baseline: also measure random removal.
+        gaming: also simulate applicants.
+        anchors: also show each published row's anchor.
+        margin_width: for group effects, the margin region as a band of margin scores. By default
+            it is the rows of boundary pairs.
+        device: `"auto"`, `"cpu"` or `"cuda"`.
+        cache: a folder in which finished work is kept, so that a run can resume.
+
+    >>> import numpy as np, vsexplore as vs
+    >>> X = np.random.default_rng(0).normal(size=(400, 2))
+    >>> model = vs.LinearModel([1.0, -0.5], bias=0.2)
+    >>> result = vs.explore(model, X, radius=0.3, explainer=vs.KMedoids(20), levels=[0, 75])
+    >>> result.verdict, result.summary["omitted_pct"], list(result.release)
+    ('safe', 75.0, [0, 1, 'decision'])
+    """
+    settings = SearchSettings.among(locals())
+    population = bind(model, X, settings.space, model_class, groups=groups, published=published)
+    candidates = pick_candidates(population, settings.explainer, settings.runtime)
+    return _study(EXPLORE, population, candidates, settings.built_strategy(), settings, repeats)
+
+
+def audit(
+    model: Model,
+    X: Any,
+    release: Any,
+    radius: float | Sequence[float] = RADII,
+    kappa: float = 0.3,
+    seed: int = 0,
+    *,
+    sampler: Sampler | str | None = None,
+    augmentation: Augmentation | str | None = None,
+    space: FeatureSpace | None = None,
+    metric: str = "max",
+    groups: Any = None,
+    published: Any = None,
+    model_class: ClassChoice = None,
+    check: bool | Sampler = True,
+    gaming: bool = True,
+    anchors: bool = False,
+    margin_width: float | None = None,
+    device: str = "auto",
+    cache: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Judge `release` as it will be published. The other arguments are those of `explore`.
+
+    `release` holds the features in original units, rounded or edited as the public will see them.
+    Its `decision` column, if it has one, is what applicants learn; else the model decides on the
+    values shown.
+
+    >>> import numpy as np, vsexplore as vs
+    >>> X = np.random.default_rng(0).normal(size=(400, 2))
+    >>> model = vs.LinearModel([1.0, -0.5], bias=0.2)
+    >>> vs.audit(model, X, X[abs(X[:, 0]) > 2]).verdict, vs.audit(model, X, X[:200]).verdict
+    ('safe', 'unsafe')
+    """
+    settings = Settings.among(locals())
+    if release is None:
+        raise VsexploreError("audit needs the rows to judge. To have them chosen, use explore.")
+    population = bind(
+        model, X, settings.space, model_class, groups=groups, published=published, release=release
+    )
+    return _study(AUDIT, population, given_candidates(population), Audit(), settings)
+
+
+def _study(
+    task: Task,
+    population: Population,
+    candidates: Candidates,
+    strategy: Strategy,
+    settings: Settings,
+    repeats: int = 1,
+) -> Result:
+    sampler = settings.sampler_for(population.model_class)
+    checker = checker_for(sampler, population.model_class, settings.check)
+    estimator = LeakEstimator(
+        population=population,
+        candidates=candidates.examples,
+        moves=table_pairs(population, settings.radius, settings.runtime.cache),
+        sampler=sampler,
+        augmentation=settings.augmentation,
+        criterion=Criterion(settings.metric, settings.kappa),
+        runtime=settings.runtime,
+        repeats=repeats,
+    )
+    verifier = Verifier(estimator, checker)
+    finding = verifier.endorsed(strategy.search(candidates.examples, estimator, verifier))
+    builder = ResultBuilder(task, candidates, estimator, verifier, finding)
+    return builder.build(vars(settings))

@@ -1,0 +1,1 @@
+"""What a refused applicant can report, and gaming played out."""

@@ -1,0 +1,86 @@
+"""Example decisions, and what applicants learn from them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Balls:
+    """Regions known to carry one label throughout."""
+
+    centres: np.ndarray  # (balls, dims)
+    radii: np.ndarray  # (balls,)
+    favourable: np.ndarray  # (balls,) bool
+    free: np.ndarray  # (balls, dims) bool: the coordinates that each ball spans
+
+    def __getitem__(self, which: np.ndarray | list[int]) -> "Balls":
+        return Balls(
+            self.centres[which], self.radii[which], self.favourable[which], self.free[which]
+        )
+
+    def contain(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point lies in a ball, matching it on the coordinates outside its span."""
+        found = np.zeros(len(points), dtype=bool)
+        for centre, radius, free in zip(self.centres, self.radii, self.free, strict=True):
+            gaps = points - centre
+            found |= (np.linalg.norm(gaps, axis=1) < radius) & ~gaps[:, ~free].any(axis=1)
+        return found
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Labelled points in the feature space: the released rows first, then any that they imply.
+
+    There may be none, or only one class.
+    """
+
+    points: np.ndarray  # (rows, dims) float64
+    favourable: np.ndarray  # (rows,) bool
+    names: Sequence[Hashable] = ()
+    """The table's labels for the leading, released rows, for messages."""
+    n_tolerated: int = 0
+    """How many trailing rows a retrained model may fit only to within `tolerance`."""
+    tolerance: float = 0.0
+    balls: Balls | None = None
+    """Whole regions, for samplers that can honour them. `points` holds a sample of each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows with their decisions."""
+
+    rows: pd.DataFrame
+    points: np.ndarray
+    margins: np.ndarray
+    """Signed as the decisions are."""
+
+    @property
+    def favourable(self) -> np.ndarray:
+        return self.margins >= 0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: np.ndarray) -> "Examples":
+        return Examples(self.rows.iloc[which], self.points[which], self.margins[which])
+
+    def __add__(self, other: "Examples") -> "Examples":
+        if len(self) == 0 or len(other) == 0:
+            return self if len(self) else other
+        return Examples(
+            pd.concat([self.rows, other.rows]),
+            np.concatenate([self.points, other.points]),
+            np.concatenate([self.margins, other.margins]),
+        )
+
+    def evidence(self, shown: np.ndarray) -> Evidence:
+        return Evidence(self.points[shown], self.favourable[shown], list(self.rows.index[shown]))
+
+
+def signed(distance: np.ndarray, favourable: np.ndarray) -> np.ndarray:
+    """Margins that carry these very decisions, even for rows on the cut-off."""
+    size = np.abs(np.asarray(distance, dtype=np.float64))
+    return np.where(favourable, size, -np.maximum(size, np.finfo(np.float64).tiny))

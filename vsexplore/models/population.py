@@ -1,0 +1,107 @@
+"""A model bound to its table: features, decisions, groups and the class that applicants assume."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore._rows import check_consistent, nearest_rows
+from vsexplore.core import Examples, Model, ModelClass
+from vsexplore.data.encoding import Encoding
+from vsexplore.data.frames import as_frame
+from vsexplore.data.groups import group_names, group_table
+from vsexplore.data.space import FeatureSpace, fit_space
+from vsexplore.errors import VsexploreError
+from vsexplore.models.assumed import ClassChoice, assumed_class, keeps_origin
+from vsexplore.models.binding import bind_columns, with_model_categories
+from vsexplore.models.decisions import Decisions, margins_of
+from vsexplore.models.scores import Scores
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Population:
+    model: Model
+    decisions: Decisions
+    encoding: Encoding
+    table: Examples
+    cells: np.ndarray | None
+    """Equal for the table's rows that agree on every immutable column."""
+    groups: pd.DataFrame | None
+    published: Examples
+    """Rows published before, which count in every release."""
+    proposed: Examples
+    """The rows of an audit."""
+    model_class: ModelClass
+    class_reason: str
+    notes: tuple[str, ...]
+
+    def digest(self) -> str:
+        """A hash of the features and the decisions."""
+        hashes = pd.util.hash_pandas_object(self.table.rows, index=False).to_numpy()
+        digest = hashlib.sha256(repr(self.encoding.columns).encode())
+        digest.update(hashes.tobytes() + self.table.favourable.tobytes())
+        return digest.hexdigest()
+
+
+def bind(
+    model: Any,
+    X: Any,
+    space: FeatureSpace,
+    model_class: ClassChoice = None,
+    *,
+    groups: Any = None,
+    published: Any = None,
+    release: Any = None,
+) -> Population:
+    if not isinstance(model, Model):
+        raise VsexploreError(
+            f"A {type(model).__name__} does not say which decision applicants want. "
+            "Wrap it first: vs.wrap(model, favourable=...)."
+        )
+    frame = as_frame(X)
+    if len(frame) == 0:
+        raise VsexploreError("X has no rows. Pass the whole table of applicants.")
+    model, columns, notes = bind_columns(model, frame, space, group_names(groups, frame))
+    rows, decisions = frame[columns], Decisions.of(model, columns)
+    margins = margins_of(model, frame if isinstance(model, Scores) else rows, "the table")
+    lists = [
+        decisions.read(listed, name, model, frame, margins)
+        for name, listed in (("published", published), ("release", release))
+    ]
+    encoding = fit_space(
+        with_model_categories(space, model, frame),
+        frame,
+        columns,
+        others=[listed.rows for listed in lists],
+        centre=not keeps_origin(model, model_class),
+    )
+    table = Examples(rows, encoding.points(rows), margins)
+    earlier, proposed = (Examples(x.rows, encoding.points(x.rows), x.margins) for x in lists)
+    for each, whose in ((table, "The table's rows"), (earlier + proposed, "The published rows")):
+        check_consistent(each.points, each.favourable, each.rows.index, whose)
+    assumed, reason = assumed_class(model, rows, table.points, encoding, model_class)
+    return Population(
+        model=model,
+        decisions=decisions,
+        encoding=encoding,
+        table=table,
+        cells=encoding.cells(rows),
+        groups=group_table(groups, frame),
+        published=_with_known_margins(earlier, table),
+        proposed=_with_known_margins(proposed, table),
+        model_class=assumed,
+        class_reason=reason,
+        notes=(*notes, *lists[0].notes, *lists[1].notes),
+    )
+
+
+def _with_known_margins(listed: Examples, table: Examples) -> Examples:
+    """An edited row has no exported score, so it takes that of the nearest row decided alike."""
+    margins = listed.margins.copy()
+    for side in (True, False):
+        unknown = np.isinf(margins) & (listed.favourable == side)
+        if unknown.any() and len(alike := table[table.favourable == side]):
+            margins[unknown] = alike.margins[nearest_rows(listed.points[unknown], alike.points)]
+    return replace(listed, margins=margins)

@@ -1,0 +1,85 @@
+"""Releases, and what a set of draws says of one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vsexplore.certainty.metrics import METRICS
+from vsexplore.core import Diagnostics, Moves, Sampler
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A release is safe if this metric of its certainty is at most kappa."""
+
+    metric: str
+    kappa: float
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    kept: np.ndarray
+    """A mask of the candidates that are published."""
+    omitted_pct: float
+    alpha: float | None = None
+
+    @classmethod
+    def of(cls, kept: Any, alpha: float | None = None) -> "Release":
+        """From a mask, which is copied. A release stays as it is."""
+        if isinstance(kept, Release):
+            return kept
+        omitted = np.logical_not(kept)
+        return cls(np.array(kept), 100 * float(omitted.mean()) if len(kept) else 0.0, alpha)
+
+    def __len__(self) -> int:
+        return int(self.kept.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Names one set of draws. Sets with different purposes are independent."""
+
+    release: Release
+    sampler: Sampler
+    purpose: str
+    effort: float = 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Estimate:
+    """The certainty of some moves under one sample. Without moves or draws, it is NaN."""
+
+    sample: Sample
+    moves: Moves
+    criterion: Criterion
+    diagnostics: Diagnostics
+    table: np.ndarray  # (radii, metrics, 3): value, lower, upper
+    by_repeat: np.ndarray  # (repeats, radii, metrics)
+    agreement: np.ndarray  # (radii, 2)
+    worst: np.ndarray  # indices of moves
+    worst_table: np.ndarray  # (worst, 3)
+
+    @property
+    def release(self) -> Release:
+        return self.sample.release
+
+    @property
+    def value(self) -> float:
+        return float(self.table[-1, METRICS.index(self.criterion.metric), 0])
+
+    @property
+    def lower(self) -> float:
+        return float(self.table[-1, METRICS.index(self.criterion.metric), 1])
+
+    @property
+    def upper(self) -> float:
+        return float(self.table[-1, METRICS.index(self.criterion.metric), 2])
+
+    @property
+    def within(self) -> bool:
+        return not self.diagnostics.problem and self.upper <= self.criterion.kappa
+
+    @property
+    def beyond(self) -> bool:
+        return not self.diagnostics.problem and self.lower > self.criterion.kappa

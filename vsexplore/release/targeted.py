@@ -1,0 +1,197 @@
+"""The targeted release: as many rows as fit within kappa, wherever they lie.
+
+Draws that also fit one more row are a sample of the version space with that row published. So
+one set of draws prices every withheld row at once, and rows are added back, cheapest first, until
+too few draws survive and new ones are needed.
+
+Good releases withhold rows on one side of the boundary only, and adding rows back seldom changes
+which. So the search starts from the percentile rule's release and from each class alone. Swaps
+then withhold a few more rows of the best one, and refill it.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import ndtri
+
+from vsexplore._progress import stage
+from vsexplore._runtime import child_seed, in_parallel
+from vsexplore.certainty.bounds import risk_of_attempt
+from vsexplore.certainty.metrics import boundary_certainty, top_count
+from vsexplore.certainty.votes import Votes
+from vsexplore.core import Draws, Examples, Traits
+from vsexplore.release.estimates import Release, Sample
+from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.percentile import Percentile
+from vsexplore.release.verifier import Finding, Verifier
+
+_WATCHED_PAIRS = {"max": 1000, "top5": 4000, "mean": 2000}
+_LEAST_SURVIVING = 0.25
+_SWAP_ROUNDS = 6
+_SWAPS_PER_ROUND = 2
+_MAX_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class _Path:
+    """A release, and the order in which its latest rows were added."""
+
+    kept: np.ndarray
+    added: tuple[int, ...] = ()
+
+    def __len__(self) -> int:
+        return int(self.kept.sum())
+
+    def retreats(self) -> Iterator["_Path"]:
+        """Itself, then itself without its last 1, 2, 4, ... additions."""
+        yield self
+        undone = 0
+        while undone < len(self.added):
+            undone = min(max(1, 2 * undone), len(self.added))
+            yield self.without(self.added[-undone:])
+
+    def without(self, rows: Collection[int]) -> "_Path":
+        kept = self.kept.copy()
+        kept[list(rows)] = False
+        return _Path(kept, tuple(row for row in self.added if kept[row]))
+
+
+@dataclass(frozen=True)
+class Targeted:
+    percentile: Percentile
+
+    needs_exact: ClassVar[bool] = True
+
+    def search(self, candidates: Examples, estimator: LeakEstimator, verifier: Verifier) -> Finding:
+        found = self.percentile.search(candidates, estimator, verifier)
+        start = found.release.kept & found.is_safe
+        found.details["n_released_by_margin"] = int(start.sum()) if found.is_safe else None
+        if start.all() or len(estimator.moves) == 0:
+            return found
+        for path in islice(_Search(estimator, verifier).wider_than(start), _MAX_ATTEMPTS):
+            if (wider := verifier.verify(path.kept)).is_safe:
+                details = found.details | {"strategy": "targeted"}
+                return replace(
+                    found,
+                    verdict="safe",
+                    release=wider.release,
+                    estimates=wider.estimates,
+                    details=details,
+                )
+        return found
+
+
+@dataclass(frozen=True)
+class _Search:
+    estimator: LeakEstimator
+    verifier: Verifier
+
+    def wider_than(self, start: np.ndarray) -> Iterator[_Path]:
+        """Larger releases that look safe, the largest first."""
+        favourable, to_beat = self.estimator.candidates.favourable, int(start.sum())
+        with stage("Adding rows back"):
+            starts = [_Path(kept) for kept in (start, favourable, ~favourable)]
+            paths = in_parallel(lambda path: self.fill(path, "fill"), starts)
+        if Traits.of(self.estimator.sampler).cheap:
+            with stage("Swapping rows", _SWAP_ROUNDS) as advance:
+                for turn in range(_SWAP_ROUNDS):
+                    if best := next(self.promising(paths, to_beat), None):
+                        paths += self.swaps(best, turn)
+                    advance()
+        return self.promising(paths, to_beat)
+
+    def promising(self, paths: list[_Path], to_beat: int) -> Iterator[_Path]:
+        """The releases along the paths that look safe on new draws, the largest first."""
+        steps = {step.kept.tobytes(): step for path in paths for step in path.retreats()}
+        for step in sorted(steps.values(), key=len, reverse=True):
+            if len(step) > to_beat and self.verifier.is_promising(
+                self.estimator.estimate(step.kept)
+            ):
+                yield step
+
+    def fill(self, path: _Path, purpose: str) -> _Path:
+        """The path, continued with all the rows that still fit."""
+        is_full = False
+        while not (is_full or path.kept.all()):
+            draws = self.estimator.draws(
+                Sample(Release.of(path.kept), self.estimator.sampler, purpose)
+            )
+            added, is_full = self._add_while_draws_last(draws, np.flatnonzero(~path.kept))
+            kept = path.kept | np.isin(np.arange(len(path.kept)), added)
+            path = _Path(kept, (*path.added, *added))
+        return path
+
+    def swaps(self, path: _Path, turn: int) -> list[_Path]:
+        """Refills of a release from which some rows near the boundary were taken out."""
+        nearest = np.argsort(np.abs(self.estimator.candidates.margins))
+        near = nearest[path.kept[nearest]][: 2 * int((~path.kept).sum()) + 4]
+
+        def refill(attempt: int) -> _Path:
+            purpose = f"swap {turn} {attempt}"
+            rng = np.random.default_rng(child_seed(self.estimator.runtime.seed, purpose))
+            return self.fill(path.without(rng.permutation(near)[: len(near) // 2]), purpose)
+
+        return in_parallel(refill, range(_SWAPS_PER_ROUND))
+
+    def _add_while_draws_last(self, draws: Draws, withheld: np.ndarray) -> tuple[list[int], bool]:
+        """Rows to add, and whether it is certain that no other would fit."""
+        n, ess = draws.diagnostics.n_draws, draws.diagnostics.ess
+        if n < 2 or not ess > 0:
+            return [], True
+        limit = self._limit(ess)
+        splits, fits = self._splits(draws), self._fits(draws, withheld)
+        top = top_count(self.estimator.criterion.metric, splits.shape[1])
+
+        alive, waiting = np.ones(n, dtype=bool), np.ones(len(withheld), dtype=bool)
+        added: list[int] = []
+        totals, counts = fits @ splits, fits.sum(axis=1)
+        while waiting.any():
+            pi = np.partition(totals, -top, axis=1)[:, -top:].mean(axis=1) / counts.clip(min=1)
+            cost = np.where(waiting & (counts >= n * _LEAST_SURVIVING**2), pi, np.inf)
+            best = int(cost.argmin())
+            if cost[best] > limit:
+                return added, alive.mean() > 0.5 or not added
+            added.append(int(withheld[best]))
+            waiting[best] = False
+            lost = np.flatnonzero(alive & (fits[best] == 0))
+            alive[lost] = False
+            if alive.mean() < _LEAST_SURVIVING:
+                return added, False
+            totals -= fits[:, lost] @ splits[lost]
+            counts -= fits[:, lost].sum(axis=1)
+        return added, True
+
+    def _limit(self, ess: float) -> float:
+        """Kappa, less room for the verdict's bound and for one more standard error of luck."""
+        kappa, effort = (
+            self.estimator.criterion.kappa,
+            Traits.of(self.estimator.sampler).verdict_effort,
+        )
+        tail = risk_of_attempt(self.verifier.attempts + 1) / (2 * len(self.estimator.moves))
+        return kappa - (1 - ndtri(tail)) * math.sqrt(kappa * (1 - kappa) / (ess * effort))
+
+    def _splits(self, draws: Draws) -> np.ndarray:
+        """(draws, pairs): a draw's vote on a pair's accepted row, less that on its refused."""
+        moves, most = self.estimator.moves, _WATCHED_PAIRS[self.estimator.criterion.metric]
+        pairs = moves.spread(most)
+        if self.estimator.criterion.metric == "max" and len(moves) > most:
+            votes = Votes.cast(draws, moves.points)
+            pairs = boundary_certainty(moves, votes, votes.n_draws, n_worst=most).worst
+        rows, ends = np.unique([moves.refused[pairs], moves.accepted[pairs]], return_inverse=True)
+        refused, accepted = draws.accepts(moves.points[rows]).view(np.int8)[ends.reshape(2, -1)]
+        return np.ascontiguousarray((accepted - refused).T, dtype=np.float32)
+
+    def _fits(self, draws: Draws, withheld: np.ndarray) -> np.ndarray:
+        """(withheld, draws): 1 where a draw fits a row and all that the row implies."""
+        fits = np.empty((len(withheld), draws.diagnostics.n_draws), dtype=np.float32)
+        for place, row in enumerate(withheld):
+            alone = np.arange(len(self.estimator.candidates)) == row
+            evidence = self.estimator.evidence(Release.of(alone), self.estimator.sampler)
+            fits[place] = (draws.accepts(evidence.points) == evidence.favourable[:, None]).all(
+                axis=0
+            )
+        return fits

@@ -1,0 +1,1 @@
+"""What a study found: its tables, wording, files, figures and page."""

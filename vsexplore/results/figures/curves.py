@@ -1,0 +1,117 @@
+"""Figures of boundary certainty."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from vsexplore.results.figures.style import BLUE, GREEN, GREY, PALETTE, PURPLE, RED, panels
+
+METRIC_TITLES = {
+    "max": "Worst pair (max)",
+    "top5": "Worst 5% of pairs (top5)",
+    "mean": "All pairs (mean)",
+}
+WITHHELD = "explanations withheld (%)"
+
+
+def _band(axis: Axes, rows: pd.DataFrame, colour: str, label: str, **style: Any) -> None:
+    x = rows["omitted_pct"]
+    axis.plot(x, rows["value"], color=colour, marker="o", markersize=3, label=label, **style)
+    if len(rows) > 1:
+        axis.fill_between(x, rows["lower"], rows["upper"], color=colour, alpha=0.15, linewidth=0)
+    else:
+        axis.vlines(x, rows["lower"], rows["upper"], color=colour)
+
+
+def _kappa(axis: Axes, summary: Mapping[str, Any]) -> None:
+    kappa = summary["kappa"]
+    axis.axhline(kappa, color=RED, linestyle="--", linewidth=1, label=f"kappa = {kappa:g}")
+
+
+def start_at_zero(axis: Axes) -> None:
+    """Certainty starts at 0 unless a value is below it; a bound alone does not move the axis."""
+    values = np.concatenate([[0.0], *(np.asarray(line.get_ydata(), float) for line in axis.lines)])
+    lowest, highest = np.nanmin(values), np.nanmax(values)
+    top = max(axis.get_ylim()[1], 1.04 * highest)
+    axis.set_ylim(lowest - 0.02 * top, top)
+
+
+def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
+    """A panel a metric and a line a radius, as in Yan & Zhang's Figures 3 and 4."""
+    figure, axes = panels(1, len(METRIC_TITLES), size=(3.7, 3.6))
+    for axis, (metric, title) in zip(axes.flat, METRIC_TITLES.items(), strict=True):
+        rows = curve[(curve["metric"] == metric) & (curve["n_pairs"] > 0)]
+        if summary["task"] == "audit":
+            _by_radius(axis, rows)
+        else:
+            for index, (radius, line) in enumerate(rows.groupby("radius")):
+                label = f"r = {radius:g} ({line['n_pairs'].iloc[0]:,} pairs)"
+                _band(axis, line, PALETTE[index % len(PALETTE)], label)
+            axis.set_xlabel(WITHHELD)
+        if rows.empty:
+            axis.text(0.5, 0.5, "no boundary pairs", ha="center", transform=axis.transAxes)
+        if metric == summary["metric"]:
+            _kappa(axis, summary)
+            figure.legend(
+                *axis.get_legend_handles_labels(),
+                loc="outside lower center",
+                ncols=5,
+                frameon=False,
+            )
+        axis.set_title(title)
+        start_at_zero(axis)
+    axes[0, 0].set_ylabel("certainty, with 95% bounds")
+    return figure
+
+
+def _by_radius(axis: Axes, rows: pd.DataFrame) -> None:
+    places = range(len(rows))
+    axis.vlines(places, rows["lower"], rows["upper"], color=BLUE, alpha=0.3, linewidth=9)
+    axis.plot(places, rows["value"], "o", color=BLUE, label="the audited rows")
+    axis.set_xticks(places, [f"{row.radius:g}\n{row.n_pairs:,} pairs" for row in rows.itertuples()])
+    axis.set(xlabel="radius", xlim=(-0.6, max(len(rows), 1) - 0.4))
+
+
+def decision_figure(
+    curve: pd.DataFrame, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]
+) -> Figure:
+    """The one curve that the verdict is about, beside random removal and the checks."""
+    figure, axes = panels(size=(8.6, 3.8))
+    axis = axes[0, 0]
+
+    def decisive(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[(rows["metric"] == summary["metric"]) & (rows["radius"] == summary["radius"])]
+
+    diagnostics = tables["diagnostics"]
+    sampler = diagnostics["sampler"].iloc[0]
+    if "baseline" in tables:
+        _band(axis, decisive(tables["baseline"]), GREY, "withheld at random", linestyle=":")
+    _band(axis, decisive(curve), BLUE, f"withheld nearest the boundary\n({sampler} sampler)")
+    for role, marker, name in (("pilot", "x", "quick look"), ("check", "D", "check")):
+        rows = diagnostics[diagnostics["role"] == role]
+        if len(rows):
+            label = f"{name} ({rows['sampler'].iloc[0]} sampler)"
+            axis.plot(rows["omitted_pct"], rows["value"], marker, color=PURPLE, label=label)
+        if role == "check":
+            axis.vlines(rows["omitted_pct"], rows["lower"], rows["upper"], color=PURPLE)
+    _kappa(axis, summary)
+    if summary["verdict"] == "safe":
+        label = f"recommended: {summary['n_released']:,} rows"
+        axis.axvspan(*[summary["omitted_pct"]] * 2, color=GREEN, linewidth=1, zorder=1)
+        axis.plot(
+            summary["omitted_pct"],
+            summary["certainty"][0]["value"],
+            "*",
+            color=GREEN,
+            markersize=13,
+            label=label,
+        )
+    title = f"{METRIC_TITLES[summary['metric']]} at radius {summary['radius']:g}"
+    axis.set(title=title, xlabel=WITHHELD, ylabel="certainty, with 95% bounds")
+    start_at_zero(axis)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure

@@ -1,0 +1,67 @@
+"""What a study found."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vsexplore.errors import VsexploreError
+from vsexplore.results.storage import read_run, write_run
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    summary: dict[str, Any]
+    """The verdict with its reason, assumptions, notes and record: what `summary.json` holds."""
+    curve: pd.DataFrame
+    """Certainty and its 95% bounds by level, radius and metric."""
+    release: pd.DataFrame
+    """The rows to publish and their decisions, under `X`'s index. Empty unless safe."""
+    withheld: pd.DataFrame
+    """The other explanations, with their margins and why they are withheld."""
+    tables: dict[str, pd.DataFrame]
+    """Further tables by name, such as `"groups"`, `"gaming"` and `"diagnostics"`."""
+
+    @property
+    def verdict(self) -> str:
+        """`"safe"`, `"unsafe"` or `"inconclusive"`."""
+        return str(self.summary["verdict"])
+
+    def save(self, directory: str | os.PathLike[str]) -> Path:
+        """Write the tables, figures and `report.html` into a folder, replacing any earlier run."""
+        from vsexplore.results.page import report_files
+
+        files = report_files(self.summary, self._frames)
+        write_run(_folder(directory), self.summary, self._frames, files)
+        return _folder(directory)
+
+    @property
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        return {
+            "curve": self.curve,
+            "release": self.release,
+            "withheld": self.withheld,
+        } | self.tables
+
+    def __repr__(self) -> str:
+        return f"{self.verdict.upper()}: {self.summary['reason']}"
+
+    def _repr_html_(self) -> str:
+        from vsexplore.results.page import notebook_view
+
+        return notebook_view(self.summary, self._frames)
+
+
+def load(run_directory: str | os.PathLike[str]) -> Result:
+    """Reopen a run that `Result.save` or the `vsexplore` command wrote."""
+    summary, frames = read_run(_folder(run_directory))
+    main = {name: frames.pop(name) for name in ("curve", "release", "withheld")}
+    return Result(summary=summary, tables=frames, **main)
+
+
+def _folder(directory: object) -> Path:
+    if not isinstance(directory, str | os.PathLike):
+        raise VsexploreError(f"A run directory must be a path, not {directory!r}.")
+    return Path(directory).expanduser()

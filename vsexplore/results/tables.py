@@ -1,0 +1,152 @@
+"""A result's tidy tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore.certainty.metrics import METRICS
+from vsexplore.certainty.search import difference_table
+from vsexplore.core import Examples, Traits
+from vsexplore.models.decisions import Decisions
+from vsexplore.models.population import Population
+from vsexplore.release.estimates import Estimate
+from vsexplore.release.percentile import LEVEL_ROLE
+from vsexplore.release.verifier import Finding
+
+CURVE_COLUMNS = [
+    "omitted_pct",
+    "radius",
+    "metric",
+    "value",
+    "lower",
+    "upper",
+    "n_released",
+    "n_pairs",
+]
+
+
+def curve(estimates: Sequence[Estimate]) -> pd.DataFrame:
+    rows = [
+        (each.release.omitted_pct, radius, metric, *each.table[i, j], len(each.release), n_pairs)
+        for each in estimates
+        for i, (radius, n_pairs) in enumerate(zip(each.moves.radii, each.moves.counts, strict=True))
+        for j, metric in enumerate(METRICS)
+    ]
+    return pd.DataFrame(rows, columns=CURVE_COLUMNS)
+
+
+def estimate_row(estimate: Estimate) -> dict[str, Any]:
+    """An estimate at the verdict's radius and metric."""
+    figures = {"value": estimate.value, "lower": estimate.lower, "upper": estimate.upper}
+    return {
+        "sampler": Traits.of(estimate.sample.sampler).name,
+        "omitted_pct": estimate.release.omitted_pct,
+        "n_released": len(estimate.release),
+        **{name: None if np.isnan(figure) else figure for name, figure in figures.items()},
+    }
+
+
+def estimate_tables(
+    finding: Finding, record: Sequence[tuple[str, Estimate]]
+) -> dict[str, pd.DataFrame]:
+    """All else that the estimates say. Tables that would be empty are left out."""
+    estimates = finding.curve
+    if len(estimates[0].moves) == 0:
+        return {}
+    radii = estimates[0].moves.radii
+    taken = [*((LEVEL_ROLE, estimate) for estimate in finding.levels), *record]
+    diagnostics = [
+        {"role": role, **estimate_row(estimate), "alpha": estimate.release.alpha}
+        | asdict(estimate.diagnostics)
+        for role, estimate in taken
+    ]
+    agreement = [
+        (estimate.release.omitted_pct, radius, *estimate.agreement[i])
+        for estimate in estimates
+        for i, radius in enumerate(radii)
+    ]
+    repeats = [
+        (estimate.release.omitted_pct, radii[i], METRICS[j], repeat, value)
+        for estimate in estimates
+        for (repeat, i, j), value in np.ndenumerate(estimate.by_repeat)
+        if len(estimate.by_repeat) > 1
+    ]
+    optional = dict.fromkeys(["value", "lower", "upper", "alpha", "rhat"], float)
+    found = {
+        "baseline": curve(finding.baseline),
+        "diagnostics": pd.DataFrame(diagnostics).astype(optional),
+        "agreement": pd.DataFrame(agreement, columns=[*CURVE_COLUMNS[:2], "within", "with_model"]),
+        "repeats": pd.DataFrame(repeats, columns=[*CURVE_COLUMNS[:3], "repeat", "value"]),
+        "search": _differences(radii, finding.levels if finding.is_scan else []),
+    }
+    return {name: table for name, table in found.items() if len(table)}
+
+
+def _differences(radii: Sequence[float], estimates: Sequence[Estimate]) -> pd.DataFrame:
+    levels = [estimate.release.omitted_pct for estimate in estimates]
+    parts = {}
+    for j, metric in enumerate(METRICS):
+        for i, radius in enumerate(radii):
+            values = np.array([estimate.table[i, j, 0] for estimate in estimates])
+            if np.isfinite(values).sum() > 1:
+                parts[metric, radius] = difference_table(levels, values)
+    stacked = pd.concat(parts, names=["metric", "radius", None]) if parts else None
+    return pd.DataFrame() if stacked is None else stacked.reset_index([0, 1]).reset_index(drop=True)
+
+
+def published(decisions: Decisions, examples: Examples) -> pd.DataFrame:
+    """Sorted by value, since the table's own order may give away the scores."""
+    ordered = examples[np.lexsort((*examples.points.T[::-1], ~examples.favourable))]
+    return decisions.stated(ordered.rows, ordered.favourable)
+
+
+def withheld(decisions: Decisions, rest: Examples, reason: str) -> pd.DataFrame:
+    """Nearest the boundary first."""
+    rest = rest[np.argsort(np.abs(rest.margins), kind="stable")]
+    margins = np.where(np.isfinite(rest.margins), rest.margins, np.nan)
+    stated = decisions.stated(rest.rows, rest.favourable)
+    return beside(stated, {"margin": margins, "reason": np.full(len(rest), reason)})
+
+
+def beside(rows: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    """Adds our columns without ever replacing one of the user's."""
+    rows = rows.copy()
+    for name, values in columns.items():
+        while name in rows.columns:
+            name = f"vsexplore_{name}"
+        rows[name] = values
+    return rows
+
+
+def riskiest_pairs(population: Population, estimate: Estimate) -> pd.DataFrame:
+    moves, table = estimate.moves, population.table
+    refused, accepted = (
+        moves.rows[side[estimate.worst]] for side in (moves.refused, moves.accepted)
+    )
+
+    def change(start: int, end: int) -> str:
+        return "; ".join(
+            f"{name}: {_shown(table.rows[name].iloc[start])} to "
+            f"{_shown(table.rows[name].iloc[end])}"
+            for name, block in population.encoding.blocks.items()
+            if (table.points[start, block] != table.points[end, block]).any()
+        )
+
+    return pd.DataFrame(
+        {
+            "refused_row": [str(name) for name in table.rows.index[refused]],
+            "accepted_row": [str(name) for name in table.rows.index[accepted]],
+            "distance": np.linalg.norm(table.points[refused] - table.points[accepted], axis=1),
+            **dict(zip(("value", "lower", "upper"), estimate.worst_table.T, strict=True)),
+            "change": list(map(change, refused, accepted)),
+        }
+    )
+
+
+def _shown(value: object) -> str:
+    if pd.isna(value):
+        return "missing"
+    return f"{value:,.6g}" if isinstance(value, float | np.floating) else str(value)

@@ -1,0 +1,48 @@
+"""Which sampler a study uses, and which one checks it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from vsexplore._checks import check_count
+from vsexplore.core import ModelClass, Sampler, Traits
+from vsexplore.samplers.linear.polytope import Polytope
+from vsexplore.samplers.networks.posterior import Posterior
+from vsexplore.samplers.retrain import Retrain
+
+SAMPLERS: dict[str, Callable[[], Any]] = {
+    "polytope": Polytope,
+    "john": partial(Polytope, walk="john"),
+    "random_init": partial(Retrain, vary="init"),
+    "hyperparameters": Retrain,
+    "posterior": Posterior,
+}
+_DEFAULTS = SAMPLERS | {"clones": partial(Retrain, 100)}  # clones are fitted one by one
+
+
+@dataclass(frozen=True)
+class DefaultSampler:
+    """Whichever sampler the model class names, resized by the setting that it has."""
+
+    n_models: int | None = None
+    n_samples: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, size in vars(self).items():
+            if size is not None:
+                check_count(name, size)
+
+    def choose(self, model_class: ModelClass, *, exact: bool) -> Sampler:
+        sampler = _DEFAULTS[(exact and model_class.check) or model_class.sampler]()
+        sizes = {name: size for name, size in vars(self).items() if size and hasattr(sampler, name)}
+        return replace(sampler, **sizes)
+
+
+def checker_for(sampler: Sampler, model_class: ModelClass, check: bool | Sampler) -> Sampler | None:
+    """The sampler that must agree with one that does not span the whole version space."""
+    if check is False or Traits.of(sampler).exact or model_class.check is None:
+        return None
+    checker = _DEFAULTS[model_class.check]() if check is True else check
+    checker.prior(model_class)
+    return checker

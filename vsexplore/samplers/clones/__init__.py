@@ -1,0 +1,1 @@
+"""Refitting a user's own estimator."""

@@ -1,0 +1,124 @@
+"""The sampler of linear version spaces."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import torch
+
+from vsexplore._checks import check_choice, check_count, listing
+from vsexplore.core import Draws, Evidence, ModelClass, Problem
+from vsexplore.errors import EmptyVersionSpaceError
+from vsexplore.models.classes import LinearClass, require_class
+from vsexplore.samplers.linear.cone import WALKS, draw_directions
+from vsexplore.samplers.linear.constraints import Cone, unit
+
+
+@dataclass(frozen=True)
+class Polytope:
+    """Linear models, uniform on the unit sphere among those that fit every label.
+
+    Args:
+        n_samples: how many models to draw.
+        walk: `"billiard"`, whose draws are nearly independent, or `"john"`, the far slower walk
+            that Yan & Zhang used. Both draw from the same distribution.
+    """
+
+    n_samples: int = 4000
+    walk: str = "billiard"
+
+    exact: ClassVar[bool] = True
+    verdict_effort: ClassVar[float] = 4
+
+    @property
+    def name(self) -> str:
+        return "John's walk" if self.walk == "john" else "polytope"
+
+    @property
+    def cheap(self) -> bool:
+        return self.walk == "billiard"
+
+    def __post_init__(self) -> None:
+        check_count("n_samples", self.n_samples)
+        check_choice("walk", self.walk, WALKS)
+
+    def prior(self, model_class: ModelClass) -> str:
+        parameters = (
+            "weights and bias"
+            if require_class(model_class, LinearClass, "linear models").bias
+            else "weights"
+        )
+        return f"{parameters} uniform on the unit sphere, in the feature space's coordinates"
+
+    def sample(self, problem: Problem, seed: int) -> Draws:
+        bias, evidence = (
+            require_class(problem.model_class, LinearClass, "linear models").bias,
+            problem.evidence,
+        )
+        n = max(1, round(self.n_samples * problem.effort))
+        cone, sources = _cone_of(evidence, bias, problem.device)
+        try:
+            models, diagnostics = draw_directions(cone, n, seed, self.walk)
+        except EmptyVersionSpaceError as error:
+            raise _conflict(evidence, sources[np.array(error.rows)], problem.model_class) from None
+
+        def accepts(points: np.ndarray) -> np.ndarray:
+            rows = torch.from_numpy(_lifted(points, bias)).to(models.device)
+            votes = torch.empty(len(rows), n, dtype=torch.bool, device=models.device)
+            block = max(16, (1 << 17) // n)  # the scores stay in cache
+            for part, out in zip(rows.split(block), votes.split(block), strict=True):
+                torch.ge(part @ models.T, 0, out=out)
+            return votes.cpu().numpy()
+
+        return Draws(accepts, diagnostics)
+
+
+def _lifted(points: np.ndarray, bias: bool, fill: float = 1.0) -> np.ndarray:
+    """A float64 copy, with a last column for the bias if there is one."""
+    return np.hstack([points, np.full((len(points), int(bias)), fill)])
+
+
+def _cone_of(evidence: Evidence, bias: bool, device: torch.device) -> tuple[Cone, np.ndarray]:
+    """The version space, and each row's position among the points and then the balls."""
+    rows = _lifted(evidence.points, bias) * np.where(evidence.favourable, 1, -1)[:, None]
+    # A score of 0 is favourable: all models accept a zero row, and none can refuse it.
+    zero = ~rows.any(1)
+    refused = np.flatnonzero(zero & np.logical_not(evidence.favourable))
+    if len(refused):
+        raise _conflict(evidence, refused[:1], LinearClass(bias))
+    sources = np.flatnonzero(~zero)
+    cone = Cone.polyhedral(torch.from_numpy(rows[sources]).to(device))
+    if (balls := evidence.balls) is None:
+        return cone, sources
+
+    centres = _lifted(balls.centres, bias) * np.where(balls.favourable, 1, -1)[:, None]
+    spans = _lifted(balls.radii[:, None] * balls.free, bias, fill=0.0)
+    binding = np.flatnonzero(centres.any(1) | spans.any(1))
+    curved = unit(torch.from_numpy(np.hstack([centres, spans])[binding]).to(device))
+    curved_rows, curved_spans = curved.chunk(2, dim=1)
+    cone = Cone(torch.cat([cone.rows, curved_rows]), curved_spans)
+    return cone, np.concatenate([sources, len(rows) + binding])
+
+
+def _conflict(
+    evidence: Evidence, sources: np.ndarray, model_class: ModelClass
+) -> EmptyVersionSpaceError:
+    """The error that names the released rows behind these constraints."""
+    names: Sequence[Hashable] = list(evidence.names) or range(len(evidence.points))
+    positions = set(sources[sources < len(names)].tolist())
+    if evidence.balls is not None:
+        for ball in sources[sources >= len(evidence.points)] - len(evidence.points):
+            at_centre = (evidence.points[: len(names)] == evidence.balls.centres[ball]).all(1)
+            positions.update(np.flatnonzero(at_centre)[:1].tolist())
+    rows = [names[position] for position in sorted(positions)]
+    culprits = [f"rows {listing(rows)}"] if rows else []
+    remedy = "Check those labels, or assume a richer model class."
+    if (sources >= len(names)).any():
+        culprits.append("the points that augmentation adds")
+        remedy = "Use less augmentation, or assume a richer model class."
+    return EmptyVersionSpaceError(
+        f"The version space is empty or flat: no {model_class} fit the labels of "
+        f"{' and '.join(culprits)} with room to spare. {remedy}",
+        rows,
+    )

@@ -1,0 +1,200 @@
+"""A Gaussian prior over networks, restricted to those that fit every label."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from operator import methodcaller
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vsexplore._checks import check_count, check_number
+from vsexplore._runtime import child_seed, in_parallel, single_threaded, torch_generator
+from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
+from vsexplore.models.classes import NetworkClass, require_class
+from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
+from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.hmc import Chains
+from vsexplore.samplers.networks.penalty import LabelPenalty
+
+_GROUPS = 2
+_DRAWS_PER_SAMPLE = 4
+_MIN_SAMPLES = 250  # R-hat needs about this many, so smaller requests get the same room and budget
+_MIN_PILOT = 25
+_WORK_PER_SAMPLE = 1e7  # evaluations of a network on a row
+_MIN_VARIANCE = 0.02  # below this, an indicator's R-hat and effective sample size are noise
+_NONE_FOUND = (
+    "The posterior sampler found no network that fits every label. Look for close points with "
+    "opposite labels, which augmentation can add, assume a wider network, or raise its budget."
+)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Draws networks from a Gaussian prior restricted to those that fit every label exactly.
+
+    Under the prior, every weight and bias of a layer is N(0, 1 / fan-in).
+
+    Args:
+        n_samples: the effective sample size to reach.
+        budget: multiplies the work allowed before the sampler gives up and reports a problem.
+    """
+
+    n_samples: int = 1000
+    _: KW_ONLY
+    budget: float = 1.0
+
+    exact: ClassVar[bool] = True
+    name: ClassVar[str] = "posterior"
+    pilot_effort: ClassVar[float] = 0.2
+    verdict_effort: ClassVar[float] = 1
+    honours: ClassVar[tuple[str, ...]] = ("points", "balls")
+
+    def __post_init__(self) -> None:
+        check_count("n_samples", self.n_samples)
+        check_number("budget", self.budget, above=0)
+
+    def prior(self, model_class: ModelClass) -> str:
+        require_class(model_class, NetworkClass, "neural networks")
+        return "independent Gaussian weights and biases, with mean 0 and variance 1 / fan-in"
+
+    def sample(self, problem: Problem, seed: int) -> Draws:
+        evidence = problem.evidence
+        self.prior(problem.model_class)
+        architecture = Architecture.of(problem.model_class, evidence.points.shape[1])
+        as_tensor = partial(torch.tensor, dtype=torch.float32, device=problem.device)
+        signs = np.where(evidence.favourable, 1, -1)
+        penalty = LabelPenalty(architecture, as_tensor(evidence.points), as_tensor(signs))
+        wanted = math.ceil(self.n_samples * problem.effort)
+        if len(penalty):
+            networks, diagnostics = self._run_chains(penalty, problem, wanted, seed)
+        else:
+            networks = penalty.prior_draws(wanted, torch_generator(seed, problem.device))
+            diagnostics = Diagnostics(wanted, float(wanted))
+        return Draws(partial(architecture.accepts, networks), diagnostics)
+
+    def _run_chains(
+        self, penalty: LabelPenalty, problem: Problem, wanted: int, seed: int
+    ) -> tuple[Tensor, Diagnostics]:
+        """Networks (draws, n_parameters), chain after chain, and how well the chains mixed."""
+        pilot = problem.effort < 1
+        most = _DRAWS_PER_SAMPLE * max(wanted, _MIN_PILOT if pilot else _MIN_SAMPLES)
+        max_work = self.budget * _WORK_PER_SAMPLE * max(wanted, _MIN_SAMPLES) / _GROUPS
+        # R-hat falls with each chain's own effective sample size: about 40 will do.
+        n_chains = min(max(wanted // (40 * _GROUPS), 4), 16)
+        seeds = [child_seed(seed, "chains", group) for group in range(_GROUPS)]
+        groups = [_Group(Chains(penalty, n_chains, own), max_work, most) for own in seeds]
+        in_parallel(_Group.warm_up, groups)
+
+        length = max(32, math.ceil(4 * wanted / (_GROUPS * n_chains)))
+        while True:
+            in_parallel(methodcaller("run_to", length), groups)
+            found = [chain for group in groups for chain in group.found(problem.evidence)]
+            networks, counts = _thin(found, most)
+            rhat, ess = _mixing(penalty, networks, counts, problem.probes)
+            shortfall = max(wanted / max(ess, 0.5), 0 if pilot else (rhat - 1) / (MAX_RHAT - 1))
+            if shortfall <= 1 or all(group.spent for group in groups):
+                break
+            length = math.ceil(length * min(1.15 * shortfall, 2))
+
+        if len(networks) == 0:
+            return networks, Diagnostics(0, 0.0, fit_rate=0.0, problem=_NONE_FOUND)
+        fit_rate = float(np.mean([group.fit_rate for group in groups]))
+        trouble = "" if shortfall <= 1 else _unfinished(ess, wanted, rhat)
+        return networks, Diagnostics(len(networks), ess, rhat, fit_rate, trouble)
+
+
+class _Group:
+    """Chains, and an evenly thinned record of their states that fit."""
+
+    def __init__(self, chains: Chains, max_work: float, capacity: int) -> None:
+        self._chains, self._max_work, self._capacity = chains, max_work, capacity
+        self._entered = False
+        self._length = self._n_stops = 0
+        self._every = 1
+        self._seen = torch.zeros_like(chains.position[:, 0], dtype=torch.long)
+        # States, their chains, and their ranks among the states that those chains have seen.
+        self._record = [(chains.position[:0], self._seen[:0], self._seen[:0])]
+
+    @property
+    def spent(self) -> bool:
+        return not self._entered or self._chains.work >= self._max_work
+
+    @property
+    def fit_rate(self) -> float:
+        return int(self._seen.sum()) / max(self._n_stops, 1)
+
+    def warm_up(self) -> None:
+        with single_threaded():
+            self._entered = self._chains.warm_up(self._max_work / 2)
+
+    def run_to(self, length: int) -> None:
+        """Go on until each chain has made `length` trajectories."""
+        with single_threaded():
+            while self._length < length and not self.spent:
+                visit = self._chains.advance()
+                ranks = self._seen.unsqueeze(1) + visit.inside.cumsum(1)
+                taken = (visit.inside & (ranks % self._every == 0)).nonzero(as_tuple=True)
+                self._record.append((visit.states[taken], taken[0], ranks[taken]))
+                self._seen = ranks[:, -1]
+                self._length += 1
+                self._n_stops += ranks.numel()
+                if self._seen.sum() > self._capacity * self._every:
+                    self._every *= 2
+                    self._record = [self._gather()]
+
+    def found(self, evidence: Evidence) -> list[Tensor]:
+        """Each chain's networks that fit every label, after its first tenth as further warm-up."""
+        states, chains, ranks = self._gather()
+        votes = self._chains.architecture.accepts(states, evidence.points)
+        fits = torch.from_numpy((evidence.favourable == votes.T).all(1)).to(states.device)
+        fits &= 10 * ranks > self._seen[chains]
+        return [states[fits & (chains == chain)] for chain in range(len(self._seen))]
+
+    def _gather(self) -> tuple[Tensor, Tensor, Tensor]:
+        states, chains, ranks = map(torch.cat, zip(*self._record, strict=True))
+        taken = ranks % self._every == 0
+        return states[taken], chains[taken], ranks[taken]
+
+
+def _unfinished(ess: float, wanted: int, rhat: float) -> str:
+    return (
+        f"The posterior sampler used up its budget at an effective sample size of {ess:,.0f} "
+        f"({wanted:,} wanted) and an R-hat of {rhat:.3f} (at most {MAX_RHAT} wanted). "
+        "Raise its budget, or release fewer rows near the boundary."
+    )
+
+
+def _thin(chains: list[Tensor], most: int) -> tuple[Tensor, list[int]]:
+    """At most `most` evenly spaced draws of all the chains, and how many each chain gave."""
+    lengths = [len(chain) for chain in chains]
+    total = sum(lengths)
+    size = min(most, total)
+    chosen = (2 * np.arange(size) + 1) * total // max(2 * size, 1)
+    counts = np.diff(np.searchsorted(chosen, np.cumsum(lengths)), prepend=0)
+    return torch.cat(chains)[torch.from_numpy(chosen)], counts.tolist()
+
+
+def _mixing(
+    penalty: LabelPenalty, networks: Tensor, counts: list[int], probes: np.ndarray
+) -> tuple[float, float]:
+    """R-hat and effective sample size of the votes at the probes, and of the pairs' differences."""
+    if max(counts) < 4:
+        return math.inf, 0.0
+    points = probes.reshape(-1, penalty.points.shape[1])
+    votes = torch.from_numpy(penalty.architecture.accepts(networks, points)).float()
+    watched = torch.cat([votes, votes[1::2] - votes[::2]])
+    watched = watched[(watched - watched.mean(1, keepdim=True)).square().mean(1) >= _MIN_VARIANCE]
+    if len(watched) == 0:  # Votes that hardly vary say nothing of mixing, but scores do.
+        scores = penalty.architecture.scores(networks, penalty.points[:32]).T.cpu()
+        watched = (scores > scores.median(1, keepdim=True).values).float()
+
+    # Chains found different numbers of networks, so each is stretched to the longest one's length.
+    # R-hat then weighs the chains equally; the effective sample size counts each network once.
+    sizes = torch.tensor([count for count in counts if count]).unsqueeze(1)
+    order = torch.arange(max(counts)) * sizes // max(counts) + sizes.cumsum(0) - sizes
+    first = order.diff(prepend=order[:, :1] - 1) > 0
+    values = watched[:, order].permute(1, 2, 0)
+    return mixing(values)[0], mixing(values, first)[1]
