@@ -25,6 +25,10 @@ space:
   immutable: []
   categorical: []
   identifiers: []
+  mutable: null
+  directions: null
+  limits: null
+  special: null
 groups: null
 model_class: null
 release: null

@@ -17,11 +17,15 @@ _FEW_PAIRS = 20
 def table_pairs(population: Population, radii: Sequence[float], cache: Cache) -> Moves:
     points, favourable = population.table.points, population.table.favourable
 
+    encoding, cells = population.encoding, population.cells
+    values = encoding.values(population.table.rows) if encoding.restricted else None
+
     def find() -> Arrays:
-        return dict(vars(find_pairs(points, favourable, radii[-1], cells=population.cells)))
+        allowed = None if values is None else lambda i, j: encoding.obeys(values[i], values[j])
+        return dict(vars(find_pairs(points, favourable, radii[-1], cells=cells, allowed=allowed)))
 
     with stage("Finding boundary pairs"):
-        found = cache.arrays("pairs", (points, favourable, population.cells, radii[-1]), find)
+        found = cache.arrays("pairs", (points, favourable, cells, encoding, radii[-1]), find)
         return Moves.of(Pairs(**found), points, favourable, radii)
 
 

@@ -7,6 +7,7 @@ from a table's rows, and identical rows count once, represented by their first p
 import math
 import threading
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 
@@ -47,11 +48,13 @@ def find_pairs(
     radius: float,
     *,
     cells: ArrayLike | None = None,
+    allowed: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
     max_pairs: int = MAX_PAIRS,
 ) -> Pairs:
     """Every boundary pair of `points` (rows, dims), or an error if there are over `max_pairs`.
 
-    `cells` (rows,) holds whole numbers on which the rows of a pair must agree.
+    `cells` (rows,) holds whole numbers on which the rows of a pair must agree. `allowed` takes
+    row positions, refused then accepted, and says which pairs count.
     """
     radius = check_number("radius", radius, above=0)
     table = _Table.checked(points, favourable, cells)
@@ -63,6 +66,7 @@ def find_pairs(
 
     def keep(refused: np.ndarray, accepted: np.ndarray, distance: np.ndarray) -> None:
         keys = distance + 1j * (refused * float(n_rows) + accepted)
+        keys = keys if allowed is None else keys[allowed(refused, accepted)]
         with lock:
             if len(store) // 2 + len(keys) > max_pairs:
                 raise _too_many(radius, max_pairs)

@@ -14,6 +14,12 @@ from vsexplore.cli.schema import CONFIG_DIRECTORY
 from vsexplore.errors import VsexploreError
 
 _PATH_KEY = re.compile(r"\+*(.*\.path|release|published|cache|hydra\.(run|sweep)\.dir)")
+BY_COLUMN = {
+    "steps": "{income:5000,age:2}",
+    "directions": "{income:up,debt:down}",
+    "limits": "{income:[0,250000],age:[18,99]}",
+    "special": "{score:[-9,-8],age:[999]}",
+}
 _SWEEP_FLAGS = {"-m", "--multirun", "hydra.mode=MULTIRUN"}
 
 
@@ -29,8 +35,9 @@ def _quoted(argument: str, sweeping: bool) -> str:
     key, is_override, value = argument.partition("=")
     if not is_override or key.startswith("-") or value[:1] in "'\"" or value == "null":
         return argument
-    if key.lstrip("+").startswith("space.steps."):
-        raise VsexploreError("Give the steps together: 'space.steps={income:5000,age:2}'.")
+    for option, example in BY_COLUMN.items():
+        if key.lstrip("+").startswith(f"space.{option}."):
+            raise VsexploreError(f"Give all columns together: 'space.{option}={example}'.")
     literal = (
         f"{key}='"
         + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + (found[2] and "\\'"), value)
@@ -57,7 +64,7 @@ def _quoted(argument: str, sweeping: bool) -> str:
 def loosely_parsed(text: str) -> Any:
     """A list or dictionary as typed on a command line, whatever letters its names have."""
     try:
-        return yaml.safe_load(re.sub(r":(?=[\d.])", ": ", text))
+        return yaml.safe_load(re.sub(r":(?=[-\d.\[]|up\b|down\b)", ": ", text))
     except yaml.YAMLError as error:
         raise VsexploreError(
             f"{text} cannot be read. Write a list as [age,sex], and steps as {{income:5000}}."

@@ -10,7 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from vsexplore._checks import check_count
 from vsexplore.api.settings import SearchSettings
-from vsexplore.cli.arguments import loosely_parsed
+from vsexplore.cli.arguments import BY_COLUMN, loosely_parsed
 from vsexplore.cli.sources import Source, check_file
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
@@ -45,8 +45,9 @@ def build(config: DictConfig) -> Job:
     if missing := " ".join(f"{key}=..." for key in sorted(OmegaConf.missing_keys(own))):
         raise VsexploreError(f"This run needs more settings. Add {missing}")
     plain: Any = OmegaConf.to_container(own, resolve=True)
-    if isinstance(plain["space"]["steps"], str):
-        plain["space"]["steps"] = loosely_parsed(plain["space"]["steps"])
+    for option in BY_COLUMN:
+        if isinstance(plain["space"][option], str):
+            plain["space"][option] = loosely_parsed(plain["space"][option])
     built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
     values = plain | built | {"space": FeatureSpace(**plain["space"])}
     if not isinstance(plain["strategy"], str):

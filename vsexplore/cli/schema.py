@@ -18,6 +18,10 @@ class Space:
     immutable: Any  # a column, or a list of them
     categorical: Any
     identifiers: Any
+    mutable: Any
+    directions: Any  # these three by column
+    limits: Any
+    special: Any
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Example decisions, and what applicants learn from them."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,23 @@ class Balls:
     radii: np.ndarray  # (balls,)
     favourable: np.ndarray  # (balls,) bool
     free: np.ndarray  # (balls, dims) bool: the coordinates that each ball spans
+    stretch: np.ndarray | float = 1.0
+    """(dims,): each ball reaches its radius times this along each coordinate."""
 
     def __getitem__(self, which: np.ndarray | list[int]) -> "Balls":
         return Balls(
-            self.centres[which], self.radii[which], self.favourable[which], self.free[which]
+            self.centres[which],
+            self.radii[which],
+            self.favourable[which],
+            self.free[which],
+            self.stretch,
         )
 
     def contain(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies in a ball, matching it on the coordinates outside its span."""
         found = np.zeros(len(points), dtype=bool)
         for centre, radius, free in zip(self.centres, self.radii, self.free, strict=True):
-            gaps = points - centre
+            gaps = (points - centre) / self.stretch
             found |= (np.linalg.norm(gaps, axis=1) < radius) & ~gaps[:, ~free].any(axis=1)
         return found
 
@@ -46,6 +52,13 @@ class Evidence:
     tolerance: float = 0.0
     balls: Balls | None = None
     """Whole regions, for samplers that can honour them. `points` holds a sample of each."""
+
+    def stretched(self, stretch: np.ndarray) -> "Evidence":
+        """With each coordinate multiplied by its `stretch`."""
+        balls = self.balls and replace(
+            self.balls, centres=self.balls.centres * stretch, stretch=stretch
+        )
+        return replace(self, points=self.points * stretch, balls=balls)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The contracts between a study and its parts."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import ClassVar, Protocol, runtime_checkable
 
@@ -75,6 +75,8 @@ class Draws:
     accepts: Callable[[np.ndarray], np.ndarray]
     """Points (n, dims) to votes (n, n_draws), bool. Callers pass a few thousand at a time."""
     diagnostics: Diagnostics
+    chains: Sequence[int] = ()
+    """How many draws each Markov chain gave, so that mixing can be checked on the worst lies."""
 
 
 @runtime_checkable

@@ -1,7 +1,8 @@
 """What counts as a small change to an application."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,22 +15,28 @@ from vsexplore.errors import VsexploreError
 
 MAX_CATEGORIES = 200
 MAX_DIMS = 1_000
+_WAYS = {"up": 1, "down": -1}
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 @dataclass(frozen=True)
 class FeatureSpace:
-    """How distance between rows is measured.
+    """How distance between rows is measured, and which lies are possible.
 
     Args:
         scale: one step of a numeric column is its standard deviation (`"standard"`), its range
             (`"minmax"`) or 1 (`"none"`).
-        immutable: columns that applicants cannot misreport. A boundary pair must agree on them.
+        immutable: columns that applicants cannot misreport.
         steps: one unit of distance in a column's own units, in place of `scale`. For a
             categorical column it counts changes: with 5, a change of category is 0.2 away.
         categorical: numeric columns that hold codes. Text, `bool` and `category` columns are
             categorical anyway.
         identifiers: columns that are neither used nor published.
+        mutable: the only columns that applicants can misreport, in place of `immutable`.
+        directions: `"up"` or `"down"`, for columns that can be misreported one way only.
+        limits: the lowest and highest amount that can be claimed; by default, the table's own.
+            None leaves an end open.
+        special: values that are codes and not amounts, such as -9 for "no record".
 
     >>> FeatureSpace(steps={"income": 5000}, immutable=["age"]).immutable
     ('age',)
@@ -41,20 +48,65 @@ class FeatureSpace:
     _: KW_ONLY
     categorical: Sequence[Hashable] = ()
     identifiers: Sequence[Hashable] = ()
+    mutable: Sequence[Hashable] | None = None
+    directions: Mapping[Hashable, str] | None = None
+    limits: Mapping[Hashable, Sequence[float | None]] | None = None
+    special: Mapping[Hashable, Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
         check_choice("scale", self.scale, ("standard", "minmax", "none"))
         for option in ("immutable", "categorical", "identifiers"):
             object.__setattr__(self, option, column_names(getattr(self, option)))
-        if not isinstance(self.steps, Mapping | None):
-            raise VsexploreError(
-                f"steps must map columns to amounts, like {{'income': 5000}}, not {self.steps!r}."
-            )
-        steps = {
-            name: check_number(f"The step of {name!r}", step, above=0)
-            for name, step in (self.steps or {}).items()
-        }
-        object.__setattr__(self, "steps", steps)
+        if self.mutable is not None:
+            object.__setattr__(self, "mutable", column_names(self.mutable))
+            if self.immutable or not self.mutable:
+                raise VsexploreError(
+                    "mutable must name every column that can be misreported, and then immutable "
+                    "must be left out."
+                )
+        for option, (check, example) in _BY_COLUMN.items():
+            given = getattr(self, option)
+            if not isinstance(given, Mapping | None):
+                raise VsexploreError(
+                    f"{option} must go by column, like {{'income': {example}}}, not {given!r}."
+                )
+            checked = {name: check(repr(name), value) for name, value in (given or {}).items()}
+            object.__setattr__(self, option, checked)
+
+
+def _check_limits(name: str, limits: Any) -> tuple[float, float]:
+    if isinstance(limits, list | tuple | np.ndarray) and len(limits) == 2:
+        low, high = (
+            open_ if end is None or end == open_ else check_number(f"A limit of {name}", end)
+            for end, open_ in zip(limits, (-np.inf, np.inf), strict=True)
+        )
+        if low < high:
+            return low, high
+    raise VsexploreError(f"The limits of {name} must be (lowest, highest), not {limits!r}.")
+
+
+def _check_codes(name: str, codes: Any) -> tuple[float, ...]:
+    return tuple(sorted({check_number(f"A code of {name}", code) for code in column_names(codes)}))
+
+
+_BY_COLUMN: dict[str, tuple[Callable[[str, Any], Any], str]] = {
+    "steps": (lambda name, step: check_number(f"The step of {name}", step, above=0), "5000"),
+    "directions": (lambda name, way: check_choice(f"The direction of {name}", way, _WAYS), "'up'"),
+    "limits": (_check_limits, "(0, 250_000)"),
+    "special": (_check_codes, "[-9, -8]"),
+}
+
+
+def described_columns(space: FeatureSpace) -> list[Hashable]:
+    """The columns that a space speaks of as features."""
+    options = ("immutable", "mutable", "categorical", *_BY_COLUMN)
+    return [name for option in options for name in getattr(space, option) or ()]
+
+
+def by_column(space: FeatureSpace, option: str, table: pd.DataFrame) -> dict[Hashable, Any]:
+    """An option that is given by column, under the table's own spelling of each."""
+    given = getattr(space, option)
+    return dict(zip(require_columns(table, given, option), given.values(), strict=True))
 
 
 def check_space(space: object) -> FeatureSpace:
@@ -92,17 +144,27 @@ def fit_space(
         )
     immutable = require_columns(table, space.immutable, "immutable")
     categorical = require_columns(table, space.categorical, "categorical")
-    given = space.steps or {}
-    steps = dict(zip(require_columns(table, given, "steps"), given.values(), strict=True))
+    if space.mutable is not None:
+        mutable = require_columns(table, space.mutable, "mutable")
+        immutable = [name for name in columns if name not in mutable]
+    options = {option: by_column(space, option, table) for option in _BY_COLUMN}
+    restricted = tuple(options["directions"] | options["limits"])
 
     features: list[Numeric | Categorical] = []
     for name in columns:
         extra = [rows[name] for rows in others if len(rows)]
-        if name in categorical or not _holds_numbers(table[name]):
-            features.append(_categorical(table[name], extra, steps.get(name, 1.0)))
+        stated = {option: given[name] for option, given in options.items() if name in given}
+        if name not in categorical and _holds_numbers(table[name]):
+            features.append(_numeric(table[name], extra, space.scale, stated, centre))
+        elif name in restricted:
+            raise VsexploreError(
+                f"The column {name!r} holds categories, which have no direction or limits. Leave "
+                "those out, or make it immutable."
+            )
         else:
-            features.append(_numeric(table[name], extra, space.scale, steps.get(name), centre))
-    encoding = Encoding(tuple(features), tuple(name for name in immutable if name in columns))
+            features.append(_categorical(table[name], extra, stated.get("steps", 1.0)))
+    immutable = [name for name in immutable if name in columns]
+    encoding = Encoding(tuple(features), tuple(immutable), restricted)
     if encoding.dims > MAX_DIMS:
         raise VsexploreError(
             f"With a coordinate for each category, the features take {encoding.dims:,} dimensions; "
@@ -122,22 +184,32 @@ def _holds_numbers(column: pd.Series) -> bool:
 
 
 def _numeric(
-    column: pd.Series, extra: list[pd.Series], scale: str, step: float | None, centre: bool
+    column: pd.Series, extra: list[pd.Series], scale: str, stated: dict[str, Any], centre: bool
 ) -> Numeric:
-    values = numbers_of(column)
-    known = values[~np.isnan(values)]
-    has_gaps = len(known) < len(values) or any(other.isna().any() for other in extra)
-    known = known if len(known) else np.zeros(1)
+    def amounts(values: np.ndarray) -> np.ndarray:
+        known = values[~np.isnan(values) & ~np.isin(values, special)]
+        return known if len(known) else np.zeros(1)
+
+    special, own = stated.get("special", ()), numbers_of(column)
+    seen = np.concatenate([own, *map(numbers_of, extra)])
+    known, shown = amounts(own), amounts(seen)
     offset, spread = {
         "standard": (known.mean(), known.std()),
         "minmax": (known.min(), np.ptp(known)),
         "none": (0.0, 1.0),
     }[scale]
+    unit = float(spread) if np.ptp(known) > 0 else 1.0
+    codes = [np.nan] * bool(np.isnan(seen).any()) + [code for code in special if code in seen]
     return Numeric(
-        column.name,
+        name=column.name,
         offset=float(offset) if centre else 0.0,
-        step=step or (float(spread) if np.ptp(known) > 0 else 1.0),
-        fill=float(np.median(known)) if has_gaps else None,
+        step=stated.get("steps", unit),
+        unit=unit,
+        codes=tuple(codes),
+        fill=float(np.median(known)) if codes else 0.0,
+        limits=stated.get("limits", (float(shown.min()), float(shown.max()))),
+        whole=bool((shown == shown.round()).all()),
+        direction=_WAYS.get(stated.get("directions", ""), 0),
     )
 
 

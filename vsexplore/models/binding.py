@@ -1,6 +1,5 @@
 """Which of a table's columns are a model's features."""
 
-import contextlib
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ import torch
 
 from vsexplore._checks import listing
 from vsexplore.data.frames import find_column, is_unnamed, require_columns
-from vsexplore.data.space import FeatureSpace
+from vsexplore.data.space import FeatureSpace, described_columns
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import category_names, used_names
 from vsexplore.models.linear import LinearModel
@@ -19,7 +18,6 @@ from vsexplore.models.non_features import like_identifiers, like_scores
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import Wrapped
 
-_PROBED_ROWS = 5000
 _REMEDY = (
     "A column that is no feature hides boundary pairs, and can make a leaking release look "
     "safe: list any such under identifiers."
@@ -39,11 +37,6 @@ def bind_columns(
     notes, undo = [], ""
     if isinstance(model, Wrapped):
         model = model.settled(table[columns])
-        if ignored := _ignored_columns(model, table[columns]):
-            notes.append(
-                f"The model seems to ignore {listing(ignored, 30)}, which still count as features "
-                f"and are published. {_REMEDY}"
-            )
     elif isinstance(model, Scores):
         notes.append(f"Taken as features, and published: {listing(columns, 30)}. {_REMEDY}")
         undo = " To make one a feature, give it a step."
@@ -73,8 +66,7 @@ def feature_columns(
         return [name for name in table.columns if name in read]
 
     columns = [name for name in table.columns if name not in identifiers]
-    described = [*space.immutable, *space.categorical, *(space.steps or {})]
-    declared = {find_column(table, name) for name in described}
+    declared = {find_column(table, name) for name in described_columns(space)}
     without_groups = [name for name in columns if name in declared or name not in groups]
     if isinstance(model, Scores):
         scores = require_columns(table, [model.column], "The scores model")[0]
@@ -120,19 +112,6 @@ def _holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) -
         return model
     holding = replace(model, held=tuple((name, table[name].iloc[0]) for name in identifiers))
     return holding if np.array_equal(holding.margin(table), model.margin(table)) else model
-
-
-def _ignored_columns(model: Any, rows: pd.DataFrame) -> list[Hashable]:
-    """The columns whose values can change places without moving any margin."""
-    sample = rows.iloc[:: -(-len(rows) // _PROBED_ROWS)]
-    margins, ignored = model.margin(sample), []
-    for name in (name for name in sample if sample[name].nunique() > 1):
-        moved = sample.copy()
-        moved[name] = sample[name].array.take(np.random.default_rng(0).permutation(len(sample)))
-        with contextlib.suppress(VsexploreError):  # a model that balks at the change reads it
-            if np.array_equal(model.margin(moved), margins):
-                ignored.append(name)
-    return ignored
 
 
 def with_model_categories(space: FeatureSpace, model: Any, table: pd.DataFrame) -> FeatureSpace:

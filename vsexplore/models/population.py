@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vsexplore._checks import listing
 from vsexplore._rows import check_consistent, nearest_rows
 from vsexplore.core import Examples, Model, ModelClass
+from vsexplore.data.codes import undeclared_codes
 from vsexplore.data.encoding import Encoding
 from vsexplore.data.frames import as_frame
 from vsexplore.data.groups import group_names, group_table
@@ -17,6 +19,7 @@ from vsexplore.errors import VsexploreError
 from vsexplore.models.assumed import ClassChoice, assumed_class, keeps_origin
 from vsexplore.models.binding import bind_columns, with_model_categories
 from vsexplore.models.decisions import Decisions, margins_of
+from vsexplore.models.ignored import ignored_columns
 from vsexplore.models.scores import Scores
 
 
@@ -36,6 +39,8 @@ class Population:
     model_class: ModelClass
     class_reason: str
     notes: tuple[str, ...]
+    doubts: tuple[str, ...]
+    """The notes that could hide a leak, and so rule out `safe`."""
 
     def digest(self) -> str:
         """A hash of the features and the decisions."""
@@ -77,11 +82,20 @@ def bind(
         others=[listed.rows for listed in lists],
         centre=not keeps_origin(model, model_class),
     )
+    if ignored := ignored_columns(model, frame, encoding):
+        encoding = encoding.ignoring(rows[ignored].iloc[:1])
+        notes.append(
+            f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
+            "too. Such a column is still published, unless you list it under identifiers."
+        )
+    code_notes, doubts = undeclared_codes(frame, encoding, space)
     table = Examples(rows, encoding.points(rows), margins)
     earlier, proposed = (Examples(x.rows, encoding.points(x.rows), x.margins) for x in lists)
     for each, whose in ((table, "The table's rows"), (earlier + proposed, "The published rows")):
         check_consistent(each.points, each.favourable, each.rows.index, whose)
-    assumed, reason = assumed_class(model, rows, table.points, encoding, model_class)
+    assumed, reason = assumed_class(
+        model, rows, table.points * encoding.stretch, encoding.prior, model_class
+    )
     return Population(
         model=model,
         decisions=decisions,
@@ -93,7 +107,8 @@ def bind(
         proposed=_with_known_margins(proposed, table),
         model_class=assumed,
         class_reason=reason,
-        notes=(*notes, *lists[0].notes, *lists[1].notes),
+        notes=(*notes, *code_notes, *doubts, *lists[0].notes, *lists[1].notes),
+        doubts=tuple(doubts),
     )
 
 

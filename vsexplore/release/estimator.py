@@ -131,22 +131,31 @@ class LeakEstimator:
         evidence = self.evidence(sample.release, sample.sampler)
         known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
         settings = (self._seed(sample), sample.effort, self.moves.digest, self.runtime.device.type)
-        key = (sample.sampler, *known, *settings, question())
+        key = (sample.sampler, *known, self.population.encoding.stretch, *settings, question())
         return self.runtime.cache.arrays("estimates", key, answer)
 
     def _draw(self, sample: Sample) -> Draws:
-        evidence = self.evidence(sample.release, sample.sampler)
-        probes = self.moves.ends(self.moves.spread(_PROBES))
+        """Samplers work in the prior's coordinates, and all else in those of distance."""
+        evidence, stretch = (
+            self.evidence(sample.release, sample.sampler),
+            self.population.encoding.stretch,
+        )
+        probes = self.moves.ends(self.moves.spread(_PROBES)) * stretch
         problem = Problem(
-            evidence, self.population.model_class, probes, sample.effort, self.runtime.device
+            evidence.stretched(stretch),
+            self.population.model_class,
+            probes,
+            sample.effort,
+            self.runtime.device,
         )
         try:
-            return sample.sampler.sample(problem, self._seed(sample))
+            draws = sample.sampler.sample(problem, self._seed(sample))
+            return replace(draws, accepts=lambda points: draws.accepts(points * stretch))
         except EmptyVersionSpaceError:
             if len(evidence.points) == len(evidence.names):
                 raise
         # Raises in its turn if the released rows conflict on their own.
-        plain = self.scene.pool.evidence(self.shown(sample.release))
+        plain = self.scene.pool.evidence(self.shown(sample.release)).stretched(stretch)
         sample.sampler.sample(replace(problem, evidence=plain, effort=0.01), 0)
         return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, _NO_MODEL))
 

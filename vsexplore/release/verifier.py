@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -81,12 +81,13 @@ class Verifier:
             return self._judge(release, "audit {}", RISK, thorough=True)
 
     def endorsed(self, finding: object) -> Finding:
-        """A strategy's finding, unless it calls a release safe that was never confirmed."""
-        if isinstance(finding, Finding) and (
-            not finding.is_safe or finding.release in self._confirmed
+        """A strategy's finding, which is safe only if it was confirmed and nothing is in doubt."""
+        if not isinstance(finding, Finding) or (
+            finding.is_safe and finding.release not in self._confirmed
         ):
-            return finding
-        raise VsexploreError("A strategy's search must return a result of verifier.verify.")
+            raise VsexploreError("A strategy's search must return a result of verifier.verify.")
+        in_doubt = finding.is_safe and self.estimator.population.doubts
+        return replace(finding, verdict="inconclusive") if in_doubt else finding
 
     def _judge(
         self, release: Release, purpose: str, risk: float, *, thorough: bool = False

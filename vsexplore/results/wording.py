@@ -26,6 +26,10 @@ def reason(finding: Finding, estimator: LeakEstimator, noun: str) -> str:
             f"{len(release):,} of {len(release.kept):,} {noun} can be published. With them, "
             f"{_figures(finding.estimates, 'upper')}, within {kappa}."
         )
+    if all(estimate.within for estimate in finding.estimates):
+        return f"The figures are within {kappa}, but may hide a leak. " + " ".join(
+            estimator.population.doubts
+        )
     failed = [estimate for estimate in finding.estimates if not estimate.within][-1]
     if not failed.beyond:
         return _undecided(failed, kappa)

@@ -93,7 +93,7 @@ def _cone_of(evidence: Evidence, bias: bool, device: torch.device) -> tuple[Cone
         return cone, sources
 
     centres = _lifted(balls.centres, bias) * np.where(balls.favourable, 1, -1)[:, None]
-    spans = _lifted(balls.radii[:, None] * balls.free, bias, fill=0.0)
+    spans = _lifted(balls.radii[:, None] * balls.free * balls.stretch, bias, fill=0.0)
     binding = np.flatnonzero(centres.any(1) | spans.any(1))
     curved = unit(torch.from_numpy(np.hstack([centres, spans])[binding]).to(device))
     curved_rows, curved_spans = curved.chunk(2, dim=1)

@@ -1,0 +1,68 @@
+"""Spotting special codes, such as -9 or 9,999,999, that stand among a column's amounts."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from vsexplore.data.encoding import Encoding, Numeric
+from vsexplore.data.space import FeatureSpace, by_column
+
+_LEAST_ROWS = 5
+_LEAST_SHARE = 0.005  # anything rarer does no more to the scale than a real outlier
+_MOST_CODES = 4
+_LIKE_A_CODE = re.compile(r"-\d+|9+\d|(\d)\1{2,}")
+
+
+def undeclared_codes(
+    table: pd.DataFrame, encoding: Encoding, space: FeatureSpace
+) -> tuple[list[str], list[str]]:
+    """Notes on likely codes; and doubts, on those that swamp their column's scale.
+
+    Such a code squeezes all real amounts together, so the prior holds that they hardly matter.
+    """
+    notes: list[str] = []
+    doubts: list[str] = []
+    declared = by_column(space, "special", table)
+    for feature in encoding.features:
+        if not isinstance(feature, Numeric):
+            continue
+        name, values = feature.name, feature.values(table[feature.name])
+        amounts = values[~feature.flags(values).any(axis=1)]
+        if declared.get(name) == () or not (codes := likely_codes(amounts)):
+            continue
+        coded = np.isin(amounts, codes)
+        swamps = space.scale != "none" and amounts.std() > 2 * amounts[~coded].std()
+        every = [int(code) for code in (*declared.get(name, ()), *codes)]
+        (doubts if swamps else notes).append(
+            f"In {name!r}, {' and '.join(f'{code:,.0f}' for code in codes)} "
+            f"({coded.sum() / len(table):.1%} of rows) looks like a special code, yet is measured "
+            f"as an amount{' and sets the scale' * bool(swamps)}. "
+            f"Say special={{{name!r}: {every}}} "
+            f"in the feature space, or special={{{name!r}: []}} if it is an amount."
+        )
+    return notes, doubts
+
+
+def likely_codes(amounts: np.ndarray) -> list[float]:
+    """Repeated whole numbers at either end, that a gap parts from the rest."""
+    values, counts = np.unique(amounts, return_counts=True)
+    least = max(_LEAST_ROWS, _LEAST_SHARE * len(amounts))
+    for n_low, n_high in sorted(np.ndindex(_MOST_CODES + 1, _MOST_CODES + 1), key=sum)[:0:-1]:
+        rest = slice(n_low, max(len(values) - n_high, 0))
+        ends = [end for end in (slice(rest.start), slice(rest.stop, None)) if len(values[end])]
+        if len(values[rest]) >= 2 and all(
+            counts[end].sum() >= least and _stand_apart(values[end], counts[end], values[rest])
+            for end in ends
+        ):
+            return np.delete(values, rest).tolist()
+    return []
+
+
+def _stand_apart(codes: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
+    if (codes != codes.round()).any() or (codes == 0).any():
+        return False
+    gap, span = max(rest[0] - codes[-1], codes[0] - rest[-1]), rest[-1] - rest[0]
+    if all(_LIKE_A_CODE.fullmatch(f"{code:.0f}") for code in codes):
+        return bool(gap > 1 and (codes[-1] < 0 <= rest[0] or gap > span))
+    return bool(len(rest) > 10 and gap > 10 * span and counts.min() >= _LEAST_ROWS)
