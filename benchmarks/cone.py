@@ -60,7 +60,7 @@ def ours(size: str, clock: Clock) -> Figures:
     for seed in range(9):
         # As `sample_cone`, but for its shuffle, which would hide any correlation.
         with clock:
-            directions, _ = draw_directions(Cone.polyhedral(rows), OUR_DRAWS, seed)
+            directions, *_ = draw_directions(Cone.polyhedral(rows), OUR_DRAWS, seed)
         sizes.append(effective_size(directions.numpy()[None]))
     return {"ess": statistics.median(sizes), "least_ess": min(sizes)}
 

@@ -16,6 +16,7 @@ defaults:
 radius: [0.1, 0.2, 0.3]
 kappa: 0.3
 metric: max
+lies: any
 seed: 0
 device: auto
 
@@ -36,6 +37,7 @@ published: null
 
 strategy: margin
 search: scan
+min_shown: 0.2
 levels: [0, 5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75]
 alpha: null
 repeats: 1

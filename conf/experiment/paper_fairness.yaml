@@ -4,4 +4,5 @@ defaults:
   - override /model: logistic
 
 margin_width: 0.03
+lies: table
 baseline: false

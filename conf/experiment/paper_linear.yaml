@@ -4,6 +4,7 @@ defaults:
   - override /model: logistic
 
 repeats: 16
+lies: table
 baseline: false
 gaming: false
 preset:

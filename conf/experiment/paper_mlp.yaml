@@ -6,6 +6,7 @@ defaults:
 
 repeats: 4
 check: false
+lies: table
 baseline: false
 gaming: false
 preset:

@@ -53,6 +53,7 @@ class Settings:
     kappa: float
     seed: int
     metric: str
+    lies: str
     sampler: Any
     augmentation: Any
     space: Any
@@ -73,6 +74,7 @@ class Settings:
         self.kappa = check_number("kappa", self.kappa, at_least=0, at_most=1)
         self.seed = check_count("seed", self.seed, minimum=0)
         check_choice("metric", self.metric, METRICS)
+        check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = _component(
             "augmentation", self.augmentation or "none", Augmentation, _AUGMENTATIONS
         )
@@ -136,6 +138,7 @@ class SearchSettings(Settings):
     levels: Any
     alpha: Any
     search: str
+    min_shown: float
     repeats: int
     baseline: bool
 
@@ -147,6 +150,7 @@ class SearchSettings(Settings):
         if self.alpha is not None:
             self.alpha = _ascending("alpha", self.alpha, at_least=0)
         check_choice("search", self.search, ("scan", "bisection"))
+        self.min_shown = check_number("min_shown", self.min_shown, at_least=0, at_most=1)
         check_count("repeats", self.repeats)
         self.built_strategy()
         super().__post_init__()
@@ -165,7 +169,10 @@ class SearchSettings(Settings):
         percentile = Percentile(
             levels=self.levels, alpha=self.alpha, bisection=bisection, baseline=self.baseline
         )
-        named = {"margin": lambda: percentile, "targeted": lambda: Targeted(percentile)}
+        named = {
+            "margin": lambda: percentile,
+            "targeted": lambda: Targeted(percentile, self.min_shown),
+        }
         return _component("strategy", self.strategy, Strategy, named)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from vsexplore.api.settings import SearchSettings, Settings
+from vsexplore.applicants.liars import find_liars
 from vsexplore.applicants.table_pairs import table_pairs
 from vsexplore.core import Explainer, Model, Sampler
 from vsexplore.data.space import FeatureSpace
@@ -13,6 +14,7 @@ from vsexplore.explain.augmentation import Augmentation
 from vsexplore.explain.candidates import Candidates, given_candidates, pick_candidates
 from vsexplore.models.assumed import ClassChoice
 from vsexplore.models.population import Population, bind
+from vsexplore.release.advice import what_would_pass
 from vsexplore.release.estimates import Criterion
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.strategy import Audit, Strategy
@@ -33,6 +35,7 @@ def explore(
     seed: int = 0,
     *,
     explainer: Explainer | str | None = None,
+    lies: str = "any",
     sampler: Sampler | str | None = None,
     augmentation: Augmentation | str | None = None,
     space: FeatureSpace | None = None,
@@ -45,6 +48,7 @@ def explore(
     levels: Sequence[float] = LEVELS,
     alpha: float | Sequence[float] | None = None,
     search: str = "scan",
+    min_shown: float = 0.2,
     repeats: int = 1,
     baseline: bool = True,
     gaming: bool = True,
@@ -61,10 +65,12 @@ def explore(
         radius: how far an applicant can misreport. With several, the verdict is for the largest.
         kappa: the gain in their chance of acceptance above which an applicant misreports.
         explainer: picks the examples; by default, 300 k-medoids.
+        lies: `"any"` counts every profile within the radius and the rules of `space`; `"table"`
+            only other rows of the table, as the paper's experiments do.
         sampler: draws models from the version space; by default, one that suits the model.
         augmentation: what applicants infer beyond the published rows.
-        space: how distance is measured.
-        metric: `"max"`, `"top5"` or `"mean"` of the boundary pairs' certainty.
+        space: how distance is measured, and which lies are possible.
+        metric: `"max"`, `"top5"` or `"mean"` of the lies' certainty.
         groups: column names, or a label for each row, to report effects by.
         strategy: `"margin"` withholds by percentile; `"targeted"` then adds rows back; or
             a `Strategy`.
@@ -76,6 +82,7 @@ def explore(
         levels: the percentages to withhold.
         alpha: absolute cut-offs on the margin score, in place of `levels`.
         search: `"scan"` measures every level, `"bisection"` only those it visits.
+        min_shown: the share of each decision's explanations that a targeted release keeps.
         repeats: samples at each level. The curve pools them.
         baseline: also measure random removal.
         gaming: also simulate applicants.
@@ -106,6 +113,7 @@ def audit(
     kappa: float = 0.3,
     seed: int = 0,
     *,
+    lies: str = "any",
     sampler: Sampler | str | None = None,
     augmentation: Augmentation | str | None = None,
     space: FeatureSpace | None = None,
@@ -151,17 +159,23 @@ def _study(
 ) -> Result:
     sampler = settings.sampler_for(population.model_class)
     checker = checker_for(sampler, population.model_class, settings.check)
+    pairs = table_pairs(population, settings.radius, settings.runtime.cache)
+    invent = settings.lies == "any"
     estimator = LeakEstimator(
         population=population,
         candidates=candidates.examples,
-        moves=table_pairs(population, settings.radius, settings.runtime.cache),
+        moves=pairs,
+        liars=find_liars(population, candidates.examples, pairs, settings.seed, invent=invent),
+        checker=checker,
         sampler=sampler,
         augmentation=settings.augmentation,
         criterion=Criterion(settings.metric, settings.kappa),
         runtime=settings.runtime,
         repeats=repeats,
     )
-    verifier = Verifier(estimator, checker)
+    verifier = Verifier(estimator)
     finding = verifier.endorsed(strategy.search(candidates.examples, estimator, verifier))
-    builder = ResultBuilder(task, candidates, estimator, verifier, finding)
+    builder = ResultBuilder(
+        task, candidates, estimator, verifier, finding, what_would_pass(finding, estimator)
+    )
     return builder.build(vars(settings))

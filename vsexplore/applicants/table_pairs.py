@@ -29,13 +29,13 @@ def table_pairs(population: Population, radii: Sequence[float], cache: Cache) ->
         return Moves.of(Pairs(**found), points, favourable, radii)
 
 
-def pair_notes(population: Population, moves: Moves) -> list[str]:
-    """What the pairs leave unseen."""
+def pair_notes(population: Population, moves: Moves, *, are_all: bool) -> list[str]:
+    """What the pairs leave unseen. `are_all` says that no lies are invented."""
     notes = []
     empty = [radius for radius, count in zip(moves.radii, moves.counts, strict=True) if count == 0]
     if empty and len(moves):
         notes.append(f"There is no boundary pair at radius {listing(empty)}, so no curve either.")
-    if 0 < len(moves) < _FEW_PAIRS:
+    if are_all and 0 < len(moves) < _FEW_PAIRS:
         notes.append(
             f"The table has only {len(moves)} boundary pair(s), so it shows little of the "
             "boundary. More rows, or a larger radius, would make the verdict firmer."
@@ -45,14 +45,14 @@ def pair_notes(population: Population, moves: Moves) -> list[str]:
     close = nearest_distances(edited.points, table.points[~table.favourable]) < moves.radius
     if close.any():
         notes.append(
-            f"The accepted rows {listing(edited.rows.index[close])} are not in the table, so no "
-            f"boundary pair counts them, but each is within {moves.radius:g} of a refused "
-            "applicant, who could copy it. Add them to the table to count that in."
+            f"The accepted rows {listing(edited.rows.index[close])} are not in the table, but each "
+            f"is within {moves.radius:g} of a refused applicant, who could copy it. Where the "
+            "rules allow that, it counts among the lies."
         )
     return notes
 
 
-def why_no_pairs(population: Population, radius: float) -> str:
+def why_no_pairs(population: Population, radius: float, *, invent: bool) -> str:
     favourable = population.table.favourable
     if favourable.all() or not favourable.any():
         return (
@@ -60,14 +60,17 @@ def why_no_pairs(population: Population, radius: float) -> str:
             "shows no boundary to protect. Check the favourable label and the cut-off, or use a "
             "table with both decisions."
         )
+    none = f"No lie within {radius:g} gets a refused applicant accepted. " * invent
     nearest = nearest_pair_distance(population.table.points, favourable, population.cells)
     if math.isinf(nearest):
-        return (
+        return none + (
             "No refused row agrees with an accepted one on all the immutable columns, so no radius "
             "gives a boundary pair. Make fewer columns immutable, or use more rows."
         )
+    if nearest < radius:
+        return none + "No boundary pair keeps to the stated directions and limits. Check those."
     step = 10.0 ** (math.floor(math.log10(nearest)) - 2)
-    return (
+    return none + (
         f"No refused row is within {radius:g} of an accepted one, so there is nothing to measure, "
         f"which is not the same as safe. A radius of {(math.floor(nearest / step) + 1) * step:.3g} "
         "or more would give pairs. Check the scale too, and that every column is a feature."

@@ -37,6 +37,7 @@ class Config:
     radius: Any  # a number, or a list of them
     kappa: float
     metric: str
+    lies: str
     seed: int
     device: str
     space: Space
@@ -46,6 +47,7 @@ class Config:
     published: str | None
     strategy: Any  # a name, or a class by `_target_`
     search: str
+    min_shown: float
     levels: Any
     alpha: Any
     repeats: int

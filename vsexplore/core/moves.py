@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import joblib
@@ -38,12 +38,14 @@ class Moves:
     """Ascending."""
     counts: tuple[int, ...]
     """The pairs within `radii[i]` are the first `counts[i]`."""
-    rows: np.ndarray  # (points,) positions in the table
+    rows: np.ndarray  # (points,) positions in the table, or -1
     points: np.ndarray  # (points, dims)
     favourable: np.ndarray  # (points,)
     first_radius: np.ndarray  # (points,) index of the smallest radius at which it is in a pair
     refused: np.ndarray  # (pairs,) indices into `points`
     accepted: np.ndarray  # (pairs,)
+    values: np.ndarray | None = None
+    """For invented lies, the profile at each point: (points, features)."""
 
     @classmethod
     def of(
@@ -83,6 +85,26 @@ class Moves:
     def digest(self) -> str:
         return str(
             joblib.hash((self.counts, self.points, self.favourable, self.refused, self.accepted))
+        )
+
+    @property
+    def invented(self) -> bool:
+        return self.values is not None
+
+    def within(self, radius: float) -> "Moves":
+        """The table pairs of a smaller radius."""
+
+        def distance(pair: int) -> float:
+            return float(np.linalg.norm(np.subtract(*self.ends(np.array([pair]))[0])))
+
+        count = bisect_left(range(len(self)), radius, key=distance)
+        return replace(
+            self,
+            radii=(radius,),
+            counts=(count,),
+            first_radius=0 * self.first_radius,
+            refused=self.refused[:count],
+            accepted=self.accepted[:count],
         )
 
     def spread(self, most: int) -> np.ndarray:

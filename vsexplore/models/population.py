@@ -1,7 +1,9 @@
 """A model bound to its table: features, decisions, groups and the class that applicants assume."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,8 @@ from vsexplore.models.decisions import Decisions, margins_of
 from vsexplore.models.ignored import ignored_columns
 from vsexplore.models.scores import Scores
 
+_COORDINATES_AT_ONCE = 1 << 19
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Population:
@@ -41,6 +45,42 @@ class Population:
     notes: tuple[str, ...]
     doubts: tuple[str, ...]
     """The notes that could hide a leak, and so rule out `safe`."""
+
+    _lock: Lock = field(default_factory=Lock)
+
+    @property
+    def can_be_asked(self) -> bool:
+        return not isinstance(self.model, Scores)
+
+    def margins_at(self, values: np.ndarray) -> np.ndarray:
+        """Of invented profiles. One that the model cannot score counts as just accepted."""
+        if not (self.can_be_asked and len(values)):
+            return np.zeros(len(values))
+        rows = self.encoding.rows(values)
+        for name, dtype in self.table.rows.dtypes.items():
+            # As the table has them, but a lie may go beyond what a narrow integer holds.
+            if dtype.kind == "f":
+                rows[name] = rows[name].astype(dtype)
+            elif dtype.kind in "iu" and (rows[name] % 1 == 0).all():
+                rows[name] = rows[name].astype("int64" if isinstance(dtype, np.dtype) else "Int64")
+        with self._lock:  # a user's model need not be safe for threads
+            margins = np.asarray(self.model.margin(rows), dtype=np.float64)
+        return np.nan_to_num(margins, posinf=1e300, neginf=-1e300)
+
+    def accepts(self, values: np.ndarray) -> np.ndarray:
+        return self.margins_at(values) >= 0
+
+    def by_values(
+        self, score: Callable[[np.ndarray], np.ndarray]
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A function of points as one of profiles."""
+        size = max(1, _COORDINATES_AT_ONCE // self.encoding.dims)
+        return lambda values: np.concatenate(
+            [
+                score(self.encoding.encode(part))
+                for part in np.split(values, range(size, len(values), size))
+            ]
+        )
 
     def digest(self) -> str:
         """A hash of the features and the decisions."""

@@ -3,25 +3,29 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from vsexplore._cache import Arrays
 from vsexplore._rows import rows_among
-from vsexplore._runtime import Runtime, child_seed
+from vsexplore._runtime import Runtime, child_seed, in_parallel
+from vsexplore.applicants.liars import Liars
 from vsexplore.certainty.bounds import RISK
-from vsexplore.certainty.metrics import METRICS, agreement, boundary_certainty
+from vsexplore.certainty.metrics import METRICS, agreement, boundary_certainty, top_count
 from vsexplore.certainty.votes import Votes, acceptance
-from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem, Sampler
+from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem, Sampler, Traits
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
 from vsexplore.models.population import Population
 from vsexplore.release.estimates import Criterion, Estimate, Release, Sample
+from vsexplore.samplers.diagnostics import rechecked
 
 _PROBES = 256
-_REMEMBERED_SAMPLES = 4
+_CLIMBED = 300
+_REMEMBERED_SAMPLES = 6
+_NO_SEARCH = "There were no draws on which to search for lies. Take more."
 _NO_MODEL = (
     "No model of the class fits the labels that the augmentation adds: near the boundary some "
     "are wrong. Use a smaller augmentation radius, or higher levels."
@@ -38,27 +42,48 @@ class LeakEstimator:
     population: Population
     candidates: Examples
     moves: Moves
+    """The table's pairs."""
+    liars: Liars
     sampler: Sampler
+    checker: Sampler | None
     augmentation: Augmentation
     criterion: Criterion
     runtime: Runtime
     repeats: int = 1
-    _estimates: dict[object, Arrays] = field(default_factory=dict)
+    _answers: dict[object, Arrays] = field(default_factory=dict)
     _draws: dict[object, Draws] = field(default_factory=dict)
 
     def estimate(self, kept: Any) -> Estimate:
-        """The leak if the candidates in the mask `kept` are published. It proves nothing."""
-        return self.measure(Sample(Release.of(kept), self.sampler, "trial"))
+        """The leak if the candidates in the mask `kept` are published, by table pairs or invented
+        lies, whichever is worse. It proves nothing."""
+        release = Release.of(kept)
+        pairs = self.measure(Sample(release, self.sampler, "trial"))
+        if len(self.liars) == 0 or pairs.beyond:
+            return pairs
+        judge = self.lie_judges[-1]
+        effort = 1 if judge is self.sampler else Traits.of(judge).pilot_effort
+        lies = self.measure_lies(Sample(release, judge, "trial", effort))
+        return pairs if len(pairs.moves) and lies.within and not pairs.upper < lies.upper else lies
 
-    def measure(self, sample: Sample, *, repeats: int = 1, risk: float = RISK) -> Estimate:
-        moves, n_radii = self.moves, len(self.moves.radii)
-        key = (self._identity(sample), repeats, risk)
-        if key not in self._estimates:
-            self._estimates[key] = self._cached(
-                sample,
-                lambda: (moves.digest, repeats, risk),
-                lambda: self._read(sample, repeats, risk),
-            )
+    @property
+    def lie_judges(self) -> list[Sampler]:
+        """The sampler that has the last word; and the other, if that one is shown less."""
+        if self.checker is None:
+            return [self.sampler]
+        return [self.sampler] * (not can_honour(self.checker, self.augmentation)) + [self.checker]
+
+    def measure(
+        self,
+        sample: Sample,
+        moves: Moves | None = None,
+        *,
+        repeats: int = 1,
+        risk: float | None = None,
+    ) -> Estimate:
+        """By default, of the table's pairs. A verdict states its `risk`, and then has its
+        diagnostics taken on the most certain moves too."""
+        moves = self.moves if moves is None else moves
+        n_radii = len(moves.radii)
         blank = {
             "table": np.full((n_radii, len(METRICS), 3), np.nan),
             "by_repeat": np.empty((0, n_radii, len(METRICS))),
@@ -66,7 +91,8 @@ class LeakEstimator:
             "worst": np.empty(0, np.intp),
             "worst_table": np.empty((0, 3)),
         }
-        arrays = self._estimates[key]
+        question = (moves.digest, repeats, risk)
+        arrays = self._answer(sample, question, lambda: self._read(sample, moves, repeats, risk))
         return Estimate(
             sample=sample,
             moves=moves,
@@ -75,11 +101,34 @@ class LeakEstimator:
             **{name: arrays.get(name, default) for name, default in blank.items()},
         )
 
+    def measure_lies(
+        self, sample: Sample, liars: Liars | None = None, *, risk: float | None = None
+    ) -> Estimate:
+        """Of the best lies, which are chosen on draws of their own."""
+        liars = self.liars if liars is None else liars
+        own = self.search_sample(sample)
+        n_climbed = max(_CLIMBED, 2 * top_count(self.criterion.metric, len(liars)))
+
+        def search() -> Arrays:
+            if (
+                len(liars) == 0
+                or in_parallel(self.draws, [own, sample])[0].diagnostics.n_draws == 0
+            ):
+                return {"lies": liars.flips, "searched": np.array(False)}
+            lies = liars.best_lies(partial(self.rho, own), n_climbed, self._seed(own))
+            return {"lies": lies, "searched": np.array(True)}
+
+        found = self._answer(own, (liars.digest, n_climbed), search)
+        estimate = self.measure(sample, liars.moves(found["lies"]), risk=risk)
+        problem = estimate.diagnostics.problem or ("" if found["searched"] else _NO_SEARCH)
+        return replace(estimate, diagnostics=replace(estimate.diagnostics, problem=problem))
+
+    def search_sample(self, like: Sample) -> Sample:
+        return replace(like, purpose="lie search", effort=Traits.of(like.sampler).pilot_effort)
+
     def rho(self, sample: Sample, points: np.ndarray) -> np.ndarray:
         """The share of the draws that accept each point."""
-        return self._cached(
-            sample, lambda: points, lambda: {"rho": acceptance(self.draws(sample), points)}
-        )["rho"]
+        return acceptance(self.draws(sample), points)
 
     @cached_property
     def scene(self) -> Scene:
@@ -123,16 +172,21 @@ class LeakEstimator:
     def _identity(self, sample: Sample) -> tuple[object, ...]:
         return id(sample.sampler), self._seed(sample), sample.release.alpha, sample.effort
 
-    def _cached(
-        self, sample: Sample, question: Callable[[], object], answer: Callable[[], Arrays]
-    ) -> Arrays:
-        if self.runtime.cache.directory is None:
-            return answer()
-        evidence = self.evidence(sample.release, sample.sampler)
-        known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
-        settings = (self._seed(sample), sample.effort, self.moves.digest, self.runtime.device.type)
-        key = (sample.sampler, *known, self.population.encoding.stretch, *settings, question())
-        return self.runtime.cache.arrays("estimates", key, answer)
+    @cached_property
+    def _probes(self) -> np.ndarray:
+        moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
+        return moves.ends(moves.spread(_PROBES)) * self.population.encoding.stretch
+
+    def _answer(self, sample: Sample, question: object, compute: Callable[[], Arrays]) -> Arrays:
+        """Computed once in a run, and once for all runs that share a cache."""
+        own_key, cache = (self._identity(sample), question), self.runtime.cache
+        if own_key not in self._answers:
+            evidence = self.evidence(sample.release, sample.sampler)
+            known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
+            space = (self.population.encoding.stretch, self._probes, self.runtime.device.type)
+            key = (sample.sampler, *known, *space, self._seed(sample), sample.effort, question)
+            self._answers[own_key] = cache.arrays("estimates", key, compute)
+        return self._answers[own_key]
 
     def _draw(self, sample: Sample) -> Draws:
         """Samplers work in the prior's coordinates, and all else in those of distance."""
@@ -140,11 +194,10 @@ class LeakEstimator:
             self.evidence(sample.release, sample.sampler),
             self.population.encoding.stretch,
         )
-        probes = self.moves.ends(self.moves.spread(_PROBES)) * stretch
         problem = Problem(
             evidence.stretched(stretch),
             self.population.model_class,
-            probes,
+            self._probes,
             sample.effort,
             self.runtime.device,
         )
@@ -159,22 +212,30 @@ class LeakEstimator:
         sample.sampler.sample(replace(problem, evidence=plain, effort=0.01), 0)
         return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, _NO_MODEL))
 
-    def _read(self, sample: Sample, repeats: int, risk: float) -> Arrays:
-        if len(moves := self.moves) == 0:
+    def _read(self, sample: Sample, moves: Moves, repeats: int, risk: float | None) -> Arrays:
+        if len(moves) == 0:
             return {"n_draws": np.array(0), "ess": np.array(0)}
         draws, evidence = self.draws(sample), self.evidence(sample.release, sample.sampler)
         diagnostics = draws.diagnostics
-        found = {name: np.array(x) for name, x in asdict(diagnostics).items() if x is not None}
         if diagnostics.n_draws < max(2, repeats) or not diagnostics.ess > 0:
-            return found | {"problem": np.array(diagnostics.problem or "There were too few draws.")}
+            problem = diagnostics.problem or "There were too few draws."
+            return _as_arrays(replace(diagnostics, problem=problem))
 
         votes = Votes.cast(draws, moves.points, repeats)
         # A tolerance lets models miss rows, but applicants who were told a decision know it.
         n_exact = max(len(evidence.points) - evidence.n_tolerated, len(evidence.names))
         if len(tolerated := evidence.points[n_exact:]):
             votes.settle(rows_among(moves.points, tolerated), moves.favourable)
-        certainty = boundary_certainty(moves, votes, diagnostics.ess, risk)
+        certainty = boundary_certainty(moves, votes, diagnostics.ess, risk or RISK)
+        if risk is not None and len(draws.chains):
+            diagnostics = rechecked(draws, moves.ends(certainty.worst))
+            certainty = boundary_certainty(moves, votes, diagnostics.ess, risk)
+        found = _as_arrays(diagnostics)
         parts = [votes.repeat(index) for index in range(repeats)] if repeats > 1 else []
         by_repeat = [boundary_certainty(moves, part, part.n_draws) for part in parts]
         found["by_repeat"] = np.array([each.table[..., 0] for each in by_repeat or [certainty]])
         return found | {"agreement": agreement(moves, votes)} | vars(certainty)
+
+
+def _as_arrays(diagnostics: Diagnostics) -> Arrays:
+    return {name: np.array(x) for name, x in asdict(diagnostics).items() if x is not None}

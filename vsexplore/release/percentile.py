@@ -1,6 +1,6 @@
 """The percentile rule: the levels of margin-distancing, and the first that is safe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from vsexplore.release.verifier import Finding, Verifier
 LEVEL_ROLE = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
+_HIGHER_LEVELS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,56 +28,95 @@ class Percentile:
     baseline: bool
 
     def search(self, candidates: Examples, estimator: LeakEstimator, verifier: Verifier) -> Finding:
-        releases = self._releases(candidates, estimator.population.table)
+        releases, beyond = self._releases(candidates, estimator.population.table)
         levels, measured = range(len(releases)), {}
 
-        def is_promising(level: int) -> bool:
+        def pairs_pass(level: int) -> bool:
             sample = Sample(releases[level], estimator.sampler, LEVEL_ROLE, estimator.repeats)
-            measured[level] = estimator.measure(sample, repeats=estimator.repeats)
-            return verifier.is_promising(measured[level])
+            pairs = measured[level] = estimator.measure(sample, repeats=estimator.repeats)
+            return verifier.is_promising(pairs) if len(pairs.moves) else len(estimator.liars) > 0
+
+        def all_pass(level: int) -> bool:
+            if not pairs_pass(level):
+                return False
+            lies = verifier.look_at_lies(releases[level])
+            return lies is None or verifier.is_promising(lies)
 
         first: int | None = 0
         if self.bisection:
-            with stage("Bisecting the levels"):
-                first = bisect(is_promising, len(levels))
+            first = bisect(all_pass, len(levels))
         else:
             with stage("Measuring each level", len(levels)) as advance:
-                in_parallel(lambda level: (is_promising(level), advance()), levels)
-        hopeful = filter(is_promising, () if first is None else levels[first:])
-        findings = (verifier.verify(releases[level]) for level in hopeful)
-        safe = next((finding for finding in findings if finding.is_safe), None)
+                in_parallel(lambda level: (pairs_pass(level), advance()), levels)
+        hopeful = filter(pairs_pass, () if first is None else levels[first:])
+        safe = _first_safe(verifier.verify(releases[level]) for level in hopeful)
         visited = [measured[level] for level in sorted(measured)]
+        if safe is None and len(estimator.liars):
+            safe = _first_safe(_second_looks(visited, verifier))
         return replace(
             safe or _best_failure(visited, verifier, is_whole=len(visited) == len(levels)),
             levels=visited,
             is_scan=not self.bisection,
             baseline=_at_random(visited, estimator) if self.baseline else (),
+            beyond_levels=beyond,
             details={"strategy": "margin"},
         )
 
-    def _releases(self, candidates: Examples, table: Examples) -> list[Release]:
-        """The release at each level, the largest first."""
+    def _releases(
+        self, candidates: Examples, table: Examples
+    ) -> tuple[list[Release], list[Release]]:
+        """The release at each level, the largest first; and those at some higher levels."""
         if self.alpha is not None:
             releases = [Release.of(np.abs(candidates.margins) > cut, cut) for cut in self.alpha]
             by_size = {len(release): release for release in reversed(releases)}
-            return list(by_size.values())[::-1]
+            return list(by_size.values())[::-1], []
         ranks = margin_ranks(candidates.points, candidates.margins, table.points, table.favourable)
-        return [
-            Release(keep_furthest(candidates.favourable, ranks, pct), pct) for pct in self.levels
+        higher = [float(pct) for pct in range(5, 100, 5) if pct > self.levels[-1]][-_HIGHER_LEVELS:]
+        releases = [
+            Release(keep_furthest(candidates.favourable, ranks, pct), pct)
+            for pct in (*self.levels, *higher)
         ]
+        return releases[: len(self.levels)], releases[len(self.levels) :]
+
+
+def _first_safe(findings: Iterable[Finding]) -> Finding | None:
+    return next((finding for finding in findings if finding.is_safe), None)
+
+
+def _last_word(level: Estimate, verifier: Verifier) -> Estimate:
+    """The estimate that rules the level out most clearly; else the latest that does not pass."""
+    own = [level, *(each for _, each in verifier.record if each.release is level.release)]
+    failing = [each for each in own if not each.within] or own
+    return max(
+        (each for each in own if each.beyond), key=lambda each: each.lower, default=failing[-1]
+    )
+
+
+def _second_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
+    """Verdicts on the levels that rough estimates leave open."""
+    for level in visited:
+        tried = any(
+            role in ("verdict", "check", "lies")
+            for role, each in verifier.record
+            if each.release is level.release
+        )
+        if not (tried or _last_word(level, verifier).beyond):
+            lies = verifier.look_at_lies(level.release)
+            if lies and not (lies.beyond or lies.diagnostics.problem or level.diagnostics.problem):
+                yield verifier.verify(level.release, pilots=False)
 
 
 def _best_failure(visited: Sequence[Estimate], verifier: Verifier, *, is_whole: bool) -> Finding:
-    def last_word(estimate: Estimate) -> Estimate:
-        """Any estimate that rules the level out; else the latest."""
-        own = [estimate, *(each for _, each in verifier.record if each.release is estimate.release)]
-        return next((each for each in own if each.beyond), own[-1])
-
-    estimates = list(map(last_word, visited))
-    undecided = [estimate for estimate in estimates if not estimate.beyond]
-    best = min(reversed(undecided or estimates), key=lambda x: np.nan_to_num(x.upper, nan=np.inf))
-    verdict = "unsafe" if is_whole and not undecided else "inconclusive"
-    return Finding(verdict, best.release, [best])
+    while True:  # until the best level has had its lies measured, which may show it to be worse
+        estimates = [_last_word(level, verifier) for level in visited]
+        undecided = [estimate for estimate in estimates if not estimate.beyond]
+        best = min(
+            reversed(undecided or estimates), key=lambda x: np.nan_to_num(x.upper, nan=np.inf)
+        )
+        n_taken = len(verifier.record)
+        if verifier.look_at_lies(best.release) is None or len(verifier.record) == n_taken:
+            verdict = "unsafe" if is_whole and not undecided else "inconclusive"
+            return Finding(verdict, best.release, [best] if len(best.moves) else [])
 
 
 def _at_random(visited: Sequence[Estimate], estimator: LeakEstimator) -> list[Estimate]:

@@ -5,13 +5,15 @@ one set of draws prices every withheld row at once, and rows are added back, che
 too few draws survive and new ones are needed.
 
 Good releases withhold rows on one side of the boundary only, and adding rows back seldom changes
-which. So the search starts from the percentile rule's release and from each class alone. Swaps
-then withhold a few more rows of the best one, and refill it.
+which. So the search starts from the percentile rule's release, and from each class with as little
+of the other as must be shown. Swaps then withhold a few more rows of the best one, and refill it.
 """
 
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
 from itertools import islice
 from typing import ClassVar
 
@@ -22,8 +24,9 @@ from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, in_parallel
 from vsexplore.certainty.bounds import risk_of_attempt
 from vsexplore.certainty.metrics import boundary_certainty, top_count
-from vsexplore.certainty.votes import Votes
-from vsexplore.core import Draws, Examples, Traits
+from vsexplore.certainty.votes import Votes, acceptance
+from vsexplore.core import Draws, Examples, Moves, Traits
+from vsexplore.explain.margin import margin_ranks
 from vsexplore.release.estimates import Release, Sample
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.percentile import Percentile
@@ -34,6 +37,7 @@ _LEAST_SURVIVING = 0.25
 _SWAP_ROUNDS = 6
 _SWAPS_PER_ROUND = 2
 _MAX_ATTEMPTS = 4
+_CLIMBED = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,8 @@ class _Path:
 @dataclass(frozen=True)
 class Targeted:
     percentile: Percentile
+    min_shown: float
+    """The share of each class that stays on show, unless the percentile rule keeps less."""
 
     needs_exact: ClassVar[bool] = True
 
@@ -70,9 +76,18 @@ class Targeted:
         found = self.percentile.search(candidates, estimator, verifier)
         start = found.release.kept & found.is_safe
         found.details["n_released_by_margin"] = int(start.sum()) if found.is_safe else None
-        if start.all() or len(estimator.moves) == 0:
+        if start.all() or len(estimator.moves) + len(estimator.liars) == 0:
             return found
-        for path in islice(_Search(estimator, verifier).wider_than(start), _MAX_ATTEMPTS):
+        sides = (candidates.favourable, ~candidates.favourable)
+        least = [
+            min(
+                math.ceil(Fraction(str(self.min_shown)) * int(side.sum())),
+                int((start if found.is_safe else side)[side].sum()),
+            )
+            for side in sides
+        ]
+        search = _Search(estimator, verifier, list(zip(sides, least, strict=True)))
+        for path in islice(search.wider_than(start), _MAX_ATTEMPTS):
             if (wider := verifier.verify(path.kept)).is_safe:
                 details = found.details | {"strategy": "targeted"}
                 return replace(
@@ -89,12 +104,16 @@ class Targeted:
 class _Search:
     estimator: LeakEstimator
     verifier: Verifier
+    floors: list[tuple[np.ndarray, int]]
+    """Each class's mask, and how many of it a release must show."""
 
     def wider_than(self, start: np.ndarray) -> Iterator[_Path]:
         """Larger releases that look safe, the largest first."""
-        favourable, to_beat = self.estimator.candidates.favourable, int(start.sum())
+        to_beat, least = int(start.sum()), self._least_shown()
         with stage("Adding rows back"):
-            starts = [_Path(kept) for kept in (start, favourable, ~favourable)]
+            starts = [
+                _Path(kept) for kept in (start | least, *(side | least for side, _ in self.floors))
+            ]
             paths = in_parallel(lambda path: self.fill(path, "fill"), starts)
         if Traits.of(self.estimator.sampler).cheap:
             with stage("Swapping rows", _SWAP_ROUNDS) as advance:
@@ -108,10 +127,22 @@ class _Search:
         """The releases along the paths that look safe on new draws, the largest first."""
         steps = {step.kept.tobytes(): step for path in paths for step in path.retreats()}
         for step in sorted(steps.values(), key=len, reverse=True):
-            if len(step) > to_beat and self.verifier.is_promising(
-                self.estimator.estimate(step.kept)
+            shows_both = all(step.kept[side].sum() >= least for side, least in self.floors)
+            if (
+                len(step) > to_beat
+                and shows_both
+                and self.verifier.is_promising(self.estimator.estimate(step.kept))
             ):
                 yield step
+
+    def _least_shown(self) -> np.ndarray:
+        """The floor of each class, furthest from the boundary."""
+        candidates, table = self.estimator.candidates, self.estimator.population.table
+        ranks = margin_ranks(candidates.points, candidates.margins, table.points, table.favourable)
+        furthest, kept = np.argsort(-ranks), np.zeros(len(ranks), dtype=bool)
+        for side, least in self.floors:
+            kept[furthest[side[furthest]][:least]] = True
+        return kept
 
     def fill(self, path: _Path, purpose: str) -> _Path:
         """The path, continued with all the rows that still fit."""
@@ -128,7 +159,8 @@ class _Search:
     def swaps(self, path: _Path, turn: int) -> list[_Path]:
         """Refills of a release from which some rows near the boundary were taken out."""
         nearest = np.argsort(np.abs(self.estimator.candidates.margins))
-        near = nearest[path.kept[nearest]][: 2 * int((~path.kept).sum()) + 4]
+        spare = path.kept & ~self._least_shown()
+        near = nearest[spare[nearest]][: 2 * int((~path.kept).sum()) + 4]
 
         def refill(attempt: int) -> _Path:
             purpose = f"swap {turn} {attempt}"
@@ -142,15 +174,19 @@ class _Search:
         n, ess = draws.diagnostics.n_draws, draws.diagnostics.ess
         if n < 2 or not ess > 0:
             return [], True
-        limit = self._limit(ess)
-        splits, fits = self._splits(draws), self._fits(draws, withheld)
-        top = top_count(self.estimator.criterion.metric, splits.shape[1])
+        limit, fits = self._limit(ess), self._fits(draws, withheld)
+        splits = [self._splits(draws, moves) for moves in self._watched(draws) if len(moves)]
+        tops = [top_count(self.estimator.criterion.metric, each.shape[1]) for each in splits]
 
         alive, waiting = np.ones(n, dtype=bool), np.ones(len(withheld), dtype=bool)
         added: list[int] = []
-        totals, counts = fits @ splits, fits.sum(axis=1)
+        totals, counts = [fits @ each for each in splits], fits.sum(axis=1)
         while waiting.any():
-            pi = np.partition(totals, -top, axis=1)[:, -top:].mean(axis=1) / counts.clip(min=1)
+            worst = [
+                np.partition(total, -top, axis=1)[:, -top:].mean(axis=1)
+                for total, top in zip(totals, tops, strict=True)
+            ]
+            pi = np.max(worst, axis=0) / counts.clip(min=1)
             cost = np.where(waiting & (counts >= n * _LEAST_SURVIVING**2), pi, np.inf)
             best = int(cost.argmin())
             if cost[best] > limit:
@@ -161,24 +197,31 @@ class _Search:
             alive[lost] = False
             if alive.mean() < _LEAST_SURVIVING:
                 return added, False
-            totals -= fits[:, lost] @ splits[lost]
+            for total, each in zip(totals, splits, strict=True):
+                total -= fits[:, lost] @ each[lost]
             counts -= fits[:, lost].sum(axis=1)
         return added, True
 
     def _limit(self, ess: float) -> float:
         """Kappa, less room for the verdict's bound and for one more standard error of luck."""
-        kappa, effort = (
-            self.estimator.criterion.kappa,
-            Traits.of(self.estimator.sampler).verdict_effort,
-        )
-        tail = risk_of_attempt(self.verifier.attempts + 1) / (2 * len(self.estimator.moves))
+        estimator, kappa = self.estimator, self.estimator.criterion.kappa
+        n_moves = max(len(estimator.moves), len(estimator.liars))
+        tail = risk_of_attempt(self.verifier.attempts + 1) / (2 * n_moves)
+        effort = Traits.of(estimator.sampler).verdict_effort
         return kappa - (1 - ndtri(tail)) * math.sqrt(kappa * (1 - kappa) / (ess * effort))
 
-    def _splits(self, draws: Draws) -> np.ndarray:
-        """(draws, pairs): a draw's vote on a pair's accepted row, less that on its refused."""
-        moves, most = self.estimator.moves, _WATCHED_PAIRS[self.estimator.criterion.metric]
-        pairs = moves.spread(most)
-        if self.estimator.criterion.metric == "max" and len(moves) > most:
+    def _watched(self, draws: Draws) -> Iterator[Moves]:
+        """The table's pairs, and the best lies against these draws."""
+        yield self.estimator.moves
+        if len(liars := self.estimator.liars):
+            seed = child_seed(self.estimator.runtime.seed, "watched lies")
+            yield liars.moves(liars.best_lies(partial(acceptance, draws), _CLIMBED, seed))
+
+    def _splits(self, draws: Draws, moves: Moves) -> np.ndarray:
+        """(draws, moves): a draw's vote on a move's accepted end, less that on its refused."""
+        metric = self.estimator.criterion.metric
+        pairs = moves.spread(most := _WATCHED_PAIRS[metric])
+        if metric == "max" and len(moves) > most:
             votes = Votes.cast(draws, moves.points)
             pairs = boundary_certainty(moves, votes, votes.n_draws, n_worst=most).worst
         rows, ends = np.unique([moves.refused[pairs], moves.accepted[pairs]], return_inverse=True)

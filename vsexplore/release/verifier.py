@@ -1,7 +1,7 @@
 """Confirming a release on draws that played no part in choosing it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from vsexplore._progress import stage
 from vsexplore.certainty.bounds import RISK, risk_of_attempt
-from vsexplore.core import Sampler, Traits
+from vsexplore.core import Traits
 from vsexplore.errors import VsexploreError
 from vsexplore.release.estimates import Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
+
+_LIE_PILOT = "lies pilot"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Finding:
     is_scan: bool = False
     """Whether the search set out to measure every level."""
     baseline: Sequence[Estimate] = ()
+    beyond_levels: Sequence[Release] = ()
+    """Smaller releases than any tried, for advice."""
     details: dict[str, Any] = field(default_factory=dict)
     """Further entries for the summary."""
 
@@ -34,17 +38,16 @@ class Finding:
     def is_safe(self) -> bool:
         return self.verdict == "safe"
 
-    @property
-    def curve(self) -> Sequence[Estimate]:
-        return self.levels or self.estimates[:1]
-
 
 @dataclass(eq=False)
 class Verifier:
-    """Holds the whole run's chance of a false `safe` to `RISK`, however many releases it tries."""
+    """Holds the whole run's chance of a false `safe` to `RISK`, however many releases it tries.
+
+    A safe release passes every bound. If it leaks, the bound on that leak must be wrong, so each
+    bound of one attempt may take all of that attempt's risk.
+    """
 
     estimator: LeakEstimator
-    checker: Sampler | None
     attempts: int = 0
     record: list[tuple[str, Estimate]] = field(default_factory=list)
     """Every estimate taken, with its role."""
@@ -52,33 +55,49 @@ class Verifier:
 
     def is_promising(self, estimate: Estimate) -> bool:
         """Whether a verdict's narrower bound would pass, going by a search's estimate."""
-        effort = Traits.of(estimate.sample.sampler).verdict_effort
-        bound = estimate.value + (estimate.upper - estimate.value) / math.sqrt(effort)
+        sample = estimate.sample
+        more = Traits.of(sample.sampler).verdict_effort / min(sample.effort, 1)
+        bound = estimate.value + (estimate.upper - estimate.value) / math.sqrt(more)
         return not estimate.diagnostics.problem and bound <= estimate.criterion.kappa
 
-    def pilot(self, release: Release) -> Estimate:
-        """A rough estimate by the sampler that has the last word."""
-        sampler = self.checker or self.estimator.sampler
-        effort = Traits.of(sampler).pilot_effort
-        return self.estimator.measure(Sample(release, sampler, "pilot", effort))
+    def pilot(self, release: Release) -> Sample:
+        """A few draws by the sampler that has the last word."""
+        sampler = self.estimator.checker or self.estimator.sampler
+        return Sample(release, sampler, "pilot", Traits.of(sampler).pilot_effort)
 
-    def verify(self, kept: Any) -> Finding:
-        """Judge the candidates in the mask `kept`. Each attempt gets less of the risk."""
+    def look_at_lies(self, release: Release) -> Estimate | None:
+        """A rough estimate of the invented lies; None if nobody is in reach."""
+        if len(self.estimator.liars) == 0:
+            return None
+        for role, estimate in self.record:
+            if role == _LIE_PILOT and estimate.release is release:
+                return estimate
+        with stage(f"Searching for lies against {len(release):,} rows"):
+            self.record.append((_LIE_PILOT, self.estimator.measure_lies(self.pilot(release))))
+        return self.record[-1][1]
+
+    def verify(self, kept: Any, *, pilots: bool = True) -> Finding:
+        """Judge the candidates in the mask `kept`. Each attempt gets less of the risk.
+
+        Giving up early cannot make a false `safe`, so `pilots` spend none of it.
+        """
         release = Release.of(kept)
+        if pilots and (poor := self._poor_pilot(release)):
+            return Finding("unsafe" if poor.beyond else "inconclusive", release, [poor])
+        self.attempts += 1
+        risk, estimates = risk_of_attempt(self.attempts), []
         with stage(f"Confirming a release of {len(release):,} rows"):
-            # Giving up early cannot make a false `safe`, so a pilot spends none of the risk.
-            if self.checker is not None:
-                self.record.append(("pilot", pilot := self.pilot(release)))
-                if not pilot.value <= pilot.criterion.kappa:
-                    return Finding("unsafe" if pilot.beyond else "inconclusive", release, [pilot])
-            self.attempts += 1
-            return self._judge(release, f"{{}} {self.attempts}", risk_of_attempt(self.attempts))
+            for estimate in self._bounds(release, f"{{}} {self.attempts}", risk):
+                estimates.append(estimate)
+                if estimate.beyond or (pilots and not estimate.within):
+                    break
+        return self._finding(release, estimates)
 
     def _audit(self) -> Finding:
         """Judge all the candidates together. That is no choice, so it takes all of the risk."""
         release = Release.of(np.ones(len(self.estimator.candidates), dtype=bool))
         with stage(f"Judging a release of {len(release):,} rows"):
-            return self._judge(release, "audit {}", RISK, thorough=True)
+            return self._finding(release, list(self._bounds(release, "audit {}", RISK)))
 
     def endorsed(self, finding: object) -> Finding:
         """A strategy's finding, which is safe only if it was confirmed and nothing is in doubt."""
@@ -89,23 +108,46 @@ class Verifier:
         in_doubt = finding.is_safe and self.estimator.population.doubts
         return replace(finding, verdict="inconclusive") if in_doubt else finding
 
-    def _judge(
-        self, release: Release, purpose: str, risk: float, *, thorough: bool = False
-    ) -> Finding:
-        """Stops at the first bound that fails or, if `thorough`, that shows a leak."""
-        panel = [("verdict", self.estimator.sampler, self.estimator.repeats)]
-        panel += [("check", self.checker, 1)] if self.checker else []
-        estimates = []
-        for role, sampler, repeats in panel:
-            effort = Traits.of(sampler).verdict_effort * repeats
-            sample = Sample(release, sampler, purpose.format(role), effort)
-            estimates.append(estimate := self.estimator.measure(sample, risk=risk))
+    def _poor_pilot(self, release: Release) -> Estimate | None:
+        if self.estimator.checker is not None and len(self.estimator.moves):
+            with stage(f"Taking a quick look at {len(release):,} rows"):
+                self.record.append(("pilot", pairs := self.estimator.measure(self.pilot(release))))
+            if not pairs.value <= pairs.criterion.kappa:
+                return pairs
+        lies = self.look_at_lies(release)
+        return None if lies is None or self.is_promising(lies) else lies
+
+    def _bounds(self, release: Release, purpose: str, risk: float) -> Iterator[Estimate]:
+        for role, estimate in verdict_estimates(self.estimator, release, purpose, risk):
             self.record.append((role, estimate))
-            if estimate.beyond:
-                return Finding("unsafe", release, estimates)
-            if not (estimate.within or thorough):
-                break
-        if not all(estimate.within for estimate in estimates):
+            yield estimate
+
+    def _finding(self, release: Release, estimates: Sequence[Estimate]) -> Finding:
+        if any(estimate.beyond for estimate in estimates):
+            return Finding("unsafe", release, estimates)
+        if not (estimates and all(estimate.within for estimate in estimates)):
             return Finding("inconclusive", release, estimates)
         self._confirmed.append(release)
         return Finding("safe", release, estimates)
+
+
+def verdict_estimates(
+    estimator: LeakEstimator,
+    release: Release,
+    purpose: str,
+    risk: float,
+    radius: float | None = None,
+) -> Iterator[tuple[str, Estimate]]:
+    """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`."""
+    pairs, liars = estimator.moves, estimator.liars
+    if radius is not None:
+        pairs, liars = pairs.within(radius), liars.within(radius, estimator.runtime.seed)
+    panel = [("verdict", estimator.sampler, estimator.repeats)]
+    panel += [("check", estimator.checker, 1)] if estimator.checker else []
+    for role, sampler, repeats in panel:
+        effort = Traits.of(sampler).verdict_effort * repeats
+        sample = Sample(release, sampler, purpose.format(role), effort)
+        if len(pairs):
+            yield role, estimator.measure(sample, pairs, risk=risk)
+        if len(liars) and any(sampler is judge for judge in estimator.lie_judges):
+            yield "lies", estimator.measure_lies(sample, liars, risk=risk)

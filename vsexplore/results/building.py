@@ -13,10 +13,11 @@ import pandas as pd
 
 from vsexplore._progress import stage
 from vsexplore.applicants.gaming import Scenario, play_out
+from vsexplore.applicants.liars import could_flip
 from vsexplore.applicants.table_pairs import pair_notes
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.candidates import Candidates
-from vsexplore.release.estimates import Estimate, Release
+from vsexplore.release.estimates import Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding, Verifier
 from vsexplore.results import tables, wording
@@ -49,25 +50,33 @@ class ResultBuilder:
     estimator: LeakEstimator
     verifier: Verifier
     finding: Finding
+    advice: Estimate | None
 
     def build(self, settings: Mapping[str, Any]) -> Result:
         """`settings` are the study's keywords. They are recorded, and choose the extra tables."""
         anchors, margin_width = settings["anchors"], settings["margin_width"]
         estimator, finding, examples = self.estimator, self.finding, self.candidates.examples
         population, chosen = estimator.population, self._chosen
-        extras = tables.estimate_tables(finding, self.verifier.record)
-        if riskiest := self._riskiest:
+        curve = (
+            finding.levels
+            or self._on_release(invented=False)[:1]
+            or [estimator.measure(self.verifier.pilot(finding.release))]
+        )
+        extras = tables.estimate_tables(finding, curve, self.verifier.record)
+        if riskiest := self._riskiest(invented=False):
             extras["pairs"] = tables.riskiest_pairs(population, riskiest)
+        if riskiest := self._riskiest(invented=True):
+            extras["riskiest_lies"] = tables.riskiest_lies(estimator.liars, riskiest)
         with stage("Working out who is affected"):
             extras |= access_tables(
                 estimator, chosen, self.candidates.positions, anchors, margin_width
             )
-            if settings["gaming"] and len(estimator.moves):
+            if settings["gaming"] and len(estimator.moves) + len(estimator.liars):
                 extras["gaming"] = self._gaming()
         why = wording.why_withheld(finding)
         return Result(
             summary=self._summary(margin_width) | {"record": self._record(settings)},
-            curve=tables.curve(finding.curve),
+            curve=tables.curve(curve),
             release=tables.published(population.decisions, examples[chosen.kept]),
             withheld=tables.withheld(population.decisions, examples[~chosen.kept], why),
             tables=extras,
@@ -78,54 +87,80 @@ class ResultBuilder:
         release = self.finding.release
         return release if self.finding.is_safe else Release.of(np.zeros_like(release.kept))
 
-    @property
-    def _riskiest(self) -> Estimate | None:
-        measured = [estimate for estimate in self.finding.estimates if len(estimate.worst)]
+    def _on_release(self, *, invented: bool) -> list[Estimate]:
+        """The estimates of one kind that the finding rests on; else the latest of its release."""
+        finding = self.finding
+        taken = [*finding.levels, *(estimate for _, estimate in self.verifier.record)]
+        others = [each for each in taken if each.release is finding.release and len(each.moves)]
+        own, others = (
+            [x for x in group if x.moves.invented == invented]
+            for group in (finding.estimates, others)
+        )
+        return own or others[-1:]
+
+    def _riskiest(self, *, invented: bool) -> Estimate | None:
+        measured = [each for each in self._on_release(invented=invented) if len(each.worst)]
         return max(measured, key=lambda estimate: estimate.value, default=None)
 
     def _gaming(self) -> pd.DataFrame:
-        estimator, last = self.estimator, self.finding.estimates[-1]
-        everything = np.ones_like(last.release.kept)
-        whole = last if last.release.kept.all() else self.verifier.pilot(Release.of(everything))
-        estimates = {
-            self.task.whole: whole,
-            **({self.task.safe: last} if self.finding.is_safe else {}),
-            "no release": self.verifier.pilot(Release.of(~everything)),
+        estimator, finding, pilot = self.estimator, self.finding, self.verifier.pilot
+        everything = np.ones_like(finding.release.kept)
+        last = finding.estimates[-1].sample
+        samples = {
+            self.task.whole: last if last.release.kept.all() else pilot(Release.of(everything)),
+            **({self.task.safe: last} if finding.is_safe else {}),
+            "no release": pilot(Release.of(~everything)),
         }
-        scenarios = {
-            name: Scenario(
-                estimator.scene.pool[estimator.shown(each.release)],
-                None if np.isnan(each.value) else partial(estimator.rho, each.sample),
-            )
-            for name, each in estimates.items()
-        }
+
+        def scenario(sample: Sample) -> Scenario:
+            shown = estimator.scene.pool[estimator.shown(sample.release)]
+            rough = sample if sample.purpose == "pilot" else estimator.search_sample(sample)
+            rho, rough_rho = (partial(estimator.rho, each) for each in (sample, rough))
+            used = (sample, rough) if estimator.liars.invent else (sample,)
+            has_draws = all(estimator.draws(each).diagnostics.n_draws for each in used)
+            return Scenario(shown, rho if has_draws else None, rough_rho)
+
+        scenarios = {name: scenario(sample) for name, sample in samples.items()}
         kappa, seed = estimator.criterion.kappa, estimator.runtime.seed
-        return play_out(estimator.population, estimator.moves, scenarios, kappa, seed)
+        return play_out(estimator.liars, estimator.moves, scenarios, kappa, seed)
 
     def _summary(self, margin_width: float | None) -> dict[str, Any]:
         estimator, finding, examples = self.estimator, self.finding, self.candidates.examples
         population, moves, chosen = estimator.population, estimator.moves, self._chosen
-        rests_on_one = len(moves) and (self.finding.is_safe or not finding.levels)
+        liars, rests_on_one = estimator.liars, finding.is_safe or not finding.levels
+        figures = [
+            (each.moves.invented, tables.estimate_row(each))
+            for each in finding.estimates
+            if rests_on_one
+        ]
+        pairs, lies = (self._riskiest(invented=invented) for invented in (False, True))
+        advice = self.advice and tables.estimate_row(self.advice) | {
+            "radius": self.advice.moves.radius
+        }
         return {
             "task": self.task.name,
             "verdict": finding.verdict,
-            "reason": wording.reason(finding, estimator, self.task.noun),
+            "reason": wording.reason(finding, estimator, self.task.noun, self.advice),
             "kappa": estimator.criterion.kappa,
             "metric": estimator.criterion.metric,
             "radius": moves.radius,
+            "lies": "any" if liars.invent else "table",
             "n_explanations": len(examples),
             "n_released": len(chosen),
             "n_published_earlier": len(population.published),
             "omitted_pct": chosen.omitted_pct if self.finding.is_safe else None,
-            "certainty": [tables.estimate_row(each) for each in finding.estimates if rests_on_one],
-            "pairs_shown_for": self._riskiest and tables.estimate_row(self._riskiest),
+            "certainty": [row for invented, row in figures if not (invented and len(moves))],
+            "lie_certainty": [row for invented, row in figures if invented],
+            "pairs_shown_for": pairs and tables.estimate_row(pairs),
+            "lies_shown_for": lies and tables.estimate_row(lies),
+            "would_pass": advice,
             "anchors_counted": isinstance(estimator.augmentation, Anchors),
             **finding.details,
-            "assumptions": wording.assumptions(estimator, self.verifier.checker),
+            "assumptions": wording.assumptions(estimator),
             "notes": [
                 *population.notes,
                 *self.candidates.notes,
-                *pair_notes(population, moves),
+                *pair_notes(population, moves, are_all=not liars.invent),
                 *(wording.release_notes(examples[chosen.kept]) if self.finding.is_safe else []),
             ],
             "model": {
@@ -136,6 +171,7 @@ class ResultBuilder:
                 "n_rows": len(population.table),
                 "n_refused": int((~population.table.favourable).sum()),
                 "n_pairs": len(moves),
+                "n_could_flip": int(could_flip(liars, moves).sum()),
                 "features": population.encoding.describe(),
                 "margin_region": wording.margin_region(moves.radius, margin_width),
             },
@@ -143,7 +179,7 @@ class ResultBuilder:
 
     def _record(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """What a reader needs to repeat the run."""
-        runtime, checker = self.estimator.runtime, self.verifier.checker
+        runtime, checker = self.estimator.runtime, self.estimator.checker
         used = {
             "sampler": self.estimator.sampler,
             "check": checker or False,

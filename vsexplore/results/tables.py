@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vsexplore.applicants.liars import Liars
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.certainty.search import difference_table
 from vsexplore.core import Examples, Traits
+from vsexplore.data.encoding import Encoding
 from vsexplore.models.decisions import Decisions
 from vsexplore.models.population import Population
 from vsexplore.release.estimates import Estimate
@@ -50,14 +52,14 @@ def estimate_row(estimate: Estimate) -> dict[str, Any]:
 
 
 def estimate_tables(
-    finding: Finding, record: Sequence[tuple[str, Estimate]]
+    finding: Finding, estimates: Sequence[Estimate], record: Sequence[tuple[str, Estimate]]
 ) -> dict[str, pd.DataFrame]:
-    """All else that the estimates say. Tables that would be empty are left out."""
-    estimates = finding.curve
-    if len(estimates[0].moves) == 0:
-        return {}
+    """All else that the curve's estimates and the record say. Empty tables are left out."""
     radii = estimates[0].moves.radii
-    taken = [*((LEVEL_ROLE, estimate) for estimate in finding.levels), *record]
+    estimates = [estimate for estimate in estimates if len(estimate.moves)]
+    levels = estimates if finding.levels else []
+    taken = [*((LEVEL_ROLE, estimate) for estimate in levels), *record]
+    lies = {each.release: each for _, each in record if each.moves.invented}
     diagnostics = [
         {"role": role, **estimate_row(estimate), "alpha": estimate.release.alpha}
         | asdict(estimate.diagnostics)
@@ -74,13 +76,14 @@ def estimate_tables(
         for (repeat, i, j), value in np.ndenumerate(estimate.by_repeat)
         if len(estimate.by_repeat) > 1
     ]
-    optional = dict.fromkeys(["value", "lower", "upper", "alpha", "rhat"], float)
+    optional = dict.fromkeys(["value", "lower", "upper", "alpha", "rhat"] if taken else [], float)
     found = {
-        "baseline": curve(finding.baseline),
+        "baseline": curve(finding.baseline if levels else []),
+        "lies": curve(sorted(lies.values(), key=lambda each: each.release.omitted_pct)),
         "diagnostics": pd.DataFrame(diagnostics).astype(optional),
         "agreement": pd.DataFrame(agreement, columns=[*CURVE_COLUMNS[:2], "within", "with_model"]),
         "repeats": pd.DataFrame(repeats, columns=[*CURVE_COLUMNS[:3], "repeat", "value"]),
-        "search": _differences(radii, finding.levels if finding.is_scan else []),
+        "search": _differences(radii, levels if finding.is_scan else []),
     }
     return {name: table for name, table in found.items() if len(table)}
 
@@ -124,24 +127,51 @@ def beside(rows: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
 def riskiest_pairs(population: Population, estimate: Estimate) -> pd.DataFrame:
     moves, table = estimate.moves, population.table
     refused, accepted = (
-        moves.rows[side[estimate.worst]] for side in (moves.refused, moves.accepted)
+        table[moves.rows[side[estimate.worst]]] for side in (moves.refused, moves.accepted)
     )
+    labels = {
+        "refused_row": [str(name) for name in refused.rows.index],
+        "accepted_row": [str(name) for name in accepted.rows.index],
+    }
+    return _riskiest(labels, estimate, population.encoding, refused.rows, accepted.rows)
 
-    def change(start: int, end: int) -> str:
+
+def riskiest_lies(liars: Liars, estimate: Estimate) -> pd.DataFrame:
+    moves, encoding = estimate.moves, liars.rules.encoding
+    assert moves.values is not None
+    who, ends = moves.refused[estimate.worst], moves.accepted[estimate.worst]
+    rows = (encoding.rows(moves.values[side]) for side in (who, ends))
+    table = _riskiest({"refused_row": list(liars.labels[who])}, estimate, encoding, *rows)
+    return table.drop_duplicates(ignore_index=True)
+
+
+def _riskiest(
+    labels: dict[str, list[str]],
+    estimate: Estimate,
+    encoding: Encoding,
+    before: pd.DataFrame,
+    after: pd.DataFrame,
+) -> pd.DataFrame:
+    start, end = estimate.moves.ends(estimate.worst).swapaxes(0, 1)
+
+    def change(row: int) -> str:
+        """The largest shift first."""
+        sizes = {
+            name: np.linalg.norm((end - start)[row, block])
+            for name, block in encoding.blocks.items()
+        }
         return "; ".join(
-            f"{name}: {_shown(table.rows[name].iloc[start])} to "
-            f"{_shown(table.rows[name].iloc[end])}"
-            for name, block in population.encoding.blocks.items()
-            if (table.points[start, block] != table.points[end, block]).any()
+            f"{name}: {_shown(before[name].iloc[row])} to {_shown(after[name].iloc[row])}"
+            for name in sorted(sizes, key=lambda name: -sizes[name])
+            if sizes[name] > 0
         )
 
     return pd.DataFrame(
         {
-            "refused_row": [str(name) for name in table.rows.index[refused]],
-            "accepted_row": [str(name) for name in table.rows.index[accepted]],
-            "distance": np.linalg.norm(table.points[refused] - table.points[accepted], axis=1),
+            **labels,
+            "distance": np.linalg.norm(start - end, axis=1),
             **dict(zip(("value", "lower", "upper"), estimate.worst_table.T, strict=True)),
-            "change": list(map(change, refused, accepted)),
+            "change": list(map(change, range(len(start)))),
         }
     )
 

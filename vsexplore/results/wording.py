@@ -2,59 +2,100 @@
 
 from collections.abc import Sequence
 
+from vsexplore.applicants.liars import could_flip
 from vsexplore.applicants.table_pairs import why_no_pairs
-from vsexplore.core import Examples, Sampler, Traits
+from vsexplore.core import Examples, Traits
 from vsexplore.explain.augmentation import FullRegion, can_honour
 from vsexplore.release.estimates import Estimate
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding
 
 _METRICS = {
-    "max": "the worst boundary pair's certainty",
-    "top5": "the mean certainty of the worst 5% of boundary pairs",
-    "mean": "the mean certainty of the boundary pairs",
+    "max": "the worst {}'s certainty",
+    "top5": "the mean certainty of the worst 5% of {}s",
+    "mean": "the mean certainty of the {}s",
 }
 
 
-def reason(finding: Finding, estimator: LeakEstimator, noun: str) -> str:
+def reason(finding: Finding, estimator: LeakEstimator, noun: str, advice: Estimate | None) -> str:
     """`noun` is what the candidates are called."""
-    kappa, release = f"kappa = {estimator.criterion.kappa:g}", finding.release
-    if len(estimator.moves) == 0:
-        return why_no_pairs(estimator.population, estimator.moves.radius)
+    population, liars, release = estimator.population, estimator.liars, finding.release
+    if not finding.estimates:
+        return why_no_pairs(population, estimator.moves.radius, invent=liars.invent)
+    kappa = f"kappa = {estimator.criterion.kappa:g}"
+    failed = [estimate for estimate in finding.estimates if not estimate.within]
+    leak = max((each for each in failed if each.beyond), key=lambda each: each.lower, default=None)
     if finding.is_safe:
-        return (
-            f"{len(release):,} of {len(release.kept):,} {noun} can be published. With them, "
-            f"{_figures(finding.estimates, 'upper')}, within {kappa}."
+        first = f"{len(release):,} of {len(release.kept):,} {noun} can be published"
+        rest = f"With them, {_figures(finding.estimates, 'upper')}, within {kappa}."
+    elif leak is not None:
+        first, rest = _leaks(finding, leak, estimator, advice)
+    elif failed:
+        first, rest = _undecided(failed[-1], kappa)
+    elif population.doubts:
+        first, rest = (
+            f"The figures are within {kappa}, but may hide a leak",
+            " ".join(population.doubts),
         )
-    if all(estimate.within for estimate in finding.estimates):
-        return f"The figures are within {kappa}, but may hide a leak. " + " ".join(
-            estimator.population.doubts
+    else:
+        first, rest = (
+            f"No release was confirmed within {kappa}",
+            "Take more draws, or add higher levels.",
         )
-    failed = [estimate for estimate in finding.estimates if not estimate.within][-1]
-    if not failed.beyond:
-        return _undecided(failed, kappa)
-    leak = _figures([failed], "lower")
+    if liars.invent:
+        return f"{first}. {rest}"
+    n_seen, n_refused = (
+        could_flip(liars, estimator.moves).sum(),
+        (~population.table.favourable).sum(),
+    )
+    return (
+        f"{first}, counting only the {n_seen:,} of {n_refused:,} refused applicants who can copy "
+        f"another row (lies=table). {rest}"
+    )
+
+
+def _leaks(
+    finding: Finding, leak: Estimate, estimator: LeakEstimator, advice: Estimate | None
+) -> tuple[str, str]:
+    kappa, figures = f"kappa = {estimator.criterion.kappa:g}", _figures([leak], "lower")
     if not finding.levels:
-        return (
-            f"These rows teach applicants too much: {leak}, above {kappa}. Withhold rows near the "
-            "boundary, or let explore choose a release."
+        return "These rows teach applicants too much", (
+            f"With them, {figures}, above {kappa}. {_advice(advice, finding)}Withhold rows near "
+            "the boundary, or let explore choose a release."
         )
     if finding.verdict == "inconclusive":
-        return (
-            f"{kappa} cannot be reached at any level that bisection visited. At the best one, "
-            f"{leak}. The curve need not be monotone, so use search=scan to be sure."
+        return f"{kappa} cannot be reached at any level that bisection visited", (
+            f"At the best one, {figures}. The curve need not be monotone, so use "
+            "search=scan to be sure."
         )
     n_earlier = len(estimator.population.published)
-    earlier = f" The {n_earlier:,} rows published earlier count at every level." * bool(n_earlier)
+    earlier = f"The {n_earlier:,} rows published earlier count at every level. " * bool(n_earlier)
     can_target = (
-        Traits.of(failed.sample.sampler).exact
+        Traits.of(estimator.sampler).exact
         and "n_released_by_margin" not in finding.details
         and not isinstance(estimator.augmentation, FullRegion)
     )
+    return f"{kappa} cannot be reached at any level", (
+        f"At the best one, with {finding.release.omitted_pct:.3g}% withheld, {figures}. {earlier}"
+        f"{_advice(advice, finding)}Fewer explanations"
+        f"{' or strategy=targeted' * can_target} may help too."
+    )
+
+
+def _advice(advice: Estimate | None, finding: Finding) -> str:
+    if advice is None:
+        levels = "higher level or " * bool(finding.beyond_levels)
+        return f"No {levels}smaller radius was found to pass. "
+    figure = f"{advice.value:.3f}, at most {advice.upper:.3f}"
+    if advice.release is finding.release:
+        return (
+            f"The largest radius found at which these {len(advice.release):,} rows pass is "
+            f"{advice.moves.radius:g} ({figure}); use it only if your checks catch larger lies. "
+        )
+    level = advice.release.omitted_pct
     return (
-        f"{kappa} cannot be reached at any level. At the best one, with {release.omitted_pct:.3g}% "
-        f"withheld, {leak}.{earlier} Add higher levels, take fewer explanations,"
-        f"{' try strategy=targeted,' * can_target} or accept a higher kappa."
+        f"Withholding {level:g}% would pass, with {len(advice.release):,} rows ({figure}): confirm "
+        f"it with levels=[{level:g}]. "
     )
 
 
@@ -68,18 +109,21 @@ def _figures(estimates: Sequence[Estimate], bound: str) -> str:
         sampler = Traits.of(estimate.sample.sampler).name
         return f"{estimate.value:.3f} ({limit}) by the {sampler} sampler"
 
-    first, figures = estimates[0], " and ".join(map(figure, estimates))
-    return f"at radius {first.moves.radius:g}, {_METRICS[first.criterion.metric]} is {figures}"
+    parts, metric = [], _METRICS[estimates[0].criterion.metric]
+    for invented, kind in ((True, "lie"), (False, "boundary pair")):
+        if own := [each for each in estimates if each.moves.invented == invented]:
+            parts.append(f"{metric.format(kind)} is {' and '.join(map(figure, own))}")
+    return f"at radius {estimates[0].moves.radius:g}, {', and '.join(parts)}"
 
 
-def _undecided(estimate: Estimate, kappa: str) -> str:
+def _undecided(estimate: Estimate, kappa: str) -> tuple[str, str]:
     where = f"With {len(estimate.release):,} rows published"
     if problem := estimate.diagnostics.problem:
         sampler = Traits.of(estimate.sample.sampler).name
-        return f"{where}, the {sampler} sampler's draws cannot be trusted. {problem}"
-    return (
-        f"{where}, {_figures([estimate], 'both')}. That does not settle whether it is within "
-        f"{kappa}. Take more draws (the sampler's n_samples or n_models), or withhold more."
+        return f"{where}, the {sampler} sampler's draws cannot be trusted", problem
+    return f"{where}, {_figures([estimate], 'both')}", (
+        f"That does not settle whether it is within {kappa}. Take more draws (the sampler's "
+        "n_samples or n_models), or withhold more."
     )
 
 
@@ -90,9 +134,9 @@ def why_withheld(finding: Finding) -> str:
     return reasons.get(finding.details.get("strategy", ""), "the strategy left it out")
 
 
-def assumptions(estimator: LeakEstimator, checker: Sampler | None) -> list[str]:
+def assumptions(estimator: LeakEstimator) -> list[str]:
     population, augmentation = estimator.population, estimator.augmentation
-    model_class, criterion = population.model_class, estimator.criterion
+    model_class, criterion, checker = population.model_class, estimator.criterion, estimator.checker
     lines = [
         f"Applicants believe that the model is one of the {model_class} "
         f"({population.class_reason}).",
@@ -112,20 +156,41 @@ def assumptions(estimator: LeakEstimator, checker: Sampler | None) -> list[str]:
     lines += [
         f"An applicant misreports by a distance of less than {estimator.moves.radius:g}, and only "
         f"when that raises their chance of acceptance by more than {criterion.kappa:g}.",
-        f"Boundary pairs come from the table's {len(population.table):,} rows. Applicants unlike "
-        "any of them are not covered.",
+        f"Applicants are like the table's {len(population.table):,} rows or the published ones. "
+        "Others are not covered.",
+        *_about_lies(estimator),
         str(augmentation)
         if type(augmentation).__str__ is not object.__str__
         else f"Augmentation: {augmentation!r}.",
         "Applicants do not reason from which rows are missing, nor from their own decision.",
-        "The bounds hold with 95% confidence for all pairs at once, on draws that played no part "
-        "in choosing the release.",
+        "The bounds hold with 95% confidence for all lies at once, on draws that played no part "
+        "in choosing the release or the lies.",
     ]
     if criterion.metric != "max":
         lines.append(
-            f"The metric is an average ({criterion.metric}): single pairs may exceed kappa."
+            f"The metric is an average ({criterion.metric}): single lies may exceed kappa."
         )
     return lines
+
+
+def _about_lies(estimator: LeakEstimator) -> list[str]:
+    if not estimator.liars.invent:
+        return [
+            "A lie lands exactly on another row of the table, or a published one. Real applicants "
+            "can type any number, and may gain far more: lies=any counts that."
+        ]
+    accepted = (
+        "Only lies that the model accepts count."
+        if estimator.population.can_be_asked
+        else "Exported scores cannot say which lies work, so all count as accepted."
+    )
+    judges = " and ".join(Traits.of(judge).name for judge in estimator.lie_judges)
+    return [
+        "A lie is any profile that keeps to the feature space's rules: its mutable columns, "
+        f"directions, limits, whole numbers and special codes. {accepted}",
+        f"Each applicant's best lie was searched for, and judged by the {judges} sampler. A search "
+        "can miss a better one.",
+    ]
 
 
 def release_notes(release: Examples) -> list[str]:
@@ -135,7 +200,7 @@ def release_notes(release: Examples) -> list[str]:
         which = "accepted" if release.favourable.all() else "refused"
         return [
             f"Every row of the release is {which}, so it explains only that decision. "
-            "More explanations, or strategy=margin in place of targeted, may show both."
+            "More explanations, or a higher min_shown, may show both."
         ]
     return []
 

@@ -5,10 +5,17 @@ Autocovariances are taken about the mean of all chains, not each chain's own as 
 is the same for long chains, and does not overstate the worth of many short ones.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 import torch
 from torch import Tensor
 
+from vsexplore.core import Diagnostics, Draws
+
 MAX_RHAT = 1.05
+_MIN_VARIANCE = 0.02  # below this, an indicator's R-hat and effective sample size are noise
 _BLOCK = 1 << 16  # values handled at once: they stay in cache
 _SHORT_CHAIN = 64  # up to this length a matrix product is quicker than an FFT
 
@@ -40,6 +47,55 @@ def mixing(values: Tensor, kept: Tensor | None = None) -> tuple[float, float]:
             rhats.append(_split_rhat(block))
             times.append(_autocorrelation_time(block))
     return max(rhats, default=1.0), n_kept / max(times)
+
+
+def varying(votes: np.ndarray) -> Tensor:
+    """From votes (2 * pairs, draws), each pair's refused point first: the votes and the pairs'
+    differences that vary enough to show mixing."""
+    own = torch.from_numpy(votes).float()
+    watched = torch.cat([own, own[1::2] - own[::2]])
+    return watched[(watched - watched.mean(1, keepdim=True)).square().mean(1) >= _MIN_VARIANCE]
+
+
+def uneven_mixing(watched: Tensor, counts: Sequence[int]) -> tuple[float, float]:
+    """As `mixing`, for quantities (quantities, draws) of chains that gave these numbers of draws.
+
+    Each chain is stretched to the longest one's length. R-hat then weighs the chains equally, and
+    the effective sample size counts each draw once.
+    """
+    sizes, longest = torch.tensor([count for count in counts if count]).unsqueeze(1), max(counts)
+    order = torch.arange(longest) * sizes // longest + sizes.cumsum(0) - sizes
+    first = order.diff(prepend=order[:, :1] - 1) > 0
+    values = watched[:, order].permute(1, 2, 0)
+    return mixing(values)[0], mixing(values, first)[1]
+
+
+def rechecked(draws: Draws, pairs: np.ndarray) -> Diagnostics:
+    """The draws' diagnostics, or those of these pairs (pairs, 2, dims) where they are worse."""
+    found = draws.diagnostics
+    if max(draws.chains, default=0) < 4:
+        return found
+    watched = varying(draws.accepts(pairs.reshape(-1, pairs.shape[2])))
+    rhat, ess = uneven_mixing(watched, draws.chains)
+    problem = (
+        f"The chains disagree on the most certain lies: R-hat there is {rhat:.3f}, above "
+        f"{MAX_RHAT}. Take more draws (the sampler's n_samples)."
+    )
+    return replace(
+        found,
+        ess=min(found.ess, ess),
+        rhat=max(found.rhat or 1.0, rhat),
+        problem=found.problem or ("" if rhat <= MAX_RHAT else problem),
+    )
+
+
+def never_fitted(n_empty: int, n_chains: int) -> str:
+    """The problem, if there is one, with chains that gave no draw."""
+    problem = (
+        f"{n_empty} of {n_chains} chains never fitted every label, so part of the version space "
+        "may have been missed. Raise the sampler's budget, or release fewer rows near the boundary."
+    )
+    return problem if n_empty else ""
 
 
 def _split_rhat(values: Tensor) -> float:

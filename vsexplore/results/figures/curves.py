@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vsexplore.results.figures.style import BLUE, GREEN, GREY, PALETTE, PURPLE, RED, panels
+from vsexplore.results.figures.style import BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED, panels
 
 METRIC_TITLES = {
-    "max": "Worst pair (max)",
-    "top5": "Worst 5% of pairs (top5)",
-    "mean": "All pairs (mean)",
+    "max": "Worst lie (max)",
+    "top5": "Worst 5% of lies (top5)",
+    "mean": "All lies (mean)",
 }
 WITHHELD = "explanations withheld (%)"
 
@@ -87,29 +87,32 @@ def decision_figure(
         return rows[(rows["metric"] == summary["metric"]) & (rows["radius"] == summary["radius"])]
 
     diagnostics = tables["diagnostics"]
-    sampler = diagnostics["sampler"].iloc[0]
+
+    def by(*roles: str) -> str:
+        return f"({diagnostics['sampler'][diagnostics['role'].isin(roles)].iloc[-1]} sampler)"
+
+    if "lies" in tables:
+        _band(axis, decisive(tables["lies"]), ORANGE, f"invented lies\n{by('lies', 'lies pilot')}")
+    if summary["data"]["n_pairs"]:
+        _band(
+            axis, decisive(curve), BLUE, f"table pairs\n({diagnostics['sampler'].iloc[0]} sampler)"
+        )
     if "baseline" in tables:
-        _band(axis, decisive(tables["baseline"]), GREY, "withheld at random", linestyle=":")
-    _band(axis, decisive(curve), BLUE, f"withheld nearest the boundary\n({sampler} sampler)")
+        label = "table pairs, with rows\nwithheld at random"
+        _band(axis, decisive(tables["baseline"]), GREY, label, linestyle=":")
     for role, marker, name in (("pilot", "x", "quick look"), ("check", "D", "check")):
         rows = diagnostics[diagnostics["role"] == role]
         if len(rows):
-            label = f"{name} ({rows['sampler'].iloc[0]} sampler)"
+            label = f"{name} at table pairs\n{by(role)}"
             axis.plot(rows["omitted_pct"], rows["value"], marker, color=PURPLE, label=label)
         if role == "check":
             axis.vlines(rows["omitted_pct"], rows["lower"], rows["upper"], color=PURPLE)
     _kappa(axis, summary)
     if summary["verdict"] == "safe":
         label = f"recommended: {summary['n_released']:,} rows"
+        worst = max(row["value"] for row in summary["certainty"] + summary.get("lie_certainty", []))
         axis.axvspan(*[summary["omitted_pct"]] * 2, color=GREEN, linewidth=1, zorder=1)
-        axis.plot(
-            summary["omitted_pct"],
-            summary["certainty"][0]["value"],
-            "*",
-            color=GREEN,
-            markersize=13,
-            label=label,
-        )
+        axis.plot(summary["omitted_pct"], worst, "*", color=GREEN, markersize=13, label=label)
     title = f"{METRIC_TITLES[summary['metric']]} at radius {summary['radius']:g}"
     axis.set(title=title, xlabel=WITHHELD, ylabel="certainty, with 95% bounds")
     start_at_zero(axis)

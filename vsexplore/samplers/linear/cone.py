@@ -54,7 +54,7 @@ def sample_cone(
     n, seed = check_count("n", n), check_count("seed", seed, minimum=0)
     binding = rows.any(1).nonzero()[:, 0]
     try:
-        directions, diagnostics = draw_directions(Cone.polyhedral(rows[binding]), n, seed)
+        directions, diagnostics, _ = draw_directions(Cone.polyhedral(rows[binding]), n, seed)
     except EmptyVersionSpaceError as error:
         conflict = binding[error.rows].tolist()
         raise EmptyVersionSpaceError(
@@ -71,13 +71,13 @@ def sample_cone(
 
 def draw_directions(
     cone: Cone, n: int, seed: int, walk: str = "billiard"
-) -> tuple[Tensor, Diagnostics]:
-    """`n` unit vectors (n, d), chain after chain, and how far to trust them."""
+) -> tuple[Tensor, Diagnostics, list[int]]:
+    """`n` unit vectors (n, d), chain after chain; how far to trust them; each chain's count."""
     generator = torch_generator(child_seed(seed, "cone"), cone.rows.device)
     with single_threaded(), torch.inference_mode():
         if len(cone.rows) == 0:
             normal = cone.rows.new_empty(n, cone.rows.shape[1]).normal_(generator=generator)
-            return unit(normal), Diagnostics(n, float(n))
+            return unit(normal), Diagnostics(n, float(n)), []
         run = WALKS[walk](cone, n, generator)
         return run.pick(n)
 
@@ -110,7 +110,7 @@ class _Run:
     def n_kept(self) -> int:
         return int(self.kept.sum())
 
-    def pick(self, n: int) -> tuple[Tensor, Diagnostics]:
+    def pick(self, n: int) -> tuple[Tensor, Diagnostics, list[int]]:
         """The latest `n` draws that lie in the cone."""
         if self.n_kept < n:
             raise VsexploreError(
@@ -126,8 +126,17 @@ class _Run:
                 f"The chains did not mix: R-hat is {self.rhat:.3f}, above {MAX_RHAT}, and "
                 f"{n:,} draws are worth about {ess:,.0f} independent ones. {self.remedy}"
             )
-        chosen = self.directions[self.kept & (rank <= n)]
-        return chosen, Diagnostics(n, ess, self.rhat, problem=problem)
+        # Where few draws fall in the cone, some chains have none by chance.
+        chains, length = self.kept.shape
+        n_empty = int((~self.kept.any(1)).sum())
+        by_chance = (1 - self.n_kept / self.kept.numel()) ** (length / 2)
+        if n_empty > 10 * chains * by_chance:
+            problem = (
+                problem or f"{n_empty} of {chains} chains never fitted every label. {self.remedy}"
+            )
+        chosen = self.kept & (rank <= n)
+        diagnostics = Diagnostics(n, ess, self.rhat, problem=problem)
+        return self.directions[chosen], diagnostics, chosen.sum(1).tolist()
 
 
 def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:

@@ -59,7 +59,7 @@ class Polytope:
         n = max(1, round(self.n_samples * problem.effort))
         cone, sources = _cone_of(evidence, bias, problem.device)
         try:
-            models, diagnostics = draw_directions(cone, n, seed, self.walk)
+            models, diagnostics, chains = draw_directions(cone, n, seed, self.walk)
         except EmptyVersionSpaceError as error:
             raise _conflict(evidence, sources[np.array(error.rows)], problem.model_class) from None
 
@@ -71,7 +71,7 @@ class Polytope:
                 torch.ge(part @ models.T, 0, out=out)
             return votes.cpu().numpy()
 
-        return Draws(accepts, diagnostics)
+        return Draws(accepts, diagnostics, chains)
 
 
 def _lifted(points: np.ndarray, bias: bool, fill: float = 1.0) -> np.ndarray:

@@ -14,7 +14,7 @@ from vsexplore._checks import check_count, check_number
 from vsexplore._runtime import child_seed, in_parallel, single_threaded, torch_generator
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.models.classes import NetworkClass, require_class
-from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
+from vsexplore.samplers.diagnostics import MAX_RHAT, never_fitted, uneven_mixing, varying
 from vsexplore.samplers.networks.architecture import Architecture
 from vsexplore.samplers.networks.hmc import Chains
 from vsexplore.samplers.networks.penalty import LabelPenalty
@@ -24,7 +24,6 @@ _DRAWS_PER_SAMPLE = 4
 _MIN_SAMPLES = 250  # R-hat needs about this many, so smaller requests get the same room and budget
 _MIN_PILOT = 25
 _WORK_PER_SAMPLE = 1e7  # evaluations of a network on a row
-_MIN_VARIANCE = 0.02  # below this, an indicator's R-hat and effective sample size are noise
 _NONE_FOUND = (
     "The posterior sampler found no network that fits every label. Look for close points with "
     "opposite labels, which augmentation can add, assume a wider network, or raise its budget."
@@ -69,16 +68,16 @@ class Posterior:
         penalty = LabelPenalty(architecture, as_tensor(evidence.points), as_tensor(signs))
         wanted = math.ceil(self.n_samples * problem.effort)
         if len(penalty):
-            networks, diagnostics = self._run_chains(penalty, problem, wanted, seed)
+            networks, diagnostics, chains = self._run_chains(penalty, problem, wanted, seed)
         else:
             networks = penalty.prior_draws(wanted, torch_generator(seed, problem.device))
-            diagnostics = Diagnostics(wanted, float(wanted))
-        return Draws(partial(architecture.accepts, networks), diagnostics)
+            diagnostics, chains = Diagnostics(wanted, float(wanted)), []
+        return Draws(partial(architecture.accepts, networks), diagnostics, chains)
 
     def _run_chains(
         self, penalty: LabelPenalty, problem: Problem, wanted: int, seed: int
-    ) -> tuple[Tensor, Diagnostics]:
-        """Networks (draws, n_parameters), chain after chain, and how well the chains mixed."""
+    ) -> tuple[Tensor, Diagnostics, list[int]]:
+        """Networks (draws, n_parameters), chain after chain; their mixing; each chain's count."""
         pilot = problem.effort < 1
         most = _DRAWS_PER_SAMPLE * max(wanted, _MIN_PILOT if pilot else _MIN_SAMPLES)
         max_work = self.budget * _WORK_PER_SAMPLE * max(wanted, _MIN_SAMPLES) / _GROUPS
@@ -100,10 +99,11 @@ class Posterior:
             length = math.ceil(length * min(1.15 * shortfall, 2))
 
         if len(networks) == 0:
-            return networks, Diagnostics(0, 0.0, fit_rate=0.0, problem=_NONE_FOUND)
+            return networks, Diagnostics(0, 0.0, fit_rate=0.0, problem=_NONE_FOUND), []
         fit_rate = float(np.mean([group.fit_rate for group in groups]))
         trouble = "" if shortfall <= 1 else _unfinished(ess, wanted, rhat)
-        return networks, Diagnostics(len(networks), ess, rhat, fit_rate, trouble)
+        trouble = trouble or never_fitted(sum(len(chain) == 0 for chain in found), len(found))
+        return networks, Diagnostics(len(networks), ess, rhat, fit_rate, trouble), counts
 
 
 class _Group:
@@ -184,17 +184,8 @@ def _mixing(
     if max(counts) < 4:
         return math.inf, 0.0
     points = probes.reshape(-1, penalty.points.shape[1])
-    votes = torch.from_numpy(penalty.architecture.accepts(networks, points)).float()
-    watched = torch.cat([votes, votes[1::2] - votes[::2]])
-    watched = watched[(watched - watched.mean(1, keepdim=True)).square().mean(1) >= _MIN_VARIANCE]
+    watched = varying(penalty.architecture.accepts(networks, points))
     if len(watched) == 0:  # Votes that hardly vary say nothing of mixing, but scores do.
         scores = penalty.architecture.scores(networks, penalty.points[:32]).T.cpu()
         watched = (scores > scores.median(1, keepdim=True).values).float()
-
-    # Chains found different numbers of networks, so each is stretched to the longest one's length.
-    # R-hat then weighs the chains equally; the effective sample size counts each network once.
-    sizes = torch.tensor([count for count in counts if count]).unsqueeze(1)
-    order = torch.arange(max(counts)) * sizes // max(counts) + sizes.cumsum(0) - sizes
-    first = order.diff(prepend=order[:, :1] - 1) > 0
-    values = watched[:, order].permute(1, 2, 0)
-    return mixing(values)[0], mixing(values, first)[1]
+    return uneven_mixing(watched, counts)

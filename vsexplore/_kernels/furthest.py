@@ -1,0 +1,114 @@
+"""The step that goes furthest along a direction, within a ball, a box and a grid.
+
+Without the grid, the best step is the direction scaled and clipped to the box, so only the scale
+is sought. With it this is a knapsack. Rounding each coordinate solves its Lagrangian, and the gap
+is closed by trying each coarse coordinate one unit higher and lower.
+"""
+
+import numpy as np
+
+from vsexplore._kernels.decorators import kernel, routine
+
+_SLOPE, _ROOM, _UNIT = range(3)
+_COARSE = 0.08  # of the ball's radius
+
+
+@routine
+def _scale(task: np.ndarray, scale: float, held: int, smooth_only: bool, step: np.ndarray) -> float:
+    """Set the coordinates that are not held, and return the step's squared length."""
+    squared = 0.0
+    for axis in range(len(step)):
+        slope, room, unit = task[_SLOPE, axis], task[_ROOM, axis], task[_UNIT, axis]
+        if axis != held and not (smooth_only and unit > 0):
+            size = min(scale * slope, room)
+            step[axis] = np.floor(size / unit + 0.5) * unit if unit > 0 else size
+        squared += step[axis] ** 2
+    return squared
+
+
+@routine
+def _stretch(
+    task: np.ndarray, radius: float, held: int, smooth_only: bool, step: np.ndarray
+) -> None:
+    low, high = 0.0, radius
+    while _scale(task, high, held, smooth_only, step) <= radius**2 and high < 1e4 * radius:
+        low, high = high, 4 * high
+    for _ in range(14):
+        middle = (low + high) / 2
+        if _scale(task, middle, held, smooth_only, step) <= radius**2:
+            low = middle
+        else:
+            high = middle
+    _scale(task, low, held, smooth_only, step)
+
+
+@routine
+def _fill_units(task: np.ndarray, radius: float, held: int, step: np.ndarray) -> None:
+    """Add the whole units that still fit, the best value first."""
+    spare, best = radius**2, 0
+    for axis in range(len(step)):
+        spare -= step[axis] ** 2
+    while best >= 0:
+        best, best_value = -1, 0.0
+        for axis in range(len(step)):
+            unit = task[_UNIT, axis]
+            cost = (2 * step[axis] + unit) * unit
+            fits = 0 < cost <= spare and step[axis] + unit / 2 < task[_ROOM, axis]
+            if fits and axis != held and task[_SLOPE, axis] * unit > best_value * cost:
+                best, best_value = axis, task[_SLOPE, axis] * unit / cost
+        if best >= 0:
+            spare -= (2 * step[best] + task[_UNIT, best]) * task[_UNIT, best]
+            step[best] += task[_UNIT, best]
+
+
+@routine
+def _solve(task: np.ndarray, radius: float, held: int, step: np.ndarray) -> float:
+    """Fill `step` but for the coordinate `held`, and return how far it goes."""
+    _stretch(task, radius, held, False, step)
+    n_smooth = 0
+    for axis in range(len(step)):
+        n_smooth += task[_UNIT, axis] == 0
+    if 0 < n_smooth < len(step):  # they take up what rounding left over
+        _stretch(task, radius, held, True, step)
+    _fill_units(task, radius, held, step)
+    gain = 0.0
+    for axis in range(len(step)):
+        gain += step[axis] * task[_SLOPE, axis]
+    return gain
+
+
+@kernel
+def _furthest(tasks: np.ndarray, radii: np.ndarray, steps: np.ndarray, trial: np.ndarray) -> None:
+    for row in range(len(tasks)):
+        task, radius, step = tasks[row], radii[row], steps[row]
+        best = _solve(task, radius, -1, step)
+        for axis in range(len(step)):
+            unit = task[_UNIT, axis]
+            for change in (unit, -unit):
+                size = step[axis] + change
+                in_box = -unit / 2 < size < task[_ROOM, axis] + unit / 2
+                if unit > _COARSE * radius and size <= radius and in_box:
+                    trial[axis] = size
+                    gain = _solve(task, radius, axis, trial)
+                    if gain > best:
+                        best = gain
+                        for other in range(len(step)):
+                            step[other] = trial[other]
+
+
+def furthest_steps(
+    slopes: np.ndarray, room: np.ndarray, units: np.ndarray, radii: np.ndarray
+) -> np.ndarray:
+    """The `step` in `[0, room]`, no longer than its radius, with the largest `slopes @ step`.
+
+    Args:
+        slopes, room: (rows, dims), not negative. `room` is a whole number of units.
+        units: (dims,), of which each coordinate is a multiple; 0 for none.
+    """
+    slopes = slopes * (room > 0)
+    slopes /= np.linalg.norm(slopes, axis=1, keepdims=True).clip(min=1e-300)
+    tasks = np.stack(np.broadcast_arrays(slopes, room, units), axis=1)
+    steps = np.zeros(slopes.shape)
+    if steps.size:
+        _furthest(np.ascontiguousarray(tasks), radii, steps, np.zeros(len(units)))
+    return steps

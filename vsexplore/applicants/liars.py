@@ -1,0 +1,177 @@
+"""Invented lies: each refused applicant's best among all that the model would accept."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import joblib
+import numpy as np
+
+from vsexplore._progress import stage
+from vsexplore._rows import distinct_rows, rows_among
+from vsexplore._runtime import child_seed
+from vsexplore.applicants.reach import flipping_lies
+from vsexplore.applicants.rules import Rules
+from vsexplore.applicants.search import LieSearch, Score
+from vsexplore.certainty.neighbours import close_pairs
+from vsexplore.core import Examples, Moves
+from vsexplore.models.population import Population
+
+_MOST_SCANNED = 20_000
+_MOST_COPIES = 20_000
+_MUTATED = 48
+_CLIMB_SHARES = (1 / 2, 1 / 4)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Liars:
+    """The distinct refused profiles that are in reach, whether in the table or published."""
+
+    population: Population
+    rules: Rules
+    invent: bool
+    """Or else they only copy published rows, or are published themselves."""
+    start: np.ndarray  # (liars, features)
+    labels: np.ndarray  # (liars,)
+    of_row: np.ndarray  # (table rows,): the liar with that profile, or -1
+    flips: np.ndarray  # (liars, features): one accepted lie each
+    copiers: np.ndarray  # (copies,): who can pass as ...
+    copies: np.ndarray  # (copies, features): ... these accepted rows
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @cached_property
+    def digest(self) -> str:
+        own = (self.start, self.flips, self.copiers, self.copies, self.population.table.margins)
+        return str(joblib.hash((own, self.rules.encoding.features, self.rules.radius, self.invent)))
+
+    def best_lies(self, rho: Score, n_climbed: int, seed: int) -> np.ndarray:
+        """The accepted lie that gains each liar most. `rho` takes points.
+
+        All try the cheap candidates, and the `n_climbed` who gain most search further.
+        """
+        population, rng = self.population, np.random.default_rng(seed)
+        search = LieSearch(
+            self.rules, self.start, population.by_values(rho), population.accepts, self.flips
+        )
+        search.offer(self.copiers, self.copies, known=True)
+        if self.invent:
+            search.aim(np.arange(len(self)), mean_slopes(search, self.start, rng))
+            search.try_one_column(search.leaders(max(n_climbed, _MOST_SCANNED)))
+            for share in _CLIMB_SHARES:
+                search.climb(search.leaders(n_climbed), share)
+            search.mutate(search.leaders(_MUTATED), rng)
+        return search.lies
+
+    def moves(self, lies: np.ndarray) -> Moves:
+        """One move for each applicant, so a profile that several share has several."""
+        n, values = len(self), np.concatenate([self.start, lies])
+        shared = np.bincount(self.of_row[self.of_row >= 0], minlength=n).clip(min=1)
+        refused = np.arange(n, dtype=np.int32).repeat(shared)
+        return Moves(
+            radii=(self.rules.radius,),
+            counts=(len(refused),),
+            rows=np.full(2 * n, -1),
+            points=self.rules.encoding.encode(values),
+            favourable=np.arange(2 * n) >= n,
+            first_radius=np.zeros(2 * n, dtype=np.intp),
+            refused=refused,
+            accepted=refused + np.int32(n),
+            values=values,
+        )
+
+    def within(self, radius: float, seed: int) -> "Liars":
+        """Those who are still in reach at a smaller radius."""
+        rules = Rules(self.rules.encoding, radius)
+        near = rules.allow(self.start[self.copiers], self.copies)
+        narrower = replace(self, rules=rules, copiers=self.copiers[near], copies=self.copies[near])
+        return narrower._in_reach(seed)
+
+    def _in_reach(self, seed: int) -> "Liars":
+        flips, found = self.start.copy(), np.zeros(len(self), dtype=bool)
+        if self.invent and len(self):
+            rng = np.random.default_rng(child_seed(seed, "reach"))
+            flips, found = flipping_lies(self.population, self.rules, self.start, rng)
+        only_copy = ~found[self.copiers]
+        flips[self.copiers[only_copy]] = self.copies[only_copy]
+        found[self.copiers] = True
+        number = np.append(np.where(found, np.cumsum(found) - 1, -1), -1)
+        return replace(
+            self,
+            start=self.start[found],
+            labels=self.labels[found],
+            of_row=number[self.of_row],
+            flips=flips[found],
+            copiers=number[self.copiers],
+        )
+
+
+def could_flip(liars: Liars, pairs: Moves) -> np.ndarray:
+    """A mask of the table: the refused applicants for whom an accepted lie was found."""
+    in_reach, table = liars.of_row >= 0, liars.population.table
+    return (
+        in_reach
+        if liars.invent
+        else in_reach | rows_among(table.points, pairs.points[~pairs.favourable])
+    )
+
+
+def mean_slopes(search: LieSearch, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The direction in which the score rises for most people."""
+    return search.slopes_at(start[rng.permutation(len(start))[:128]], 1).mean(axis=0)
+
+
+def find_liars(
+    population: Population, candidates: Examples, pairs: Moves, seed: int, *, invent: bool
+) -> Liars:
+    """Rows that may be published count too: refused ones as applicants, accepted ones as lies."""
+    encoding, n_rows = population.encoding, len(population.table)
+    everyone = population.table + candidates + population.published
+    with stage("Finding who is in reach of a lie"):
+        values, rules = encoding.values(everyone.rows), Rules(encoding, pairs.radius)
+        first, profile = distinct_rows(everyone.points)
+        refused = first[~everyone.favourable[first]]
+        listed = np.arange(n_rows, len(everyone))
+        is_new = first[profile] >= n_rows
+
+        # Table pairs cover table rows on both sides, so the search needs only some of those.
+        cells, found = (
+            encoding.cells(everyone.rows),
+            [_some_of(pairs) if invent else np.empty((2, 0), int)],
+        )
+        for left, right in (
+            (refused, listed[everyone.favourable[listed] & (invent | is_new[listed])]),
+            (refused[refused >= n_rows], first[everyone.favourable[first]]),
+        ):
+            if len(left) and len(right):
+                i, j = close_pairs(everyone.points, cells, left, right, pairs.radius)
+                found.append(np.stack([left[i], right[j]]))
+        copiers, copies = np.hstack(found)
+        allowed = encoding.obeys(values[copiers], values[copies])
+
+        liar = np.full(len(everyone), -1)
+        liar[refused] = np.arange(len(refused))
+        return Liars(
+            population=population,
+            rules=rules,
+            invent=invent,
+            start=values[refused],
+            labels=np.array([str(label) for label in everyone.rows.index[refused]], dtype=object),
+            of_row=liar[first[profile[:n_rows]]],
+            flips=values[refused],
+            copiers=liar[copiers[allowed]],
+            copies=values[copies[allowed]],
+        )._in_reach(seed)
+
+
+def _some_of(pairs: Moves) -> np.ndarray:
+    """(2, some): table positions of a spread of the pairs, and of one for each refused row."""
+    partner = np.full(len(pairs.points), -1)
+    for start in range(0, len(pairs), 1 << 20):
+        partner[pairs.refused[start : start + (1 << 20)]] = pairs.accepted[
+            start : start + (1 << 20)
+        ]
+    own, spread = np.flatnonzero(partner >= 0), pairs.spread(_MOST_COPIES)
+    return pairs.rows[
+        np.hstack([[own, partner[own]], [pairs.refused[spread], pairs.accepted[spread]]])
+    ]

@@ -1,0 +1,67 @@
+"""Who is in reach: the refused applicants who have a lie that the model accepts."""
+
+import warnings
+
+import numpy as np
+
+from vsexplore._rows import nearest_rows
+from vsexplore.applicants.rules import Rules
+from vsexplore.applicants.search import LieSearch
+from vsexplore.models.population import Population
+
+_CLIMBS = 2
+_NEAR_MISSES = 300
+_SAMPLE_ROWS = 20_000
+
+
+def flipping_lies(
+    population: Population, rules: Rules, start: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each refused profile, the lie that the model likes best, and whether it is accepted."""
+    search, everyone = LieSearch(rules, start, population.margins_at), np.arange(len(start))
+
+    def shortfall() -> np.ndarray:
+        return -(search.before + search.gains)
+
+    slopes = search.try_one_column(everyone)
+    if population.can_be_asked:
+        search.aim(everyone, slopes)
+        for _ in range(_CLIMBS):
+            search.climb(np.flatnonzero(shortfall() < search.gains), 1 / 8)
+        # A tree may accept a small change and refuse a larger one.
+        search.try_one_column(np.flatnonzero(shortfall() > 0), 1 / 2)
+        _follow_the_table(
+            population, rules, search, start, (shortfall() > 0) & ~slopes.any(axis=1), rng
+        )
+        left = np.flatnonzero(shortfall() > 0)
+        search.mutate(left[np.argsort(shortfall()[left], kind="stable")[:_NEAR_MISSES]], rng)
+    found = np.isfinite(search.gains)
+    found[found] = population.accepts(search.lies[found])
+    return search.lies, found
+
+
+def _follow_the_table(
+    population: Population,
+    rules: Rules,
+    search: LieSearch,
+    start: np.ndarray,
+    flat: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Where the margin is flat, as a label's is, head for all accepted rows, and the nearest."""
+    who, encoding = np.flatnonzero(flat), population.encoding
+    table = population.table[rng.permutation(len(population.table))[:_SAMPLE_ROWS]]
+    if len(who) == 0 or table.favourable.all() or not table.favourable.any():
+        return
+    from sklearn.linear_model import LogisticRegression
+
+    spread = table.points.std(axis=0).clip(min=1e-12)
+    with warnings.catch_warnings(action="ignore"):  # an unfinished fit still points the way
+        fitted = LogisticRegression(C=1e3).fit(
+            (table.points - table.points.mean(axis=0)) / spread, table.favourable
+        )
+    axes = [encoding.blocks[encoding.columns[place]].start for place in rules.places]
+    search.aim(who, (fitted.coef_[0] / spread)[axes])
+    accepted = table[table.favourable]
+    nearest = accepted[nearest_rows(encoding.encode(start[who]), accepted.points)]
+    search.aim(who, rules.offsets(start[who], encoding.values(nearest.rows)))

@@ -1,0 +1,184 @@
+"""Searching each applicant's lies for the one that raises a score most.
+
+The score is the model's margin, a share of votes, or an applicant's own fit. It is only ever
+evaluated, so the search suits every kind of model and sampler.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from vsexplore.applicants.rules import Rules
+
+Score = Callable[[np.ndarray], np.ndarray]
+
+_VALUES_AT_ONCE = 1 << 21
+_MOST_SWITCHES = 4
+_BISECTIONS = 7
+_MUTATIONS = 32
+_MUTATION_SIZES = (1.0, 0.5, 0.25, 0.12, 0.06)  # of the radius
+
+
+class LieSearch:
+    """Holds each applicant's best lie so far. `who` is always an index into the applicants.
+
+    Args:
+        start: their true profiles.
+        accepts: if given, only the profiles that it accepts count.
+        flips: then, an accepted lie for each, towards which a refused one is bent.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        start: np.ndarray,
+        score: Score,
+        accepts: Score | None = None,
+        flips: np.ndarray | None = None,
+    ) -> None:
+        self._rules, self._start, self._score = rules, start, score
+        self._accepts, self._flips = accepts, flips
+        self.before = score(start)
+        self.lies, self.gains = start.copy(), np.full(len(start), -np.inf)
+        if flips is not None:
+            self.offer(np.arange(len(start)), flips, known=True)
+
+    def leaders(self, count: int) -> np.ndarray:
+        return np.argsort(-self.gains, kind="stable")[:count]
+
+    def offer(self, who: np.ndarray, lies: np.ndarray, *, known: bool = False) -> np.ndarray:
+        """Keep the better lies; `who` may repeat. Returns the gains, -inf where a lie does not
+        count. `known` ones all do."""
+        counts = np.ones(len(who), dtype=bool) if known else self._count(who, lies)
+        gains = np.full(len(who), -np.inf)
+        if counts.any():
+            gains[counts] = self._score(lies[counts]) - self.before[who[counts]]
+        order = np.lexsort((-gains, who))
+        best = order[np.diff(who[order], prepend=-1) > 0]
+        best = best[gains[best] > self.gains[who[best]]]
+        self.lies[who[best]], self.gains[who[best]] = lies[best], gains[best]
+        return gains
+
+    def try_one_column(self, who: np.ndarray, share: float = 1.0) -> np.ndarray:
+        """Each amount alone, by a `share` of the radius, and each switch. Returns the slopes."""
+        rules, slopes = self._rules, np.zeros((len(who), len(self._rules.places)))
+        for block in self._blocks(len(who), slopes.shape[1]):
+            start, rises, ends = self._start[who[block]], [], []
+            for amounts in rules.nudged(start, share * rules.radius, at_least_a_unit=False):
+                gains = self.offer(who[block].repeat(slopes.shape[1]), self._alone(start, amounts))
+                made = np.isfinite(gains).reshape(amounts.shape)
+                rises.append(np.where(made, gains.reshape(amounts.shape), 0.0))
+                ends.append(np.where(made, amounts, start[:, rules.places]))
+            slopes[block] = rules.slopes(ends[0], ends[1], rises[1] - rises[0])
+        for place, values in rules.switches.items():
+            for value in values:
+                self.offer(who, _with(self._start[who], place, value))
+        return slopes
+
+    def slopes_at(self, profiles: np.ndarray, share: float) -> np.ndarray:
+        """Of the score, by differences over a `share` of the radius each way."""
+        rules, slopes = self._rules, np.zeros((len(profiles), len(self._rules.places)))
+        for block in self._blocks(*slopes.shape) if slopes.size else ():
+            low, high = rules.nudged(profiles[block], share * rules.radius, at_least_a_unit=True)
+            below, above = (self._score(self._alone(profiles[block], x)) for x in (low, high))
+            slopes[block] = rules.slopes(low, high, (above - below).reshape(low.shape))
+        return slopes
+
+    def aim(self, who: np.ndarray, slopes: np.ndarray) -> None:
+        """Go as far as possible along `slopes`, after each promising set of switches."""
+        slopes = np.broadcast_to(slopes, (len(who), len(self._rules.places)))
+        for block in self._blocks(len(who), 1):
+            for switched in self._switched(who[block]):
+                self._aim_from(who[block], switched, slopes[block])
+
+    def climb(self, who: np.ndarray, share: float) -> None:
+        """Aim along the slope at the best lie: a Frank-Wolfe step."""
+        self.aim(who, self.slopes_at(self.lies[who], share))
+
+    def mutate(self, who: np.ndarray, rng: np.random.Generator) -> None:
+        """Random changes of ever smaller size, for where slopes mislead: on steps, along a curved
+        boundary, or short of the radius."""
+        rules, who = self._rules, who.repeat(_MUTATIONS)
+        for size in _MUTATION_SIZES:
+            for block in self._blocks(len(who), 1):
+                start, lies = self._start[who[block]], self.lies[who[block]]
+                offsets, switched = rules.offsets(start, lies), rules.unshifted(start, lies)
+                noise = rng.standard_normal(offsets.shape)
+                noise *= rng.random(offsets.shape) < 3 / max(offsets.shape[1], 1)  # a few columns
+                offsets += size * rules.radius * _unit(noise)
+                for place, values in rules.switches.items():
+                    chosen = rng.random(len(start)) < size / (2 * len(rules.switches))
+                    other = np.where(
+                        rng.random(len(start)) < 0.5,
+                        rng.choice(values, len(start)),
+                        start[:, place],
+                    )
+                    switched[chosen, place] = other[chosen]
+                reach = np.where(
+                    rng.random(len(start)) < 0.5, np.inf, np.linalg.norm(offsets, axis=1)
+                )
+                self.offer(who[block], rules.furthest(start, switched, offsets, reach))
+
+    def _count(self, who: np.ndarray, lies: np.ndarray) -> np.ndarray:
+        counts = self._rules.allow(self._start[who], lies)
+        if self._accepts is not None and counts.any():
+            counts[counts] = self._accepts(lies[counts])
+        return counts
+
+    def _aim_from(self, who: np.ndarray, switched: np.ndarray, slopes: np.ndarray) -> None:
+        rules = self._rules
+        refused = np.isinf(self.offer(who, rules.furthest(self._start[who], switched, slopes)))
+        if self._flips is None or not refused.any():
+            return
+        # The best accepted lie bends just far enough towards one that is known to be accepted.
+        who, switched, wanted = who[refused], switched[refused], _unit(slopes[refused])
+        start, lies = self._start[who], self._flips[who]
+        needed, low, high = _unit(rules.offsets(start, lies)), np.zeros(len(who)), np.ones(len(who))
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            bent = rules.furthest(start, switched, wanted + middle[:, None] * (needed - wanted))
+            counts = self._count(who, bent)
+            lies[counts], high[counts], low[~counts] = bent[counts], middle[counts], middle[~counts]
+        self.offer(who[high < 1], lies[high < 1], known=True)
+
+    def _switched(self, who: np.ndarray) -> Iterator[np.ndarray]:
+        """No switch; the best lie's; and the best one, two, ... by their gain for their cost."""
+        rules, start, lies = self._rules, self._start[who], self.lies[who]
+        yield start
+        if not rules.switches:
+            return
+        yield rules.unshifted(start, lies)
+        places = np.array(list(rules.switches))
+        worth, targets = np.zeros((len(who), len(places))), start[:, places]
+        for column, (place, values) in enumerate(rules.switches.items()):
+            without = self._score(_with(lies, place, start[:, place]))
+            for value in values:
+                cost = rules.distance(start, _with(start, place, value)) ** 2
+                gain = (self._score(_with(lies, place, value)) - without) / cost.clip(min=1e-12)
+                better = (gain > worth[:, column]) & (cost > 0) & (cost < rules.radius**2)
+                worth[better, column], targets[better, column] = gain[better], value
+        switched, rows = start.copy(), np.arange(len(who))
+        for column in np.argsort(-worth, axis=1, kind="stable").T[:_MOST_SWITCHES]:
+            switched[rows, places[column]] = targets[rows, column]
+            yield switched.copy()
+
+    def _alone(self, profiles: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+        """(profiles * amounts, features): each profile with one of these amounts in turn."""
+        places = self._rules.places
+        varied = profiles[:, None].repeat(len(places), axis=1)
+        varied[:, np.arange(len(places)), places] = amounts
+        return varied.reshape(-1, profiles.shape[1])
+
+    def _blocks(self, count: int, copies: int) -> Iterator[slice]:
+        size = max(1, _VALUES_AT_ONCE // (max(copies, 1) * self._start.shape[1]))
+        return (slice(first, first + size) for first in range(0, count, size))
+
+
+def _with(profiles: np.ndarray, place: int, value: np.ndarray | float) -> np.ndarray:
+    changed = profiles.copy()
+    changed[:, place] = value
+    return changed
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-300)
