@@ -39,6 +39,7 @@ def run(tmp_path_factory):
         model_class="linear",
         groups=groups,
         strategy="targeted",
+        kappa=0.4,
         gaming=True,
         baseline=True,
         anchors=True,

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 from itertools import pairwise
 
@@ -206,3 +207,10 @@ def test_rho_is_right_when_torch_defaults_to_double_precision():
         assert_matches_rejection(PROBLEM, 200, 100_000)
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_a_group_of_chains_that_never_fits_is_reported(monkeypatch):
+    warm_up, calls = hmc.Chains.warm_up, itertools.count()
+    monkeypatch.setattr(hmc.Chains, "warm_up", lambda *both: next(calls) > 0 and warm_up(*both))
+    diagnostics = Posterior(250).sample(PROBLEM, seed=0).diagnostics
+    assert diagnostics.ess >= 250 and "4 of 8 chains never fitted" in diagnostics.problem

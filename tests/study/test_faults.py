@@ -88,7 +88,7 @@ def test_columns_in_another_order_with_category_and_int64_gaps(tmp_path):
         (numbers, ["income", "debt ratio"]), (OneHotEncoder(), ["housing"])
     )
     fitted = make_pipeline(prepare, LogisticRegression()).fit(table, outcome)
-    result = quick_explore(vs.wrap(fitted, "repaid", cutoff=0.08), table.iloc[:, ::-1], kappa=0.6)
+    result = quick_explore(vs.wrap(fitted, "repaid", cutoff=0.08), table.iloc[:, ::-1], kappa=1)
     assert result.verdict == "safe" and result.summary["model"]["assumed_class"] == "linear models"
     assert list(result.release) == ["housing", "debt ratio", "income", "decision"]
     production = np.where(

@@ -71,7 +71,7 @@ def test_with_every_decision_published_the_cautious_flip_whenever_they_can():
     model, X = linear_case(300)
     favourable = model.margin(X) >= 0
     able = (cdist(X[~favourable], X[favourable]) < 0.4).any(axis=1).sum()
-    gaming = vs.audit(model, X, X, 0.4, space=RAW).tables["gaming"]
+    gaming = vs.audit(model, X, X, 0.4, space=RAW, lies="table").tables["gaming"]
     cautious = gaming.query("release == 'audited release' and applicant == 'cautious'").iloc[0]
     assert cautious[["simulated", "could_flip", "tried", "flipped"]].tolist() == [
         (~favourable).sum(),

@@ -116,10 +116,11 @@ def test_the_cache_is_keyed_by_content(tmp_path):
         (X, {"sampler": vs.Polytope(500)}),
         (X, {"radius": [0.2, 0.3]}),
     ]:
+        options |= {"levels": [60], "kappa": 0.6}
         cached = quick_explore(model, table, cache=tmp_path, **options)
-        pd.testing.assert_frame_equal(
-            cached.curve, quick_explore(model, table, **options).curve, check_exact=True
-        )
+        fresh = quick_explore(model, table, **options)
+        pd.testing.assert_frame_equal(cached.curve, fresh.curve, check_exact=True)
+        pd.testing.assert_frame_equal(cached.tables["lies"], fresh.tables["lies"], check_exact=True)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,22 @@
-"""The verdict against truths that are known some other way."""
+"""The verdict on table pairs, against truths that are known some other way."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
+import cases
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, linear_case, quick_explore, rejection_certainty
+from cases import RAW, linear_case, rejection_certainty
 from scipy.stats import binom
 
 import vsexplore as vs
 from vsexplore.core import Diagnostics, Draws
 from vsexplore.release import targeted
 from vsexplore.results.tables import CURVE_COLUMNS
+
+audit = partial(vs.audit, lies="table")
+quick_explore = partial(cases.quick_explore, lies="table")
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ def test_a_dense_sphere_approaches_theorem_1(d):
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     table = X[abs(X[:, 0]) < 0.2][:600]
     model = vs.LinearModel(np.eye(d)[0])
-    result = vs.audit(model, table, X[abs(X[:, 0]) > 0.5], 0.3, space=RAW, gaming=False)
+    result = audit(model, table, X[abs(X[:, 0]) > 0.5], 0.3, space=RAW, gaming=False)
     assert result.curve["value"][0] == pytest.approx(
         vs.theory.boundary_certainty(d, 0.5, 0.3), abs=0.025
     )
@@ -65,7 +70,7 @@ def known_case(seed):
 def audits(seed, shift, n):
     model, X, truth = known_case(seed)
     return [
-        vs.audit(model, X, X[:8], 0.6, truth + shift, run, space=RAW, gaming=False).verdict
+        audit(model, X, X[:8], 0.6, truth + shift, run, space=RAW, gaming=False).verdict
         for run in range(n)
     ]
 
@@ -222,7 +227,7 @@ def test_failed_diagnostics_are_never_safe():
     model, X = linear_case()
     for result in (
         scripted(sampler),
-        vs.audit(model, X, X[:5], sampler=sampler, space=RAW, check=False),
+        audit(model, X, X[:5], sampler=sampler, space=RAW, check=False),
     ):
         assert result.verdict == "inconclusive" and "The chains are stuck." in repr(result)
 
@@ -238,7 +243,7 @@ def test_the_check_moves_on_to_the_next_level_that_passes():
         unchecked.summary["assumptions"]
     )
     model, X = linear_case()
-    assert vs.audit(model, X, X[:40], sampler=blind, check=sharp, space=RAW).verdict == "unsafe"
+    assert audit(model, X, X[:40], sampler=blind, check=sharp, space=RAW).verdict == "unsafe"
 
 
 def test_retraining_a_network_is_checked_against_the_posterior():
@@ -295,12 +300,11 @@ def test_targeting_withholds_far_fewer_credit_rows(kappa):
     credit, ratios = vs.credit_default(), []
     for seed in range(5):
         model = fit_reference(Logistic(), credit, seed)[0]
-        result = vs.explore(
-            model, credit.X, 0.3, kappa, seed, strategy="targeted", baseline=False, gaming=False
-        )
+        options = {"strategy": "targeted", "min_shown": 0, "lies": "table", "baseline": False}
+        result = vs.explore(model, credit.X, 0.3, kappa, seed, gaming=False, **options)
         ratios.append(len(result.withheld) / (300 - result.summary["n_released_by_margin"]))
         assert (
-            vs.audit(model, credit.X, result.release, 0.3, kappa, seed + 100, gaming=False).verdict
+            audit(model, credit.X, result.release, 0.3, kappa, seed + 100, gaming=False).verdict
             == "safe"
         )
     assert np.median(ratios) <= 0.6, ratios

@@ -29,7 +29,8 @@ def _scale(task: np.ndarray, scale: float, held: int, smooth_only: bool, step: n
 @routine
 def _stretch(
     task: np.ndarray, radius: float, held: int, smooth_only: bool, step: np.ndarray
-) -> None:
+) -> float:
+    """Scale the step as far as fits, and return the first scale that does not."""
     low, high = 0.0, radius
     while _scale(task, high, held, smooth_only, step) <= radius**2 and high < 1e4 * radius:
         low, high = high, 4 * high
@@ -40,6 +41,7 @@ def _stretch(
         else:
             high = middle
     _scale(task, low, held, smooth_only, step)
+    return high
 
 
 @routine
@@ -62,14 +64,17 @@ def _fill_units(task: np.ndarray, radius: float, held: int, step: np.ndarray) ->
 
 
 @routine
-def _solve(task: np.ndarray, radius: float, held: int, step: np.ndarray) -> float:
-    """Fill `step` but for the coordinate `held`, and return how far it goes."""
-    _stretch(task, radius, held, False, step)
-    n_smooth = 0
-    for axis in range(len(step)):
-        n_smooth += task[_UNIT, axis] == 0
-    if 0 < n_smooth < len(step):  # they take up what rounding left over
-        _stretch(task, radius, held, True, step)
+def _solve(task: np.ndarray, radius: float, held: int, round_up: bool, step: np.ndarray) -> float:
+    """Fill `step` but for the coordinate `held`, and return how far it goes.
+
+    With `round_up`, the next unit is taken too, and the smooth coordinates make room for it.
+    """
+    too_far = _stretch(task, radius, held, False, step)
+    if round_up:
+        _scale(task, too_far, held, False, step)
+        if _scale(task, 0.0, held, True, step) > radius**2:
+            return -1.0
+    _stretch(task, radius, held, True, step)
     _fill_units(task, radius, held, step)
     gain = 0.0
     for axis in range(len(step)):
@@ -78,22 +83,26 @@ def _solve(task: np.ndarray, radius: float, held: int, step: np.ndarray) -> floa
 
 
 @kernel
-def _furthest(tasks: np.ndarray, radii: np.ndarray, steps: np.ndarray, trial: np.ndarray) -> None:
+def _furthest(
+    tasks: np.ndarray, radii: np.ndarray, n_roundings: int, steps: np.ndarray, trial: np.ndarray
+) -> None:
     for row in range(len(tasks)):
-        task, radius, step = tasks[row], radii[row], steps[row]
-        best = _solve(task, radius, -1, step)
-        for axis in range(len(step)):
-            unit = task[_UNIT, axis]
-            for change in (unit, -unit):
-                size = step[axis] + change
-                in_box = -unit / 2 < size < task[_ROOM, axis] + unit / 2
-                if unit > _COARSE * radius and size <= radius and in_box:
-                    trial[axis] = size
-                    gain = _solve(task, radius, axis, trial)
-                    if gain > best:
-                        best = gain
-                        for other in range(len(step)):
-                            step[other] = trial[other]
+        task, radius, step, best = tasks[row], radii[row], steps[row], 0.0
+        for attempt in range(-1, 2 * len(step)):  # nothing held; then each one unit up, and down
+            held, size = attempt // 2, 0.0
+            if held >= 0:
+                unit = task[_UNIT, held]
+                size = step[held] + (-unit if attempt % 2 else unit)
+                in_box = -unit / 2 < size < task[_ROOM, held] + unit / 2
+                if not (unit > _COARSE * radius and size <= radius and in_box):
+                    continue
+            for rounding in range(n_roundings):
+                trial[held] = size
+                gain = _solve(task, radius, held, rounding == 1, trial)
+                if gain > best:
+                    best = gain
+                    for axis in range(len(step)):
+                        step[axis] = trial[axis]
 
 
 def furthest_steps(
@@ -109,6 +118,9 @@ def furthest_steps(
     slopes /= np.linalg.norm(slopes, axis=1, keepdims=True).clip(min=1e-300)
     tasks = np.stack(np.broadcast_arrays(slopes, room, units), axis=1)
     steps = np.zeros(slopes.shape)
+    is_mixed = units.any() and not units.all()
     if steps.size:
-        _furthest(np.ascontiguousarray(tasks), radii, steps, np.zeros(len(units)))
+        _furthest(
+            np.ascontiguousarray(tasks), radii, 2 if is_mixed else 1, steps, np.zeros(len(units))
+        )
     return steps

@@ -18,7 +18,7 @@ from vsexplore.models.population import Population
 
 _MOST_SCANNED = 20_000
 _MOST_COPIES = 20_000
-_MUTATED = 48
+_MUTATED = 24
 _CLIMB_SHARES = (1 / 2, 1 / 4)
 
 

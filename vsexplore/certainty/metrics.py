@@ -36,15 +36,23 @@ def boundary_certainty(
 ) -> Certainty:
     """The metrics at every radius, with one-sided bounds that each fail with chance `risk`."""
     n, accepting = votes.n_draws, votes.accepting()
-    low, high = share_limits(np.arange(n + 1) / n, min(ess, n), len(moves), risk)
-    low, high = np.floor(low * _GRID).astype(np.int32), np.ceil(high * _GRID).astype(np.int32)
     scales = (n, _GRID, _GRID)
+
+    def splits(pairs: slice | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many draws accept only the accepted end, and how many only the refused one."""
+        refused, accepted = moves.refused[pairs], moves.accepted[pairs]
+        both = votes.accepting_both(refused, accepted)
+        return accepting.take(accepted) - both, accepting.take(refused) - both
+
+    # Limits are slow to compute, so few moves get only those that they need.
+    counts = np.arange(n + 1) if len(moves) > n else np.unique(splits(slice(None)))
+    lower, upper = share_limits(counts / n, min(ess, n), len(moves), risk)
+    low, high = np.zeros((2, n + 1), dtype=np.int32)
+    low[counts], high[counts] = np.floor(lower * _GRID), np.ceil(upper * _GRID)
 
     def scores(pairs: slice | np.ndarray) -> tuple[np.ndarray, ...]:
         """Value, lower and upper bound, as whole multiples of 1 / scale."""
-        refused, accepted = moves.refused[pairs], moves.accepted[pairs]
-        both = votes.accepting_both(refused, accepted)
-        gain, loss = accepting.take(accepted) - both, accepting.take(refused) - both
+        gain, loss = splits(pairs)
         return gain - loss, low.take(gain) - high.take(loss), high.take(gain) - low.take(loss)
 
     histograms = [np.zeros((len(moves.radii), 2 * scale + 1), np.int64) for scale in scales]

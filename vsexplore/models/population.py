@@ -56,13 +56,8 @@ class Population:
         """Of invented profiles. One that the model cannot score counts as just accepted."""
         if not (self.can_be_asked and len(values)):
             return np.zeros(len(values))
-        rows = self.encoding.rows(values)
-        for name, dtype in self.table.rows.dtypes.items():
-            # As the table has them, but a lie may go beyond what a narrow integer holds.
-            if dtype.kind == "f":
-                rows[name] = rows[name].astype(dtype)
-            elif dtype.kind in "iu" and (rows[name] % 1 == 0).all():
-                rows[name] = rows[name].astype("int64" if isinstance(dtype, np.dtype) else "Int64")
+        columns = zip(self.encoding.features, values.T, self.table.rows.dtypes, strict=True)
+        rows = pd.DataFrame({f.name: _typed(f.column(own), dtype) for f, own, dtype in columns})
         with self._lock:  # a user's model need not be safe for threads
             margins = np.asarray(self.model.margin(rows), dtype=np.float64)
         return np.nan_to_num(margins, posinf=1e300, neginf=-1e300)
@@ -150,6 +145,20 @@ def bind(
         notes=(*notes, *code_notes, *doubts, *lists[0].notes, *lists[1].notes),
         doubts=tuple(doubts),
     )
+
+
+def _typed(column: Any, dtype: Any) -> Any:
+    """Invented amounts in the table's own type, or a wider integer."""
+    if not isinstance(column, np.ndarray) or dtype.kind not in "iuf":
+        return column
+    if (
+        dtype.kind != "f"
+        and ((column % 1 > 0) | (np.isnan(column) & isinstance(dtype, np.dtype))).any()
+    ):
+        return column  # a published row has fractions or gaps
+    if isinstance(dtype, np.dtype):
+        return column.astype(dtype if dtype.kind == "f" else np.int64)
+    return pd.array(column, dtype=dtype if dtype.kind == "f" else "Int64")
 
 
 def _with_known_margins(listed: Examples, table: Examples) -> Examples:

@@ -1,5 +1,9 @@
 """What would pass where a release does not. Advice is measured, but it is no verdict."""
 
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
 from vsexplore._progress import stage
 from vsexplore.certainty.bounds import risk_of_attempt
 from vsexplore.certainty.search import bisect
@@ -17,19 +21,18 @@ def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | No
         return None
     full = estimator.moves.radius
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
-    at_radius: dict[int, list[Estimate] | None] = {}
-
-    def passes(place: int) -> bool:
-        if place not in at_radius:
-            at_radius[place] = _if_passing(estimator, finding.release, radii[place])
-        return at_radius[place] is not None
-
     with stage("Finding what would pass"):
-        by_level = (_if_passing(estimator, release) for release in finding.beyond_levels)
-        found = next(filter(None, by_level), None)
-        if not found and (place := bisect(passes, len(radii))) is not None:
-            found = at_radius[place]
-    return max(found or (), key=lambda estimate: estimate.upper, default=None)
+        found = _first_passing(finding.beyond_levels, partial(_if_passing, estimator))
+        found = found or _first_passing(radii, partial(_if_passing, estimator, finding.release))
+    return max(found, key=lambda estimate: estimate.upper, default=None)
+
+
+def _first_passing(
+    options: Sequence[Any], judge: Callable[[Any], list[Estimate] | None]
+) -> list[Estimate]:
+    judged = cache(lambda place: judge(options[place]))
+    first = bisect(lambda place: judged(place) is not None, len(options)) if options else None
+    return [] if first is None else judged(first) or []
 
 
 def _if_passing(

@@ -17,7 +17,6 @@ from vsexplore.release.verifier import Finding, Verifier
 LEVEL_ROLE = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
-_HIGHER_LEVELS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +70,7 @@ class Percentile:
             by_size = {len(release): release for release in reversed(releases)}
             return list(by_size.values())[::-1], []
         ranks = margin_ranks(candidates.points, candidates.margins, table.points, table.favourable)
-        higher = [float(pct) for pct in range(5, 100, 5) if pct > self.levels[-1]][-_HIGHER_LEVELS:]
+        higher = [float(pct) for pct in range(5, 100, 5) if pct > self.levels[-1]]
         releases = [
             Release(keep_furthest(candidates.favourable, ranks, pct), pct)
             for pct in (*self.levels, *higher)

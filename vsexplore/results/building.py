@@ -133,6 +133,7 @@ class ResultBuilder:
             for each in finding.estimates
             if rests_on_one
         ]
+        n_could_flip = int(could_flip(liars, moves).sum())
         pairs, lies = (self._riskiest(invented=invented) for invented in (False, True))
         advice = self.advice and tables.estimate_row(self.advice) | {
             "radius": self.advice.moves.radius
@@ -160,7 +161,7 @@ class ResultBuilder:
             "notes": [
                 *population.notes,
                 *self.candidates.notes,
-                *pair_notes(population, moves, are_all=not liars.invent),
+                *pair_notes(population, moves, n_could_flip),
                 *(wording.release_notes(examples[chosen.kept]) if self.finding.is_safe else []),
             ],
             "model": {
@@ -171,7 +172,7 @@ class ResultBuilder:
                 "n_rows": len(population.table),
                 "n_refused": int((~population.table.favourable).sum()),
                 "n_pairs": len(moves),
-                "n_could_flip": int(could_flip(liars, moves).sum()),
+                "n_could_flip": n_could_flip,
                 "features": population.encoding.describe(),
                 "margin_region": wording.margin_region(moves.radius, margin_width),
             },
