@@ -30,6 +30,9 @@ space:
   directions: null
   limits: null
   special: null
+profiles:
+  blend: 1
+  rounding: null
 groups: null
 model_class: null
 release: null

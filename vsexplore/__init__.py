@@ -16,6 +16,7 @@ from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.augmentation import FullRegion, GaussianBall
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
+from vsexplore.explain.profiles import Profiles
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import wrap
@@ -41,6 +42,7 @@ __all__ = [
     "Polytope",
     "Posterior",
     "Problem",
+    "Profiles",
     "Result",
     "Retrain",
     "Sampler",

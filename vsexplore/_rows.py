@@ -70,6 +70,23 @@ def nearest_rows(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     return pairwise_distances_argmin(points - centre, others - centre)
 
 
+def nearest_several(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
+    """(points, count): the positions of the nearest of `others`, the nearest first."""
+    from sklearn.neighbors import NearestNeighbors
+
+    centre = others.mean(axis=0)
+    index = NearestNeighbors(n_neighbors=min(count, len(others)), algorithm="brute")
+    return index.fit(others - centre).kneighbors(points - centre, return_distance=False)
+
+
+def n_sharing(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """How many of `others` equal each point, but for rounding error."""
+    group = distinct_rows(others)[1]
+    nearest = nearest_rows(points, others)
+    equal = np.linalg.norm(points - others[nearest], axis=1) < 1e-9
+    return np.bincount(group)[group[nearest]] * equal
+
+
 def nearest_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """From each point to the nearest of `others`; NaN if there are none."""
     if len(others) == 0 or len(points) == 0:

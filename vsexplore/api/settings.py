@@ -27,6 +27,7 @@ from vsexplore.explain.augmentation import (
 )
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
+from vsexplore.explain.profiles import Profiles
 from vsexplore.models.assumed import ClassChoice, check_class_choice
 from vsexplore.release.percentile import Percentile
 from vsexplore.release.strategy import Strategy
@@ -134,6 +135,7 @@ class SearchSettings(Settings):
     """With those by which `explore` looks for a release."""
 
     explainer: Any
+    profiles: Profiles | None
     strategy: Any
     levels: Any
     alpha: Any
@@ -146,6 +148,10 @@ class SearchSettings(Settings):
         self.explainer = _component(
             "explainer", self.explainer or "kmedoids", Explainer, _EXPLAINERS
         )
+        if not isinstance(self.profiles, Profiles | None):
+            raise VsexploreError(
+                f"profiles must be like vs.Profiles(blend=10), not {self.profiles!r}."
+            )
         self.levels = _ascending("levels", self.levels, at_least=0, at_most=100)
         if self.alpha is not None:
             self.alpha = _ascending("alpha", self.alpha, at_least=0)

@@ -12,6 +12,7 @@ from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.augmentation import Augmentation
 from vsexplore.explain.candidates import Candidates, given_candidates, pick_candidates
+from vsexplore.explain.profiles import Profiles, as_profiles
 from vsexplore.models.assumed import ClassChoice
 from vsexplore.models.population import Population, bind
 from vsexplore.release.advice import what_would_pass
@@ -35,6 +36,7 @@ def explore(
     seed: int = 0,
     *,
     explainer: Explainer | str | None = None,
+    profiles: Profiles | None = None,
     lies: str = "any",
     sampler: Sampler | str | None = None,
     augmentation: Augmentation | str | None = None,
@@ -65,6 +67,7 @@ def explore(
         radius: how far an applicant can misreport. With several, the verdict is for the largest.
         kappa: the gain in their chance of acceptance above which an applicant misreports.
         explainer: picks the examples; by default, 300 k-medoids.
+        profiles: blends and rounds the examples, so that none is a real person's row.
         lies: `"any"` counts every profile within the radius and the rules of `space`; `"table"`
             only other rows of the table, as the paper's experiments do.
         sampler: draws models from the version space; by default, one that suits the model.
@@ -101,7 +104,8 @@ def explore(
     """
     settings = SearchSettings.among(locals())
     population = bind(model, X, settings.space, model_class, groups=groups, published=published)
-    candidates = pick_candidates(population, settings.explainer, settings.runtime)
+    prototypes = pick_candidates(population, settings.explainer, settings.runtime)
+    candidates = as_profiles(prototypes, population, profiles)
     return _study(EXPLORE, population, candidates, settings.built_strategy(), settings, repeats)
 
 
@@ -172,6 +176,7 @@ def _study(
         criterion=Criterion(settings.metric, settings.kappa),
         runtime=settings.runtime,
         repeats=repeats,
+        inferred=candidates.inferred,
     )
     verifier = Verifier(estimator)
     finding = verifier.endorsed(strategy.search(candidates.examples, estimator, verifier))

@@ -25,6 +25,12 @@ class Space:
 
 
 @dataclass
+class Profiles:
+    blend: int
+    rounding: Any  # multiples by column
+
+
+@dataclass
 class Config:
     # Each group names a class by `_target_`, which checks its own settings.
     task: Any
@@ -41,6 +47,7 @@ class Config:
     seed: int
     device: str
     space: Space
+    profiles: Profiles
     groups: Any
     model_class: Any
     release: str | None

@@ -108,6 +108,8 @@ class Categorical:
 class Ignored(Categorical):
     """A column that the model asks for but never reads. It has one value, and no coordinate."""
 
+    original: Numeric | Categorical | None = None
+
     @property
     def width(self) -> int:
         return 0
@@ -207,11 +209,16 @@ class Encoding:
     def ignoring(self, constants: pd.DataFrame) -> "Encoding":
         """Without coordinates for these columns, whose one row stands for any."""
         features = tuple(
-            Ignored(f.name, constants[f.name], 1.0) if f.name in constants else f
+            Ignored(f.name, constants[f.name], 1.0, original=f) if f.name in constants else f
             for f in self.features
         )
         immutable = tuple(name for name in self.immutable if name not in constants)
         return replace(self, features=features, immutable=immutable)
+
+    @cached_property
+    def visible(self) -> "Encoding":
+        """Of all that a published row shows: the ignored columns too."""
+        return replace(self, features=tuple(getattr(f, "original", f) for f in self.features))
 
     def obeys(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Whether each change of values keeps to the directions and the limits."""

@@ -19,8 +19,10 @@ from vsexplore.models.population import Population
 class Candidates:
     examples: Examples
     positions: np.ndarray
-    """Their rows in the table, or -1."""
+    """Their rows in the table, or their prototypes'; else -1."""
     notes: tuple[str, ...] = ()
+    inferred: bool = False
+    """Their decisions are not the model's own, so some may be wrong."""
 
 
 def given_candidates(population: Population) -> Candidates:

@@ -52,12 +52,15 @@ class Population:
     def can_be_asked(self) -> bool:
         return not isinstance(self.model, Scores)
 
+    def typed_rows(self, values: np.ndarray, encoding: Encoding) -> pd.DataFrame:
+        columns = zip(encoding.features, values.T, self.table.rows.dtypes, strict=True)
+        return pd.DataFrame({f.name: _typed(f.column(own), dtype) for f, own, dtype in columns})
+
     def margins_at(self, values: np.ndarray) -> np.ndarray:
         """Of invented profiles. One that the model cannot score counts as just accepted."""
         if not (self.can_be_asked and len(values)):
             return np.zeros(len(values))
-        columns = zip(self.encoding.features, values.T, self.table.rows.dtypes, strict=True)
-        rows = pd.DataFrame({f.name: _typed(f.column(own), dtype) for f, own, dtype in columns})
+        rows = self.typed_rows(values, self.encoding)
         with self._lock:  # a user's model need not be safe for threads
             margins = np.asarray(self.model.margin(rows), dtype=np.float64)
         return np.nan_to_num(margins, posinf=1e300, neginf=-1e300)

@@ -59,6 +59,7 @@ class Estimate:
     agreement: np.ndarray  # (radii, 2)
     worst: np.ndarray  # indices of moves
     worst_table: np.ndarray  # (worst, 3)
+    worst_rho: np.ndarray  # (worst, 2): the chance of acceptance without the lie, and with it
 
     @property
     def release(self) -> Release:

@@ -26,6 +26,9 @@ _PROBES = 256
 _CLIMBED = 300
 _REMEMBERED_SAMPLES = 6
 _NO_SEARCH = "There were no draws on which to search for lies. Take more."
+_NO_MODEL_OF_PROFILES = (
+    "No model of the class fits the profiles' inferred decisions. Round less, or use higher levels."
+)
 _NO_MODEL = (
     "No model of the class fits the labels that the augmentation adds: near the boundary some "
     "are wrong. Use a smaller augmentation radius, or higher levels."
@@ -50,6 +53,8 @@ class LeakEstimator:
     criterion: Criterion
     runtime: Runtime
     repeats: int = 1
+    inferred: bool = False
+    """The candidates' labels may conflict, which then rules out a release and not the run."""
     _answers: dict[object, Arrays] = field(default_factory=dict)
     _draws: dict[object, Draws] = field(default_factory=dict)
 
@@ -90,6 +95,7 @@ class LeakEstimator:
             "agreement": np.full((n_radii, 2), np.nan),
             "worst": np.empty(0, np.intp),
             "worst_table": np.empty((0, 3)),
+            "worst_rho": np.empty((0, 2)),
         }
         question = (moves.digest, repeats, risk)
         arrays = self._answer(sample, question, lambda: self._read(sample, moves, repeats, risk))
@@ -205,12 +211,14 @@ class LeakEstimator:
             draws = sample.sampler.sample(problem, self._seed(sample))
             return replace(draws, accepts=lambda points: draws.accepts(points * stretch))
         except EmptyVersionSpaceError:
+            if self.inferred:
+                return _no_draws(_NO_MODEL_OF_PROFILES)
             if len(evidence.points) == len(evidence.names):
                 raise
         # Raises in its turn if the released rows conflict on their own.
         plain = self.scene.pool.evidence(self.shown(sample.release)).stretched(stretch)
         sample.sampler.sample(replace(problem, evidence=plain, effort=0.01), 0)
-        return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, _NO_MODEL))
+        return _no_draws(_NO_MODEL)
 
     def _read(self, sample: Sample, moves: Moves, repeats: int, risk: float | None) -> Arrays:
         if len(moves) == 0:
@@ -231,10 +239,16 @@ class LeakEstimator:
             diagnostics = rechecked(draws, moves.ends(certainty.worst))
             certainty = boundary_certainty(moves, votes, diagnostics.ess, risk)
         found = _as_arrays(diagnostics)
+        ends = np.column_stack([moves.refused[certainty.worst], moves.accepted[certainty.worst]])
+        found["worst_rho"] = votes.accepting()[ends] / votes.n_draws
         parts = [votes.repeat(index) for index in range(repeats)] if repeats > 1 else []
         by_repeat = [boundary_certainty(moves, part, part.n_draws) for part in parts]
         found["by_repeat"] = np.array([each.table[..., 0] for each in by_repeat or [certainty]])
         return found | {"agreement": agreement(moves, votes)} | vars(certainty)
+
+
+def _no_draws(problem: str) -> Draws:
+    return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, problem))
 
 
 def _as_arrays(diagnostics: Diagnostics) -> Arrays:

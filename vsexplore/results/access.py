@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._rows import nearest_distances, rows_among
+from vsexplore.applicants.liars import could_flip
 from vsexplore.data.groups import memberships
 from vsexplore.explain.anchors import Anchors
 from vsexplore.release.estimates import Release
@@ -39,6 +40,7 @@ def access_tables(
         in_margin = rows_among(table.points, estimator.moves.points)
     else:
         in_margin = np.abs(table.margins) < margin_width
+    in_reach = could_flip(estimator.liars, estimator.moves)
     explained, withheld = positions[positions >= 0], positions[(positions >= 0) & ~release.kept]
     rows = [
         {
@@ -51,6 +53,7 @@ def access_tables(
             "explanations": int(members[explained].sum()),
             "withheld": int(members[withheld].sum()),
             **{name: values[members].mean() for name, values in means.items()},
+            "in_reach": int(in_reach[members].sum()),
         }
         for attribute, group, members in memberships(population.groups, len(in_margin))
     ]

@@ -13,7 +13,7 @@ import pandas as pd
 
 from vsexplore._progress import stage
 from vsexplore.applicants.gaming import Scenario, play_out
-from vsexplore.applicants.liars import could_flip
+from vsexplore.applicants.liars import Liars, could_flip
 from vsexplore.applicants.table_pairs import pair_notes
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.candidates import Candidates
@@ -22,7 +22,9 @@ from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding, Verifier
 from vsexplore.results import tables, wording
 from vsexplore.results.access import access_tables
+from vsexplore.results.privacy import nearness, privacy_notes
 from vsexplore.results.result import Result
+from vsexplore.results.sentences import changes, lie_sizes
 
 _PACKAGES = ("vsexplore", "torch", "numpy", "scipy", "pandas", "scikit-learn")
 
@@ -74,8 +76,18 @@ class ResultBuilder:
             if settings["gaming"] and len(estimator.moves) + len(estimator.liars):
                 extras["gaming"] = self._gaming()
         why = wording.why_withheld(finding)
+        near, privacy = nearness(population, examples[finding.release.kept].rows)
+        extras |= {"privacy": near} if len(near) else {}
+        blend = settings["profiles"].blend if settings.get("profiles") else 1
+        summary = self._summary(margin_width)
+        summary["privacy"] = privacy | {"blend": blend}
+        summary["notes"] += (
+            privacy_notes(privacy)
+            if blend == 1 and (privacy["n_real"] or "profiles" in settings)
+            else []
+        )
         return Result(
-            summary=self._summary(margin_width) | {"record": self._record(settings)},
+            summary=summary | {"record": self._record(settings)},
             curve=tables.curve(curve),
             release=tables.published(population.decisions, examples[chosen.kept]),
             withheld=tables.withheld(population.decisions, examples[~chosen.kept], why),
@@ -173,6 +185,7 @@ class ResultBuilder:
                 "n_refused": int((~population.table.favourable).sum()),
                 "n_pairs": len(moves),
                 "n_could_flip": n_could_flip,
+                "lie_sizes": lie_sizes(liars.rules, _columns_used(lies, liars)),
                 "features": population.encoding.describe(),
                 "margin_region": wording.margin_region(moves.radius, margin_width),
             },
@@ -196,6 +209,15 @@ class ResultBuilder:
                 **{name: version(name) for name in _PACKAGES},
             },
         }
+
+
+def _columns_used(lies: Estimate | None, liars: Liars) -> list[str]:
+    """By the most certain lie, the largest change first."""
+    if lies is None:
+        return []
+    encoding = liars.rules.encoding
+    before, after = (encoding.decode(end[None]) for end in lies.moves.ends(lies.worst[:1])[0])
+    return [name for name, _, _ in changes(encoding, before, after)[0]]
 
 
 def _as_json(value: object) -> object:

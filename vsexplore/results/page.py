@@ -1,9 +1,9 @@
-"""The report: one HTML page that needs no network, and its figures as files."""
+"""The report and the page for applicants, which need no network, and the figures as files."""
 
 import base64
+import hashlib
 import json
 import operator
-from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -11,12 +11,12 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from vsexplore.results import narrative
 from vsexplore.results.figures.curves import curve_figure, decision_figure
 from vsexplore.results.figures.people import agreement_figure, gaming_figure, groups_figure
 from vsexplore.results.figures.style import png
-
-Summary = Mapping[str, Any]
-Tables = Mapping[str, pd.DataFrame]
+from vsexplore.results.narrative import Summary, Tables
+from vsexplore.results.sentences import shown
 
 
 def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
@@ -29,7 +29,21 @@ def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     if "gaming" in tables:
         figures["gaming"] = png(gaming_figure(tables["gaming"]))
     page = _render("report.html", summary, tables, figures)
-    return {f"{name}.png": image for name, image in figures.items()} | {"report.html": page}
+    pages = {"report.html": page}
+    if summary["verdict"] == "safe":
+        pages["release.html"] = _release_page(tables["release"])
+    return {f"{name}.png": image for name, image in figures.items()} | pages
+
+
+def _release_page(release: pd.DataFrame) -> str:
+    """It is given the release alone, so it can show nothing else."""
+    script = _environment().get_template("sort.js").render()
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return (
+        _environment()
+        .get_template("release.html")
+        .render(release=release, script=script, digest=digest)
+    )
 
 
 def notebook_view(summary: Summary, tables: Tables) -> str:
@@ -37,7 +51,9 @@ def notebook_view(summary: Summary, tables: Tables) -> str:
 
 
 def _curves(summary: Summary, tables: Tables) -> dict[str, bytes]:
-    figures = {"curve": png(curve_figure(tables["curve"], summary))}
+    # Without table pairs, the invented lies are all that there is to draw.
+    curve = tables["curve"] if summary["data"]["n_pairs"] else tables.get("lies", tables["curve"])
+    figures = {"curve": png(curve_figure(curve, summary))}
     if summary["task"] == "explore" and "diagnostics" in tables:
         figures["decision"] = png(decision_figure(tables["curve"], tables, summary))
     return figures
@@ -48,7 +64,12 @@ def _render(template: str, summary: Summary, tables: Tables, figures: dict[str, 
         name: "data:image/png;base64," + base64.b64encode(image).decode()
         for name, image in figures.items()
     }
-    context = {"summary": summary, "withheld": tables["withheld"], "tables": tables}
+    context = {
+        "summary": summary,
+        "withheld": tables["withheld"],
+        "tables": tables,
+        "narrative": narrative,
+    }
     return _environment().get_template(template).render(figures=sources, **context)
 
 
@@ -63,11 +84,14 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "figure": _figure,
-        "cell": _cell,
+        "cell": shown,
+        "exact": _exact,
         "merged": operator.or_,
         "pretty": _pretty,
     }
-    environment.tests["numeric"] = pd.api.types.is_numeric_dtype
+    environment.tests["numeric"] = environment.filters["is_numeric"] = (
+        pd.api.types.is_any_real_numeric_dtype
+    )
     return environment
 
 
@@ -75,11 +99,11 @@ def _figure(value: Any, spec: str = ",") -> str:
     return "\N{EN DASH}" if pd.isna(value) else format(value, spec)
 
 
-def _cell(value: Any) -> str:
-    """A value of the user's table."""
+def _exact(value: Any) -> str:
+    """A published value, to its last digit."""
     if isinstance(value, float | np.floating) and not np.isnan(value):
-        return f"{value:,.0f}" if abs(float(value)) >= 1e5 else f"{value:,.5g}"
-    return "\N{EN DASH}" if pd.isna(value) is True else str(value)
+        return np.format_float_positional(float(value), trim="-")
+    return "" if pd.isna(value) is True else str(value)
 
 
 def _pretty(value: Any) -> str:

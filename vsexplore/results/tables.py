@@ -17,6 +17,7 @@ from vsexplore.models.population import Population
 from vsexplore.release.estimates import Estimate
 from vsexplore.release.percentile import LEVEL_ROLE
 from vsexplore.release.verifier import Finding
+from vsexplore.results.sentences import changes, lie_sentence
 
 CURVE_COLUMNS = [
     "omitted_pct",
@@ -154,29 +155,14 @@ def _riskiest(
 ) -> pd.DataFrame:
     start, end = estimate.moves.ends(estimate.worst).swapaxes(0, 1)
 
-    def change(row: int) -> str:
-        """The largest shift first."""
-        sizes = {
-            name: np.linalg.norm((end - start)[row, block])
-            for name, block in encoding.blocks.items()
-        }
-        return "; ".join(
-            f"{name}: {_shown(before[name].iloc[row])} to {_shown(after[name].iloc[row])}"
-            for name in sorted(sizes, key=lambda name: -sizes[name])
-            if sizes[name] > 0
-        )
-
+    found = changes(encoding, before, after)
     return pd.DataFrame(
         {
             **labels,
             "distance": np.linalg.norm(start - end, axis=1),
             **dict(zip(("value", "lower", "upper"), estimate.worst_table.T, strict=True)),
-            "change": list(map(change, range(len(start)))),
+            "change": ["; ".join("{}: {} to {}".format(*part) for part in each) for each in found],
+            **dict(zip(("chance_before", "chance_after"), estimate.worst_rho.T, strict=True)),
+            "sentence": list(map(lie_sentence, found)),
         }
     )
-
-
-def _shown(value: object) -> str:
-    if pd.isna(value):
-        return "missing"
-    return f"{value:,.6g}" if isinstance(value, float | np.floating) else str(value)

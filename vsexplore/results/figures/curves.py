@@ -29,7 +29,9 @@ def _band(axis: Axes, rows: pd.DataFrame, colour: str, label: str, **style: Any)
 
 def _kappa(axis: Axes, summary: Mapping[str, Any]) -> None:
     kappa = summary["kappa"]
-    axis.axhline(kappa, color=RED, linestyle="--", linewidth=1, label=f"kappa = {kappa:g}")
+    axis.axhline(
+        kappa, color=RED, linestyle="--", linewidth=1, label=f"the limit, kappa = {kappa:g}"
+    )
 
 
 def start_at_zero(axis: Axes) -> None:
@@ -42,18 +44,19 @@ def start_at_zero(axis: Axes) -> None:
 
 def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
     """A panel a metric and a line a radius, as in Yan & Zhang's Figures 3 and 4."""
-    figure, axes = panels(1, len(METRIC_TITLES), size=(3.7, 3.6))
+    figure, axes = panels(1, len(METRIC_TITLES), size=(3.3, 3.4))
+    noun = "pairs" if summary["data"]["n_pairs"] else "lies"
     for axis, (metric, title) in zip(axes.flat, METRIC_TITLES.items(), strict=True):
         rows = curve[(curve["metric"] == metric) & (curve["n_pairs"] > 0)]
         if summary["task"] == "audit":
-            _by_radius(axis, rows)
+            _by_radius(axis, rows, noun)
         else:
             for index, (radius, line) in enumerate(rows.groupby("radius")):
-                label = f"r = {radius:g} ({line['n_pairs'].iloc[0]:,} pairs)"
+                label = f"r = {radius:g} ({line['n_pairs'].iloc[0]:,} {noun})"
                 _band(axis, line, PALETTE[index % len(PALETTE)], label)
             axis.set_xlabel(WITHHELD)
         if rows.empty:
-            axis.text(0.5, 0.5, "no boundary pairs", ha="center", transform=axis.transAxes)
+            axis.text(0.5, 0.5, "nothing to measure", ha="center", transform=axis.transAxes)
         if metric == summary["metric"]:
             _kappa(axis, summary)
             figure.legend(
@@ -68,11 +71,13 @@ def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def _by_radius(axis: Axes, rows: pd.DataFrame) -> None:
+def _by_radius(axis: Axes, rows: pd.DataFrame, noun: str) -> None:
     places = range(len(rows))
     axis.vlines(places, rows["lower"], rows["upper"], color=BLUE, alpha=0.3, linewidth=9)
     axis.plot(places, rows["value"], "o", color=BLUE, label="the audited rows")
-    axis.set_xticks(places, [f"{row.radius:g}\n{row.n_pairs:,} pairs" for row in rows.itertuples()])
+    axis.set_xticks(
+        places, [f"{row.radius:g}\n{row.n_pairs:,} {noun}" for row in rows.itertuples()]
+    )
     axis.set(xlabel="radius", xlim=(-0.6, max(len(rows), 1) - 0.4))
 
 
@@ -103,7 +108,7 @@ def decision_figure(
     for role, marker, name in (("pilot", "x", "quick look"), ("check", "D", "check")):
         rows = diagnostics[diagnostics["role"] == role]
         if len(rows):
-            label = f"{name} at table pairs\n{by(role)}"
+            label = f"table pairs, {name}\n{by(role)}"
             axis.plot(rows["omitted_pct"], rows["value"], marker, color=PURPLE, label=label)
         if role == "check":
             axis.vlines(rows["omitted_pct"], rows["lower"], rows["upper"], color=PURPLE)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from vsexplore.results.figures.style import BLUE, GREY, ORANGE, PALETTE, panels, plain
 
@@ -43,8 +43,11 @@ def groups_figure(groups: pd.DataFrame) -> Figure:
             "as published": rows["distance_to_published"],
         },
     }
+    if "in_reach" in groups:
+        shares = {"share of those in reach of a lie": rows["in_reach"] / groups["in_reach"].iloc[0]}
+        views["Who is near the boundary"] |= shares
     for axis, (title, series) in zip(axes.flat, views.items(), strict=True):
-        grouped_bars(axis, group_labels(rows), series, (GREY, BLUE)[-len(series) :])
+        grouped_bars(axis, group_labels(rows), series, (GREY, BLUE, ORANGE)[len(series) == 1 :])
         axis.set_title(title, fontsize=11)
         axis.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=2, frameon=False)
     for axis in axes[0, :2]:
@@ -54,7 +57,7 @@ def groups_figure(groups: pd.DataFrame) -> Figure:
 
 def gaming_figure(gaming: pd.DataFrame) -> Figure:
     everyone = gaming[(gaming["attribute"] == "all") & (gaming["group"] == "everyone")]
-    titles = {"cautious": "Cautious applicants", "refitter": "Applicants who refit a model"}
+    titles = {"cautious": "Cautious applicants", "refitter": "Applicants who try their luck"}
     figure, axes = panels(1, 2, size=(4.6, 2.7), sharex=True, sharey=True)
     releases = list(everyone["release"].unique())
     for axis, (kind, title) in zip(axes.flat, titles.items(), strict=True):
@@ -63,6 +66,8 @@ def gaming_figure(gaming: pd.DataFrame) -> Figure:
         grouped_bars(axis, releases, series, (GREY, ORANGE))
         for bars in axis.containers:
             axis.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=9)
+        axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axis.xaxis.set_major_formatter("{x:,.0f}")
         axis.set(title=title, xlabel=f"of {everyone['simulated'].iloc[0]:,} refused applicants")
     axes[0, 0].set_xlim(0, 1.15 * max(everyone["tried"].max(), 1))
     figure.legend(

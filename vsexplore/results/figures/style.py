@@ -1,11 +1,15 @@
 """The look that all figures share. Figures are built without pyplot, so no state is global."""
 
 import io
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from vsexplore._files import write_atomically
 
@@ -14,6 +18,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = PALETTE = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442",
 )  # fmt: skip
 GREY = "#6B7280"
+_FONT = "DejaVu Sans"
 
 
 def panels(
@@ -30,15 +35,39 @@ def panels(
 
 
 def plain(text: object) -> str:
-    """Users' text as a label: never typeset as mathematics, nor hidden from a legend."""
-    escaped = str(text).replace("$", r"\$")
+    """Users' text as a label: never typeset as mathematics, nor hidden from a legend. A letter
+    that no installed font has is given by its number."""
+    letters = (letter if _font_with(letter) else f"[{ord(letter):X}]" for letter in str(text))
+    escaped = "".join(letters).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
 def png(figure: Figure) -> bytes:
+    for text in figure.findobj(Text):
+        if not text.get_text().isascii():
+            fonts = filter(None, map(_font_with, text.get_text()))
+            text.set_fontfamily(list(dict.fromkeys([_FONT, *fonts])))
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=110)
     return buffer.getvalue()
+
+
+@cache
+def _font_with(letter: str) -> str | None:
+    """The name of an installed font that has the letter."""
+    if letter.isascii() or font_manager.get_font(font_manager.findfont(_FONT)).get_char_index(
+        ord(letter)
+    ):
+        return _FONT
+    for path in sorted(
+        font_manager.findSystemFonts(),
+        key=lambda path: ("Sans" not in path, "Regular" not in path, path),
+    ):
+        with suppress(OSError, RuntimeError):  # a font that matplotlib cannot use
+            if (font := font_manager.get_font(path)).get_char_index(ord(letter)):
+                font_manager.fontManager.addfont(path)  # its list may be older than the font
+                return str(font.family_name)
+    return None
 
 
 def save_figure(figure: Figure, path: Path) -> None:
