@@ -15,10 +15,11 @@ from vsexplore.errors import VsexploreError
 
 _PATH_KEY = re.compile(r"\+*(.*\.path|release|published|cache|hydra\.(run|sweep)\.dir)")
 BY_COLUMN = {
-    "steps": "{income:5000,age:2}",
-    "directions": "{income:up,debt:down}",
-    "limits": "{income:[0,250000],age:[18,99]}",
-    "special": "{score:[-9,-8],age:[999]}",
+    "space.steps": "{income:5000,age:2}",
+    "space.directions": "{income:up,debt:down}",
+    "space.limits": "{income:[0,250000],age:[18,99]}",
+    "space.special": "{score:[-9,-8],age:[999]}",
+    "profiles.rounding": "{income:1000,age:5}",
 }
 _SWEEP_FLAGS = {"-m", "--multirun", "hydra.mode=MULTIRUN"}
 
@@ -36,8 +37,8 @@ def _quoted(argument: str, sweeping: bool) -> str:
     if not is_override or key.startswith("-") or value[:1] in "'\"" or value == "null":
         return argument
     for option, example in BY_COLUMN.items():
-        if key.lstrip("+").startswith(f"space.{option}."):
-            raise VsexploreError(f"Give all columns together: 'space.{option}={example}'.")
+        if key.lstrip("+").startswith(f"{option}."):
+            raise VsexploreError(f"Give all columns together: '{option}={example}'.")
     literal = (
         f"{key}='"
         + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + (found[2] and "\\'"), value)

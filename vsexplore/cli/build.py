@@ -14,6 +14,7 @@ from vsexplore.cli.arguments import BY_COLUMN, loosely_parsed
 from vsexplore.cli.sources import Source, check_file
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
+from vsexplore.explain.profiles import Profiles
 
 _GROUPS = ("task", "data", "model", "explainer", "augmentation", "sampler")
 
@@ -45,11 +46,13 @@ def build(config: DictConfig) -> Job:
     if missing := " ".join(f"{key}=..." for key in sorted(OmegaConf.missing_keys(own))):
         raise VsexploreError(f"This run needs more settings. Add {missing}")
     plain: Any = OmegaConf.to_container(own, resolve=True)
-    for option in BY_COLUMN:
-        if isinstance(plain["space"][option], str):
-            plain["space"][option] = loosely_parsed(plain["space"][option])
+    for group, option in (key.split(".") for key in BY_COLUMN):
+        if isinstance(plain[group][option], str):
+            plain[group][option] = loosely_parsed(plain[group][option])
     built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
     values = plain | built | {"space": FeatureSpace(**plain["space"])}
+    profiles = Profiles(**plain["profiles"])
+    values["profiles"] = None if profiles == Profiles() else profiles
     if not isinstance(plain["strategy"], str):
         values["strategy"] = _instantiate("strategy", plain["strategy"])
     settings = SearchSettings.among(values)

@@ -124,6 +124,10 @@ class Audit(_Study):
     def check(self, job: Job) -> None:
         if job.config["release"] is None:
             raise VsexploreError("task=audit needs the rows to judge. Add release=PATH.")
+        if job.settings.profiles is not None:
+            raise VsexploreError(
+                "An audit judges rows as they are. For profiles, use task=explore."
+            )
         super().check(job)
 
 

@@ -79,7 +79,7 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
         yield (
             "Privacy",
             f"Each example blends at least {privacy['blend']:,} applicants, and "
-            f"{privacy['n_unique']:,} equal one person's row.",
+            f"{privacy['n_unique'] or 'none'} is one person's own row.",
         )
     elif privacy["n_rows"]:
         advice = " They are real people's rows: publish blended profiles instead." * bool(
