@@ -1,0 +1,170 @@
+"""Blended and rounded profiles, against loops over people."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import RAW, applicants, linear_case, quick_explore
+from hypothesis import given
+from hypothesis import strategies as st
+from lenders import lender
+from scipy.spatial.distance import cdist
+
+import vsexplore as vs
+from vsexplore.explain.candidates import Candidates
+from vsexplore.explain.profiles import as_profiles
+from vsexplore.models.population import bind
+from vsexplore.models.reference import Logistic, fit_reference
+
+
+@dataclass(frozen=True)
+class Rows:
+    positions: tuple
+
+    def select(self, X, seed=0):
+        return np.array(self.positions)
+
+
+def profiles_of(model, X, positions, profiles, space=RAW):
+    population, positions = bind(model, X, space), np.array(positions)
+    return as_profiles(Candidates(population.table[positions], positions), population, profiles)
+
+
+def test_a_profile_is_the_mean_of_the_nearest_rows_decided_anew():
+    model, X = linear_case()
+    made = profiles_of(model, X, range(200), vs.Profiles(blend=10)).examples
+    means = X.to_numpy()[cdist(X[:200], X).argsort(axis=1)[:, :10]].mean(axis=1)
+    distinct = means[np.sort(np.unique(means.round(9), axis=0, return_index=True)[1])]
+    np.testing.assert_allclose(made.rows, distinct)
+    np.testing.assert_allclose(made.margins, model.margin(distinct))
+
+
+def test_categories_codes_gaps_and_whole_numbers_stay_what_they_are():
+    X = pd.DataFrame(
+        {
+            "count": [1, 2, 2, 4, 9],
+            "ratio": [0.1, 0.2, 0.2, 0.7, -9],
+            "coded": [-9, -9, -9, 5, 6],
+            "gaps": [np.nan, 1.5, np.nan, np.nan, 2.5],
+            "kind": pd.Categorical(["x", "y", "y", "z", "y"]),
+            "unread": [10, 20, 30, 40, 51],
+        }
+    )
+    model = vs.wrap(lambda t: t.iloc[:, :4].sum(axis=1) + 3 * (t["kind"] == "y"), 1)
+    space = vs.FeatureSpace(special={"ratio": [-9], "coded": [-9]})
+    rows = profiles_of(model, X, [0], vs.Profiles(blend=5), space).examples.rows
+    expected = X[:1].assign(count=4, ratio=0.3, kind=X["kind"].array[1:2], unread=30)
+    pd.testing.assert_frame_equal(rows, expected.set_axis(["profile 1"]), check_exact=True)
+
+
+def test_rounding_works_alone_and_leaves_codes_alone():
+    X = pd.DataFrame({"income": [41_499, 52_600, -9], "ratio": [0.26, 0.349, 0.71]})
+    profiles = vs.Profiles(rounding={"Income": 1000, "ratio": 0.1})
+    space = vs.FeatureSpace(special={"income": [-9]})
+    rows = profiles_of(vs.LinearModel([1, 1]), X, range(3), profiles, space).examples.rows
+    assert rows.to_numpy().tolist() == [[41_000, 0.3], [53_000, 0.3], [-9, 0.7]]
+
+
+@given(st.integers(0, 1000), st.integers(2, 6))
+def test_no_profile_is_a_row_that_fewer_than_blend_share(seed, blend):
+    X = pd.DataFrame(np.random.default_rng(seed).poisson(2, (300, 3)))
+    rows = profiles_of(
+        vs.LinearModel([1, -1, 1], -2), X, range(60), vs.Profiles(blend)
+    ).examples.rows
+    sharing = (cdist(rows, X) == 0).sum(axis=1)
+    assert ((sharing == 0) | (sharing >= blend)).all() and not rows.duplicated().any()
+
+
+def test_exported_scores_blend_those_who_share_a_decision():
+    model, X = linear_case()
+    table, scores = X.assign(pd=model.margin(X)), vs.Scores("pd", cutoff=0, favourable="above")
+    nearest = np.argsort(abs(table["pd"]).to_numpy())[:30]
+    made = profiles_of(scores, table, nearest, vs.Profiles(blend=10))
+    assert (made.examples.favourable == (table["pd"].iloc[made.positions] > 0)).all()
+    np.testing.assert_allclose(made.examples.margins, model.margin(made.examples.rows))
+    assert "its decision is inferred" in made.notes[-1]
+
+
+def test_inferred_decisions_that_no_model_fits_rule_out_a_level_and_not_the_run():
+    model, X = linear_case()
+    table, scores = X.assign(pd=model.margin(X)), vs.Scores("pd", cutoff=0, favourable="above")
+    options = {"model_class": "linear", "levels": [0, 90], "kappa": 0.9, "lies": "table"}
+    profiles = vs.Profiles(rounding=dict.fromkeys(X, 0.7))
+    result = quick_explore(scores, table, explainer=Rows(range(200)), profiles=profiles, **options)
+    assert result.summary["omitted_pct"] == 90
+    assert "inferred decisions" in result.tables["diagnostics"]["problem"][0]
+
+
+def test_the_verdict_is_on_the_values_in_the_file(tmp_path):
+    table = applicants()[0].drop(columns=["applicant_id", "housing"])
+    model = vs.LinearModel({"income": 1 / 12_000, "debt ratio": -2}, -3)
+    profiles = vs.Profiles(10, {"income": 5000, "debt ratio": 0.1})
+    result = quick_explore(model, table, kappa=0.6, profiles=profiles)
+    saved = vs.read_table(result.save(tmp_path) / "release.csv")
+    assert (saved["income"] % 5000 == 0).all() and saved["debt ratio"].equals(
+        saved["debt ratio"].round(1)
+    )
+    assert ((model.margin(saved) >= 0) == (saved["decision"] == "accepted")).all()
+    again = vs.audit(model, table, saved, 0.3, 0.6, seed=1, gaming=False)
+    ours, theirs = (each.summary["lie_certainty"][0]["value"] for each in (result, again))
+    assert again.verdict == "safe" and theirs == pytest.approx(ours, abs=0.03)
+    assert "profiles" not in " ".join(result.summary["notes"]).replace("profiles are left", "")
+
+
+def test_every_run_says_how_near_its_rows_are_to_real_people():
+    model, X = linear_case(200)
+    X = pd.concat([X, X[:1]], ignore_index=True)
+    rows = pd.concat([X[:3], X[3:4] + 0.01])
+    result = vs.audit(model, X, rows, kappa=1, space=RAW, gaming=False, lies="table")
+    to_real, between = cdist(rows, X), np.sort(cdist(X, X), axis=1)[:, 1]
+    table, figures = result.tables["privacy"], result.summary["privacy"]
+    assert table["shared_by"].tolist() == [2, 1, 1, 0] and (
+        figures["n_real"],
+        figures["n_unique"],
+    ) == (3, 2)
+    np.testing.assert_allclose(table["to_nearest_applicant"], to_real.min(axis=1), atol=1e-12)
+    np.testing.assert_allclose(
+        table["applicant_to_next"], between[to_real.argmin(axis=1)], atol=1e-12
+    )
+    assert figures["median_between_applicants"] == pytest.approx(np.median(between))
+    assert "vs.Profiles(blend=10)" in result.summary["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"blend": 0}, "blend must be"),
+        ({"blend": 1000}, "Lower blend"),
+        ({"rounding": 100}, "by column"),
+        ({"rounding": {"income": 0}}, "rounding of 'income'"),
+        ({"rounding": {"incom": 10}}, "Did you mean 'income'"),
+        ({"rounding": {"housing": 10}}, "holds categories"),
+    ],
+)
+def test_bad_settings_name_their_cause(settings, message):
+    table = applicants(100)[0].drop(columns="applicant_id")
+    model = vs.wrap(lambda t: t["income"] - 50_000 + 999 * (t["housing"] == "own"), 1)
+    with pytest.raises(vs.VsexploreError, match=message):
+        quick_explore(model, table, profiles=vs.Profiles(**settings))
+
+
+def test_blends_of_ten_represent_the_credit_table_as_well_as_medoids():
+    credit = vs.credit_default()
+    X = ((credit.X - credit.X.mean()) / credit.X.std(ddof=0)).to_numpy()
+    medoids, model = vs.KMedoids(300).select(X), fit_reference(Logistic(), credit)[0]
+    rows = profiles_of(model, credit.X, medoids, vs.Profiles(10), vs.FeatureSpace()).examples.rows
+    blends = (rows - credit.X.mean()) / credit.X.std(ddof=0)
+    own, blended = (cdist(X, each).min(axis=1).mean() for each in (X[medoids], blends))
+    print(f"credit: mean distance {blended:.4f} to {len(rows)} blends, {own:.4f} to the medoids")
+    assert blended <= 1.02 * own
+
+
+@pytest.mark.slow
+def test_a_blended_and_rounded_hmeq_release_passes_a_fresh_audit(shared, tmp_path):
+    model, X, _ = lender("hmeq", shared)
+    rounding = {"LOAN": 1000, "MORTDUE": 5000, "VALUE": 5000, "CLAGE": 12, "DEBTINC": 1, "YOJ": 1}
+    result = vs.explore(model, X, profiles=vs.Profiles(10, rounding), baseline=False, gaming=False)
+    assert result.verdict == "safe" and result.summary["privacy"]["n_real"] == 0
+    saved = vs.read_table(result.save(tmp_path) / "release.csv")
+    assert vs.audit(model, X, saved, seed=1, gaming=False).verdict == "safe"
