@@ -24,14 +24,13 @@ def test_the_walk_through(command):
     default = names["pipeline"].predict_proba(release.reindex(columns=names["table"].columns))[:, 0]
     assert (release["decision"] == np.where(default < 0.08, "repaid", "default")).all()
     assert 100 < len(release) < 300 and names["audit"].summary["n_published_earlier"] == 3
-    assert f"{len(release)} of 300 explanations" in Path("review/report.html").read_text(
-        encoding="utf-8"
-    )
+    assert f"{len(release)} to publish" in Path("review/report.html").read_text(encoding="utf-8")
+    assert (release["income"] % 1000 == 0).all() and Path("review/release.html").exists()
 
     for block in blocks("sh"):
-        arguments = shlex.split(block.replace("\\\n", " "))[1:]
-        status, _, err = command(*arguments)
+        status, _, err = command(*shlex.split(block.replace("\\\n", " "))[1:])
         assert status == 0, err
-        run = vs.load(arguments[-1].partition("=")[2])
-        assert run.release.index.equals(names["result"].release.index)
-        pd.testing.assert_frame_equal(run.curve, names["result"].curve)
+    pd.testing.assert_frame_equal(vs.load("from_file").release, names["result"].release)
+    pd.testing.assert_frame_equal(vs.load("from_file").curve, names["result"].curve)
+    exported = vs.load("from_scores")
+    assert exported.verdict == "safe" and "inferred" in " ".join(exported.summary["notes"])
