@@ -1,4 +1,4 @@
-"""CSV and its relatives., as a grid of text."""
+"""CSV and its relatives, as a grid of text."""
 
 import csv
 import io
@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from functools import partial
+from itertools import dropwhile, islice
 
-from vsexplore._checks import listing
 from vsexplore.data.cells import PADDING
 from vsexplore.data.layout import SAMPLE_RECORDS, Grid, Record, columns_of, find_header, is_blank
 from vsexplore.data.limits import check_size
@@ -31,7 +31,7 @@ def find_separator(content: bytes) -> str:
     def regularity(separator: str) -> tuple[int, int]:
         sample: list[list[str]] = []
         with suppress(VsexploreError):  # a wrong separator upsets the quotes
-            for _, cells in islice(_records(start, separator, ""), SAMPLE_RECORDS):
+            for _, cells in islice(_filled(_records(start, separator, "")), SAMPLE_RECORDS):
                 sample.append(cells)
         widths = Counter(map(len, sample))
         rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 1))
@@ -45,48 +45,43 @@ def find_separator(content: bytes) -> str:
 
 def text_grid(content: bytes, separator: str, header_line: int | None, source: str) -> Grid:
     """The cells of UTF-8 `content`."""
-    header = find_header(_records(content, separator, source), header_line, source)
+    header = find_header(_filled(_records(content, separator, source)), header_line, source)
     line, names = header
     check_size(source, columns=sum(map(bool, names)))
 
     def rows() -> Iterator[Record]:
-        return (record for record in _records(content, separator, source) if record[0] > line)
+        return dropwhile(lambda record: record[0] <= line, _records(content, separator, source))
 
-    columns = columns_of(_complete(rows(), names, source), len(names), source)
-    return Grid(source, header, columns, lambda row: next(islice(rows(), row, None))[0])
+    def line_of(row: int) -> int:
+        return next(islice(_filled(rows()), row, None))[0]
+
+    least = max(position for position, name in enumerate(names, 1) if name.strip(PADDING))
+    return Grid(source, header, columns_of(rows(), len(names), source, least), line_of)
+
+
+def _filled(records: Iterable[Record]) -> Iterator[Record]:
+    return (record for record in records if not is_blank(record[1]))
 
 
 def _records(content: bytes, separator: str, source: str) -> Iterator[Record]:
-    """The records that are not blank, each with its first line."""
-    taken: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for text in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline=""):
-            taken.append(text)
-            yield text
-
-    line, declared = 1, bool(_DECLARATION.match(content))
+    """Each record with its first line. This loop sets the reader's speed."""
+    lines, again = (io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="") for _ in range(2))
+    parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader, line, n_reread = parse(lines), 1, 0
+    if _DECLARATION.match(content):
+        next(reader)
+        line = 2
     try:
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-            if len(taken) > 1:  # a stray quote would swallow the lines after it
-                next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
-            if not is_blank(cells) and not (declared and line == 1):
-                yield line, cells
-            line += len(taken)
-            taken.clear()
+        for cells in reader:
+            last = reader.line_num
+            if last > line:  # a stray quote would swallow the lines after it
+                next(parse(list(islice(again, line - 1 - n_reread, last - n_reread)), strict=True))
+                n_reread = last
+            yield line, cells
+            line = last + 1
     except csv.Error as error:
+        again.seek(0)
         raise VsexploreError(
             f"{source}, line {line:,} has a quote that is not closed, or an overlong value: "
-            f"{taken[0].strip()[:60]!r}. Close or delete the quote."
+            f"{next(islice(again, line - 1, None)).strip()[:60]!r}. Close or delete the quote."
         ) from error
-
-
-def _complete(records: Iterable[Record], names: list[str], source: str) -> Iterator[Record]:
-    width = max(position for position, name in enumerate(names, 1) if name.strip(PADDING))
-    for line, cells in records:
-        if len(cells) < width:
-            raise VsexploreError(
-                f"{source}, line {line:,} has {len(cells)} of {width} values: {listing(cells, 4)}. "
-                "Complete the line, or delete it if it is not data."
-            )
-        yield line, cells

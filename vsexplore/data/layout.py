@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,6 +19,7 @@ from vsexplore.errors import VsexploreError
 Record = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
 SAMPLE_RECORDS = 200
+_BLOCK_CELLS = 20_000
 _NO_NAME = re.compile(r"Unnamed: \d+")  # what pandas calls a column without a name
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -78,24 +80,41 @@ def find_header(records: Iterable[Record], header_line: int | None, source: str)
     return line, cells
 
 
-def columns_of(records: Iterable[Record], width: int, source: str) -> list[pa.ChunkedArray]:
-    """Records turned into `width` columns, a block at a time to bound memory."""
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+def columns_of(
+    records: Iterable[Record], width: int, source: str, least: int = 0
+) -> list[pa.ChunkedArray]:
+    """Records of `least` cells or more as `width` columns, a block at a time to bound memory."""
+    blocks: list[list[pa.Array]] = []
     remaining, rows = iter(records), 0
-    while block := list(islice(remaining, 1 + 20_000 // width)):
-        rows += len(block)
-        check_size(source, rows=rows)
+    while True:
+        # One flat list: a list for each row would keep the garbage collector busy.
         flat: list[str] = []
-        for line, cells in block:
-            if len(cells) > width and not is_blank(cells[width:]):
-                raise VsexploreError(
-                    f"{source}, line {line:,} has {listing(cells[width:], 3)} past the last named "
-                    "column. Name that column, or put quotes round values that hold the separator."
-                )
-            flat += cells if len(cells) == width else (cells + [""] * width)[:width]
-        for position, column in enumerate(chunks):
-            column.append(pa.array(flat[position::width], pa.string()))
-    return [pa.chunked_array(column, pa.string()) for column in chunks]
+        line = 0
+        for line, cells in islice(remaining, 1 + _BLOCK_CELLS // width):
+            if len(cells) == width and cells[0].strip(PADDING):
+                flat += cells
+            elif not is_blank(cells):
+                flat += _fitted(cells, least, width, f"{source}, line {line:,}")
+        if not line:
+            return [pa.chunked_array([b[i] for b in blocks], pa.string()) for i in range(width)]
+        rows += len(flat) // width
+        check_size(source, rows=rows)
+        block = pa.array(flat, pa.string())
+        blocks.append([block.take(np.arange(i, len(flat), width)) for i in range(width)])
+
+
+def _fitted(cells: list[str], least: int, width: int, place: str) -> list[str]:
+    if len(cells) < least:
+        raise VsexploreError(
+            f"{place} has {len(cells)} of {least} values: {listing(cells, 4)}. "
+            "Complete the line, or delete it if it is not data."
+        )
+    if not is_blank(cells[width:]):
+        raise VsexploreError(
+            f"{place} has {listing(cells[width:], 3)} past the last named column. Name that "
+            "column, or put quotes round values that hold the separator."
+        )
+    return (cells + [""] * width)[:width]
 
 
 def named_columns(grid: Grid) -> list[Column]:
