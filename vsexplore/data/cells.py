@@ -1,19 +1,20 @@
 """What the text of a cell means: a number, a truth value, a code, or nothing.
 
-A column is typed as a whole. One that could be read in two ways is an error, never a guess.
+A column is typed as a whole. One that could be read in two ways is never guessed at.
 """
 
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vsexplore.data.amounts import CURRENCY, MARKS, Amounts, amounts_in
 from vsexplore.errors import VsexploreError
 
 PADDING = " \t\r\n\x00\x1a\xa0\u2007\u202f\u200b\u3000\ufeff"
@@ -32,17 +33,19 @@ def _number_pattern(decimal: str, thousands: str) -> str:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 ANY_NUMBER = "|".join(_NUMBER.values())
 AMBIGUOUS_NUMBER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-_MISSING = r"(?i:na|n/a|#n/a|<na>|-?nan|null|none)"
+MISSING = r"(?i:na|n/a|#n/a|<na>|-?nan|null|none)"
 _TRUTH = "(?i:true|false)"
 # A number dressed up: $5, 5%, (5) or 5-. Left as text, it would pass for a category.
-_DRESS = "(?:[-+()%$€£¥₹ \xa0\u202f]|USD|EUR|GBP|CHF)"
-_NUMERIC = rf"{_DRESS}*(?:{ANY_NUMBER}){_DRESS}*"
+_DRESS = f"(?:{MARKS}|{CURRENCY})"
+_NUMERIC = rf"{_DRESS}*(?:{ANY_NUMBER}) ?[kK]?{_DRESS}*"
+NUMBER_LIKE = re.compile(_NUMERIC, re.ASCII)
+PERCENT_EXPONENTS = {"fraction": -2, "points": 0}
 
 # Text that a spreadsheet would run, or that would not be read back as text. An apostrophe before
 # it says "this is text". Apostrophes count too, so that adding one can always be undone.
 _FORMULA = f"[-=+@\uff1d\uff0b\uff0d\uff20{PADDING}]"
 FORMULA_LIKE = re.compile(rf"'*{_FORMULA}.*", re.DOTALL)
-VALUE_LIKE = re.compile(rf"'*(?:{_NUMERIC}|{_MISSING}|{_TRUTH})", re.ASCII)
+VALUE_LIKE = re.compile(rf"'*(?:{_NUMERIC}|{MISSING}|{_TRUTH})", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -79,25 +82,41 @@ def matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$")
 
 
+class Doubt(NamedTuple):
+    """Why a column of numbers stays text, and the remedy."""
+
+    message: str
+    is_flaw: bool = False
+    """A cell holds no number at all, as against one whose unit is unclear."""
+
+
 def typed_columns(
-    columns: Sequence[Column], *, text: Collection[str], decimal: str | None, point_is_usual: bool
-) -> list[Any]:
-    """Each column as an array of its type.
+    columns: Sequence[Column],
+    *,
+    text: Collection[str] = (),
+    decimal: str | None = None,
+    percent: str | None = None,
+    point_is_usual: bool = True,
+) -> tuple[list[Any], dict[str, Doubt]]:
+    """Each column as an array of its type, and by name the doubts about those left as text.
 
     Columns that can be read with only one decimal mark settle it for the rest. Failing that,
     `point_is_usual` lets 1.234 be a little over one.
     """
-    numbers = {}
-    for position, column in enumerate(columns):
-        if column.name not in text and (found := _numbers_in(column, decimal)) is not None:
-            numbers[position] = found
-    decimal = decimal or _decimal_mark(list(numbers.values()), point_is_usual)
-    return [
-        _as_numbers(numbers[position], decimal)
-        if position in numbers
-        else _as_words(column.cells, keep_text=column.name in text)
-        for position, column in enumerate(columns)
-    ]
+    found = [None if column.name in text else _numbers_in(column, decimal) for column in columns]
+    numbers = [each for each in found if isinstance(each, _Numbers)]
+    mark = decimal or _decimal_mark(numbers, point_is_usual)
+    values, doubts = [], {}
+    for column, each in zip(columns, found, strict=True):
+        read = _as_numbers(each, mark or ".") if isinstance(each, _Numbers) else each
+        if isinstance(read, Amounts):
+            read = _as_amounts(column, read, decimal, mark, percent)
+        if isinstance(read, Doubt):
+            remedy = f" If the column holds categories, give text=[{column.name!r}]."
+            doubts[column.name], read = read._replace(message=read.message + remedy), None
+        keep_text = column.name in text
+        values.append(_as_words(column.cells, keep_text=keep_text) if read is None else read)
+    return values, doubts
 
 
 @dataclass(frozen=True)
@@ -137,8 +156,8 @@ def _are_codes(cells: pa.ChunkedArray) -> bool:
     return bool(found) and not pc.any(matches(cells, r"-?\d*[.,]\d+|-\d+")).as_py()
 
 
-def _numbers_in(column: Column, decimal: str | None) -> _Numbers | None:
-    """None for a column of text. A column of numbers with something else in it is an error."""
+def _numbers_in(column: Column, decimal: str | None) -> _Numbers | Amounts | Doubt | None:
+    """None for a column of text."""
     cells = column.cells
     if _are_codes(cells):
         return None
@@ -146,7 +165,7 @@ def _numbers_in(column: Column, decimal: str | None) -> _Numbers | None:
         return _Numbers(column, {".", ","}, cells.cast(pa.int64()))
     floats = _cast(cells, pa.float64())
     if floats is None:
-        cells = pc.if_else(matches(cells, _MISSING), None, cells)
+        cells = pc.if_else(matches(cells, MISSING), None, cells)
         if cells.null_count == len(cells):
             return None  # only words such as NA, which may well be codes
         column, floats = replace(column, cells=cells), _cast(cells, pa.float64())
@@ -155,23 +174,72 @@ def _numbers_in(column: Column, decimal: str | None) -> _Numbers | None:
         if either or decimal != ",":
             return _Numbers(column, {".", ","} if either else {"."}, floats)
 
-    numeric = pc.sum(matches(cells, _NUMERIC)).as_py()
-    if not numeric or numeric < (len(cells) - cells.null_count) / 2:
-        return None
-    if pc.any(matches(cells, rf"'+(?:{_FORMULA}(?s:.*)|{_NUMERIC})")).as_py():
-        return None  # marked as text
     fits = {mark: matches(cells, _NUMBER[mark]) for mark in decimal or ".,"}
     if marks := {mark for mark, fit in fits.items() if pc.all(fit).as_py()}:
         return _Numbers(column, marks, None)
+    return _amounts_in(column, fits)
+
+
+def _amounts_in(column: Column, fits: dict[str, pa.ChunkedArray]) -> Amounts | Doubt | None:
+    cells = column.cells
+    if not pc.any(pc.match_substring_regex(cells, r"\d")).as_py():
+        return None
+    if pc.any(matches(cells, rf"'+(?:{_FORMULA}(?s:.*)|{_NUMERIC})")).as_py():
+        return None  # marked as text
+    amounts = amounts_in(cells, ANY_NUMBER)
+    numeric = pc.or_(amounts.numbers.is_valid(), matches(cells, ANY_NUMBER))
+    if pc.sum(numeric).as_py() < (len(cells) - cells.null_count) / 2:
+        return None
     best = max(fits, key=lambda mark: pc.sum(fits[mark]).as_py())
-    raise VsexploreError(
-        f"{column.cite(pc.invert(fits[best]))}, where a plain number such as -1234{best}5 is "
-        "expected. Correct it, empty it if it is unknown, or delete the line if it is not data. "
-        f"If the column holds categories, give text=[{column.name!r}]."
+    other_unit = pc.fill_null(pc.not_equal(amounts.units, amounts.unit), True)
+    odd = pc.and_(other_unit, cells.is_valid()) if amounts.unit else pc.invert(fits[best])
+    if not pc.any(odd).as_py():
+        return amounts
+    wanted = f"an amount in {amounts.unit!r}, like the others," if amounts.unit else ""
+    return Doubt(
+        f"{column.cite(odd)}, where {wanted or f'a plain number such as -1234{best}5'} is "
+        "expected. Correct it, empty it if it is unknown, or delete the line if it is not data.",
+        is_flaw=not amounts.unit and not pc.any(pc.not_equal(amounts.units, "")).as_py(),
     )
 
 
-def _decimal_mark(numbers: Sequence[_Numbers], point_is_usual: bool) -> str:
+def _as_amounts(
+    column: Column, amounts: Amounts, decimal: str | None, usual: str | None, percent: str | None
+) -> Any:
+    """Numbers or a doubt. `usual` is the decimal mark that the file's plain numbers show."""
+    cells, exponent = amounts.numbers, amounts.exponent
+    where = column.cite(cells.is_valid())
+    if amounts.unit == "%" and percent is None:
+        return Doubt(
+            f"{where}. Say how the model takes 12.5%: read the table with percent='fraction' for "
+            "0.125, or percent='points' for 12.5 (on the command line, data.percent=fraction)."
+        )
+    if amounts.unit == "%":
+        exponent = PERCENT_EXPONENTS[str(percent)]
+    elif not (amounts.is_money or amounts.is_measure):
+        return Doubt(f"{where}, whose unit is unclear. Write the column as plain numbers.")
+    marks = [mark for mark in decimal or ".," if _all_match(cells, _NUMBER[mark])]
+    if len(marks) == 2:
+        # 49.000 kr is hardly 49 kr, whichever mark the other columns have.
+        used = [mark for mark in marks if _contains(cells, mark)]
+        settled = usual and not (amounts.is_money and usual in used)
+        marks = [usual or "."] if settled or not used else []
+    if not marks:
+        return Doubt(
+            f"{column.cite(pc.match_substring_regex(cells, '[.,]'))}, whose mark could be for "
+            "decimals or thousands. Use one decimal mark in the column, and give it: decimal='.' "
+            "or decimal=','."
+        )
+    if not exponent:
+        return _as_numbers(_Numbers(replace(column, cells=cells), set(marks), None), marks[0])
+    # Shifted as text, since 12.3 / 100 is not the float 0.123.
+    shifted = pc.binary_join_element_wise(_bare(cells, marks[0]), f"e{exponent}", "")
+    floats = shifted.cast(pa.float64())
+    whole = _cast(floats, pa.int64()) if exponent > 0 and not floats.null_count else None
+    return (floats if whole is None else whole).to_numpy()
+
+
+def _decimal_mark(numbers: Sequence[_Numbers], point_is_usual: bool) -> str | None:
     witness = {mark: found.column for found in numbers for mark in ".," if found.marks == {mark}}
     if len(witness) == 2:
         point = witness["."].cite(pc.invert(matches(witness["."].cells, _NUMBER[","])))
@@ -190,7 +258,13 @@ def _decimal_mark(numbers: Sequence[_Numbers], point_is_usual: bool) -> str:
                     f"{where}, in which {mark!r} could mark decimals or thousands. "
                     "Give the file's decimal mark: decimal='.' or decimal=','."
                 )
-    return "."
+    return None
+
+
+def _bare(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+    thousands = "," if decimal == "." else "."
+    cells = pc.replace_substring_regex(cells, rf"^\+|[{thousands}{_GROUPERS}]", "")
+    return pc.replace_substring(pc.replace_substring(cells, ",", "."), _MINUS, "-")
 
 
 def _as_numbers(found: _Numbers, decimal: str) -> Any:
@@ -198,9 +272,7 @@ def _as_numbers(found: _Numbers, decimal: str) -> Any:
     if parsed is not None and parsed.type == pa.int64():
         return parsed.to_numpy()
     if parsed is None or (decimal == "," and _contains(cells, ".")):
-        thousands = "," if decimal == "." else "."
-        cells = pc.replace_substring_regex(cells, rf"^\+|[{thousands}{_GROUPERS}]", "")
-        cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), _MINUS, "-")
+        cells = _bare(cells, decimal)
         parsed = cells.cast(pa.float64())
     whole = _cast(cells, pa.int64())
     if whole is not None and not whole.null_count:
@@ -212,7 +284,7 @@ def _as_numbers(found: _Numbers, decimal: str) -> Any:
 
 
 def _as_words(cells: pa.ChunkedArray, *, keep_text: bool) -> Any:
-    is_truth = not keep_text and _all_match(cells, f"{_TRUTH}|{_MISSING}")
+    is_truth = not keep_text and _all_match(cells, f"{_TRUTH}|{MISSING}")
     if is_truth and pc.any(known := matches(cells, _TRUTH)).as_py():
         truth = pc.if_else(known, pc.equal(pc.ascii_lower(cells), "true"), None)
         return pd.array(truth.to_pylist(), "boolean") if truth.null_count else truth.to_numpy()

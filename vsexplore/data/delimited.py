@@ -19,7 +19,7 @@ _SAMPLE_BYTES = 1 << 18
 _DECLARATION = re.compile(rb'"?sep=([ -~\t])"?[\r\n]', re.IGNORECASE)
 
 
-def find_separator(content: bytes) -> str:
+def find_separator(content: bytes, unusual: str = "") -> str:
     """The one declared for Excel, or else the one that splits most lines into equal parts."""
     if declared := _DECLARATION.match(content):
         return declared[1].decode()
@@ -38,7 +38,7 @@ def find_separator(content: bytes) -> str:
         cut_quotes = sum(cell.count('"') % 2 for cells in sample for cell in cells)
         return (rows if width > 1 else 0), -cut_quotes
 
-    scores = {separator: regularity(separator) for separator in SEPARATORS}
+    scores = {separator: regularity(separator) for separator in SEPARATORS + unusual}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best][0] else ","
 

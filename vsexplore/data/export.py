@@ -66,10 +66,11 @@ def _reads_back(values: Iterable[object]) -> bool:
         return True
     column = Column("", pa.chunked_array([cells], pa.string()), str)
     try:
-        (read,) = typed_columns([column], text=(), decimal=None, point_is_usual=True)
+        (read,), doubts = typed_columns([column])
     except VsexploreError:
         return False
-    return read.dtype.kind != "f" and [None if pd.isna(v) else str(v) for v in read] == cells
+    same = [None if pd.isna(value) else str(value) for value in read] == cells
+    return same and read.dtype.kind != "f" and not doubts
 
 
 def _field(text: str, *, protect_values: bool) -> str:

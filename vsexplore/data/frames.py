@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from vsexplore._checks import listing, off_torch, suggestion
 from vsexplore.data.limits import check_size
@@ -15,13 +16,42 @@ from vsexplore.errors import VsexploreError
 def as_frame(
     table: Any, name: str = "X", columns: Sequence[Hashable] | None = None
 ) -> pd.DataFrame:
-    """A DataFrame as it is, or an array under `columns` (by default, its column numbers)."""
-    frame = table if isinstance(table, pd.DataFrame) else _from_array(table, name, columns)
+    """A table under its own names, or an array under `columns` (by default, their numbers)."""
+    if isinstance(table, pd.DataFrame):
+        frame = table
+    elif has_names(table):
+        frame = _from_named(table, name)
+    else:
+        frame = _from_array(table, name, columns)
     check_size(name, rows=len(frame), columns=frame.shape[1])
     if frame.columns.has_duplicates:
         repeated = listing(frame.columns[frame.columns.duplicated()].unique())
         raise VsexploreError(f"{name} has more than one column named {repeated}. Rename them.")
     return frame
+
+
+def has_names(table: Any) -> bool:
+    """Whether this is a table that names its columns: pandas', polars', Arrow's and the like."""
+    if isinstance(table, np.ndarray):
+        return table.dtype.names is not None
+    is_arrow = hasattr(table, "__arrow_c_stream__") and not hasattr(table, "dtype")  # no Series
+    return isinstance(table, pd.DataFrame) or (is_arrow and not isinstance(table, pa.ChunkedArray))
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    frame = table.to_pandas()
+    # Databases export money as decimals, which pandas would hold as objects.
+    money = [field.name for field in table.schema if pa.types.is_decimal(field.type)]
+    return frame.astype({name: "float64" for name in money if name in frame})
+
+
+def _from_named(table: Any, name: str) -> pd.DataFrame:
+    try:
+        return pd.DataFrame(table) if isinstance(table, np.ndarray) else from_arrow(pa.table(table))
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise VsexploreError(
+            f"{name} cannot be read as a table ({error}). Pass it as a pandas DataFrame."
+        ) from error
 
 
 def _from_array(table: Any, name: str, columns: Sequence[Hashable] | None) -> pd.DataFrame:

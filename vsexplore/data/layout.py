@@ -1,4 +1,4 @@
-"""Finding the table among the titles, blank rows and totals of a sheet or a text file."""
+"""Finding the table among the titles and blank rows of a sheet or a text file."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vsexplore._checks import listing
-from vsexplore.data.cells import ANY_NUMBER, PADDING, Column, plain_text, trimmed
+from vsexplore.data.cells import ANY_NUMBER, MISSING, NUMBER_LIKE, PADDING, Column, plain_text, trimmed
 from vsexplore.data.limits import check_size
 from vsexplore.errors import VsexploreError
 
@@ -20,8 +20,8 @@ Record = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
 SAMPLE_RECORDS = 200
 _BLOCK_CELLS = 20_000
+_TITLE_LINES = 10
 _NO_NAME = re.compile(r"Unnamed: \d+")  # what pandas calls a column without a name
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,16 @@ def find_header(records: Iterable[Record], header_line: int | None, source: str)
     # A nearly full line is no title. Passing over it could turn a row of data into the header.
     nearly = max(3, 0.75 * len(in_use))
     found = next((i for i, row in enumerate(filled) if needed <= row or len(row) >= nearly), 0)
+    later = _later_names([[cell.strip(PADDING) for cell in cells] for _, cells in sample], found)
+    if later is not None and needed <= filled[later]:
+        if filled[later] - set(in_use[:1]) == filled[found] - set(in_use[:1]):
+            (first, above), (second, below) = sample[found], sample[later]
+            raise VsexploreError(
+                f"{source} could have its column names on line {first} ({listing(above, 3)}) or on "
+                f"line {second} ({listing(below, 3)}). If line {first} is a title, give "
+                f"header_line={second}. Otherwise delete or correct line {second}."
+            )
+        found = later
     line, cells = sample[found]
     if numbers := numbers_for_names([cell.strip(PADDING) for cell in cells]):
         raise VsexploreError(
@@ -78,6 +88,28 @@ def find_header(records: Iterable[Record], header_line: int | None, source: str)
             f"separator, or give header_line={line} if these are the names."
         )
     return line, cells
+
+
+def _later_names(rows: list[list[str]], first: int) -> int | None:
+    """The last of the next few rows that is unlike the data, as names under a wide title are."""
+    for position in reversed(range(first + 1, min(first + _TITLE_LINES, len(rows) - 1))):
+        names, below = rows[position], rows[position + 1 :]
+        if any(NUMBER_LIKE.fullmatch(name) or re.fullmatch(MISSING, name) for name in names):
+            continue
+        over_numbers = over_categories = 0
+        for i, name in enumerate(names):
+            cells = [row[i] for row in below if len(row) > i and row[i]]
+            if name in cells:
+                break
+            n_numbers = sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells)
+            over_numbers += bool(name) and n_numbers > len(cells) / 2
+            over_categories += bool(name) and 0 < len(set(cells)) <= len(cells) / 5
+        else:
+            # Under a row of data, one word among numbers is only a flawed cell.
+            is_data = position > first + 1 and any(map(NUMBER_LIKE.fullmatch, rows[position - 1]))
+            if over_numbers > is_data or over_categories > 1:
+                return position
+    return None
 
 
 def columns_of(
@@ -148,15 +180,3 @@ def check_distinct(names: Sequence[str], source: str) -> None:
             f"{source} has more than one column named {listing(repeated)}. Rename or delete the "
             "extra ones, or give header_line if the names are on another line."
         )
-
-
-def check_no_totals(column: Column) -> None:
-    """A closing row of totals would pass for one more applicant."""
-    last = column.cells[-1].as_py()
-    if last and _TOTAL.fullmatch(last):
-        same = pc.equal(column.cells, last)
-        if pc.sum(same).as_py() == 1:
-            raise VsexploreError(
-                f"{column.cite(same)}, so the line looks like totals. Delete it or, if it is "
-                f"data, give text=[{column.name!r}]."
-            )

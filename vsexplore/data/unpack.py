@@ -39,11 +39,13 @@ def unpacked(path: Path) -> bytes:
         ) from error
 
 
-def as_utf8(content: bytes, encoding: str | None, path: Path) -> bytes:
-    """Text in UTF-8 without a byte-order mark."""
+def as_utf8(content: bytes, encoding: str | None, path: Path, code_page: str | None) -> bytes:
+    """Text in UTF-8 without a byte-order mark. `code_page` is for text that is not Unicode."""
     guess = chardet.detect(
         content, max_bytes=len(content) + 1, compat_names=False, include_encodings=_ENCODINGS
     )
+    if guess["encoding"] in ("cp1252", None):
+        encoding = encoding or code_page
     name = encoding or guess["encoding"] or "utf-8"  # it takes a header BMI for a bitmap's mark
     try:
         text = content.decode(name)

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -18,12 +19,18 @@ from vsexplore.errors import VsexploreError
 
 
 def sheet_grid(
-    content: bytes, sheet: str | None, header_line: int | None, decimal: str | None, path: Path
+    content: bytes,
+    path: Path,
+    *,
+    sheet: str | None,
+    header_line: int | None,
+    decimal: str | None,
+    percent: str | None,
 ) -> Grid:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it skips
-            return _Sheet(content, sheet, decimal, path).grid(header_line)
+            return _Sheet(content, sheet, decimal, percent, path).grid(header_line)
     except VsexploreError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
@@ -33,8 +40,8 @@ def sheet_grid(
 
 
 class _Sheet:
-    def __init__(self, content: bytes, name: str | None, decimal: str | None, path: Path) -> None:
-        self.content, self.decimal = content, decimal
+    def __init__(self, content: bytes, name: str | None, decimal: str | None, percent: str | None, path: Path) -> None:
+        self.content, self.decimal, self.percent = content, decimal, percent
         self.sheet = _choose(self._sheets(data_only=False), name, path)
         self.source = f"{path}, sheet {self.sheet.title!r}"
 
@@ -84,6 +91,9 @@ class _Sheet:
         value = cell.value
         if value is None:
             return ""
+        # A cell that shows 12.5% holds 0.125.
+        if self.percent == "points" and type(value) in (int, float) and "%" in re.sub(r'".*?"|\\.', "", cell.number_format):
+            value = float(Decimal(repr(value)).scaleb(2))
         if isinstance(value, float):
             return repr(value).replace(".", self.decimal or ".")
         if type(value) is int and re.fullmatch("00+", cell.number_format):  # a code shown as 007
