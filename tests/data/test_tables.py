@@ -80,6 +80,13 @@ FORMS = {
     "typographic minus": CLEAN.replace("-", "\u2212"),
     "declared separator": "sep=;\n" + EUROPEAN,
     "titles": "Applicants, 2024\nExported by,Ann\n\n" + CLEAN,
+    "a title of three cells": "Applicants,First quarter,Confidential\n" + CLEAN,
+    "a title with a number": "Applicants,2024,Confidential\n\n" + CLEAN,
+    "a title wider than the table": "Applicants,Q1,Draft,Ann,Risk,Page one\n" + CLEAN,
+    "amounts": CLEAN.replace("52000", '"$52,000"')
+    .replace("-1250", "-$1250")
+    .replace("8000", "$8000"),
+    "excel with a wide title": workbook(data=[["Applicants", "Q1", "Draft"], *ROWS]),
     "padded titles": "Applicants;;;\n;;;\n" + EUROPEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "rows of spaces": CLEAN.replace("\n", "\n  \n"),
@@ -140,7 +147,8 @@ def test_an_unnamed_first_column_is_the_index(read, name):
         ("a;b\n5;x\n1.234;y\n", r"line 3, column 'a' has '1\.234'", {"decimal": ","}, [5, 1234]),
         ("a\tb\n1,234\tx\n", "line 2.*'1,234'.*decimal=", {"decimal": ","}, [1.234]),
         ('a,b\n"1,234",x\n', "line 2.*'1,234'.*decimal=", {"decimal": "."}, [1234]),
-        ("a,b\n1,x\n\n2,y\n3+,z\n", r"line 5.*'3\+'.*text=", {"text": ["A"]}, ["1", "2", "3+"]),
+        ("a,b\n1,x\n\n2,y\nx,z\n", r"line 5.*'x'.*text=", {"text": ["A"]}, ["1", "2", "x"]),
+        ("Loans,May\na,b\n1,x\n2,y\n", "line 1 is a title", {"header_line": 2}, [1, 2]),
         ('a,b\n"1,2",0.5\n', "one decimal mark", {"text": ["a"]}, ["1,2"]),
         ("a,b\nx,1\nTotal,1\n", "line 3.*totals", {"text": ["a"]}, ["x", "Total"]),
         ("a,2021\nx,1\n", "header_line=1", {"header_line": 1}, ["x"]),
@@ -148,7 +156,7 @@ def test_an_unnamed_first_column_is_the_index(read, name):
         (workbook(p=ROWS, q=[["a", "b"], [1, 2]]), "sheets 'p', 'q'", {"sheet": "q"}, [1]),
         (workbook(p=[["a"], [0.5], ["1,234"]]), "line 3.*'1,234'", {"decimal": ","}, [0.5, 1.234]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_ambiguity_is_named_and_its_remedy_works(read, content, message, options, values):
     with pytest.raises(VsexploreError, match=message):
@@ -159,7 +167,8 @@ def test_ambiguity_is_named_and_its_remedy_works(read, content, message, options
 FAULTS = {
     "line 4, column 'Income' has 'unknown'": CLEAN.replace("8000", "unknown"),
     "line 2.*'#DIV/0!'": CLEAN.replace("52000", "#DIV/0!"),
-    "line 2.*'5%'": "a\n5%\n7%\n",
+    "line 2 .'EUR'.*correct line 2": "pay,age\nEUR,years\n5,6\n7,8\n",
+    "line 4 has a quote": 'a,b\n1,"x\ny"\n2,"y\n3,"z\n',
     "line 3.*'0x1F'": "a\n1\n0x1F\n",
     "line 3.*'1,5'": "a;b\n0.5;x\n1,5;y\n",
     "line 5 has 2 of 4 values": CLEAN + "1,2",
@@ -194,6 +203,7 @@ def test_faults_are_named(read, message):
         {"encoding": "klingon"},
         {"sheet": "a"},
         {"header_line": 9},
+        {"percent": "yes"},
         {"text": ["town"]},
     ],
     ids=str,

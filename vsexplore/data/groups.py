@@ -1,47 +1,69 @@
 """The groups of people by which effects are reported."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
-from vsexplore.data.frames import require_columns
+from vsexplore.data.frames import as_frame, has_names, require_columns
 from vsexplore.errors import VsexploreError
 
 MAX_GROUPS = 30
 EVERYONE = ("all", "everyone")
+_WANTED = "groups must be the names of columns, or one plain label for each row"
 
 
 def group_names(groups: Any, table: pd.DataFrame) -> list[Hashable]:
     """The table's columns that `groups` names; none if it holds the labels itself."""
     names = [groups] if isinstance(groups, str | int) else groups
-    if not isinstance(names, list | tuple):
+    if isinstance(names, Set):
+        return require_columns(table, sorted(names, key=str), "groups")
+    if not isinstance(names, list | tuple | pd.Index):
         return []
+    if not all(isinstance(name, Hashable) for name in names):
+        raise VsexploreError(f"{_WANTED}, not {groups!r:.60}.")
     holds_labels = len(names) == len(table) and not set(names) <= set(table.columns)
     return [] if holds_labels else require_columns(table, names, "groups")
 
 
 def group_table(groups: Any, table: pd.DataFrame) -> pd.DataFrame | None:
     """A categorical column for each way of grouping the table's rows."""
-    if groups is None or (isinstance(groups, list | tuple) and not groups):
+    if groups is None or (isinstance(groups, list | tuple | Set) and not groups):
         return None
-    if names := group_names(groups, table):
-        frame = table[names]
-    elif isinstance(groups, pd.DataFrame | Mapping) or np.ndim(groups) == 2:
-        frame = pd.DataFrame(groups)
-    else:
-        frame = pd.Series(groups).to_frame(getattr(groups, "name", None) or "group")
-    reordered = frame.index.is_unique and table.index.isin(frame.index).all()
-    if isinstance(groups, pd.Series | pd.DataFrame) and reordered:
-        frame = frame.loc[table.index]
-    if len(frame) != len(table):
+    names = group_names(groups, table)
+    try:
+        columns = dict(table[names].items()) if names else _labels_by_name(groups)
+        return pd.DataFrame(
+            {str(key): _as_groups(_aligned(x, table).rename(key)) for key, x in columns.items()}
+        )
+    except (TypeError, ValueError) as error:
+        raise VsexploreError(f"{_WANTED} ({error}).") from error
+
+
+def _labels_by_name(groups: Any) -> Mapping[Hashable, Any]:
+    if isinstance(groups, Mapping):
+        return groups
+    if isinstance(groups, pd.DataFrame):
+        return dict(groups.items())
+    if has_names(groups) or np.ndim(groups) == 2:
+        return {name: x.array for name, x in as_frame(groups, "groups").items()}
+    return {getattr(groups, "name", None) or "group": groups}
+
+
+def _aligned(labels: Any, table: pd.DataFrame) -> pd.Series:
+    """By index where the labels have the table's, and otherwise by position."""
+    column = pd.Series(labels)
+    has_index = isinstance(labels, pd.Series | Mapping) and column.index.is_unique
+    if has_index and table.index.isin(column.index).all():
+        column = column.loc[table.index]
+    if len(column) != len(table):
         raise VsexploreError(
-            f"groups has {len(frame):,} labels, but the table has {len(table):,} rows. "
+            f"groups has {len(column):,} labels, but the table has {len(table):,} rows. "
             "Give a label for each row, or the names of columns."
         )
-    return pd.DataFrame({str(name): _as_groups(frame[name]) for name in frame})
+    return column
 
 
 def _as_groups(column: pd.Series) -> pd.Categorical:

@@ -12,7 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vsexplore._checks import listing
-from vsexplore.data.cells import ANY_NUMBER, MISSING, NUMBER_LIKE, PADDING, Column, plain_text, trimmed
+from vsexplore.data.cells import (
+    ANY_NUMBER,
+    MISSING,
+    NUMBER_LIKE,
+    PADDING,
+    Column,
+    plain_text,
+    trimmed,
+)
 from vsexplore.data.limits import check_size
 from vsexplore.errors import VsexploreError
 

@@ -126,7 +126,9 @@ def _read(
     path = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's fails on "~$book.xlsx"
     content, separator = unpacked(path), ","
     if zipfile.is_zipfile(io.BytesIO(content)):
-        options = {name: vars(form)[name] for name in ("sheet", "header_line", "decimal", "percent")}
+        options = {
+            name: vars(form)[name] for name in ("sheet", "header_line", "decimal", "percent")
+        }
         grid = sheet_grid(content, path, **options)
     elif form.sheet is not None:
         raise VsexploreError(f"{path} is not an Excel workbook, so leave out sheet={form.sheet!r}.")

@@ -4,15 +4,18 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import pandas as pd
 import pyarrow as pa
-from pandas.api.types import infer_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype
 
 from vsexplore._checks import listing
-from vsexplore.data.cells import Column, trimmed, typed_columns
+from vsexplore.data.cells import MISSING, Column, trimmed, typed_columns
 from vsexplore.errors import VsexploreError
 
 _READING = "vsexplore"  # the key in a DataFrame's attrs
 _SAMPLE_ROWS = 5000
 _MOST_CODES = 20
+_ANY_AMOUNT = (
+    r"\D{0,4}[1-9]\d{0,2}([.,]\d{3})+\D*|-?[1-9]\d*([.,]\d+)? [^\d ]+"  # in any mix of units
+)
 
 
 def is_text(column: pd.Series) -> bool:
@@ -31,33 +34,42 @@ def with_reading(
 
 
 def check_no_numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> None:
-    """Judges by the values, since pandas drops a table's marks in a merge."""
+    for doubt in numbers_as_text(table, columns).values():
+        raise VsexploreError(
+            f"{doubt} Or list it under categorical, or under identifiers if the model does not "
+            "use it."
+        )
+
+
+def numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> dict[Hashable, str]:
+    """Each such column that nobody asked for, with its cause and remedy."""
     reading = table.attrs.get(_READING, {"text": [], "doubts": {}})
+    found = {}
     for name in columns:
         column = table[name]
         is_asked = name in reading["text"] or isinstance(column.dtype, pd.CategoricalDtype)
-        if not is_asked and is_text(column) and (doubt := _doubt_about(column)):
-            raise VsexploreError(
-                f"{reading['doubts'].get(name, doubt)} Or list it under categorical, or under "
-                "identifiers if the model does not use it."
+        # The values decide, since pandas drops a table's marks in a merge.
+        if not is_asked and is_text(column) and _holds_numbers(column):
+            found[name] = reading["doubts"].get(name) or (
+                f"The column {name!r} holds numbers as text ({listing(column.unique(), 3)}). "
+                "Convert it to numbers. From a CSV file vs.read_table does so, and its option "
+                "percent says what 12.5% means."
             )
+    return found
 
 
-def _doubt_about(column: pd.Series) -> str | None:
+def _holds_numbers(column: pd.Series) -> bool:
     sample = column.dropna()
-    sample = sample.iloc[:: max(1, len(sample) // _SAMPLE_ROWS)]
-    cells = trimmed(pa.chunked_array([list(map(str, sample))], pa.string()))
-    advice = (
-        f"The column {column.name!r} holds numbers as text, such as {listing(sample.unique(), 3)}. "
-        "Convert it, or read the table with vs.read_table, whose option percent says what 12.5% "
-        "means."
-    )
+    sample = sample.iloc[:: max(1, len(sample) // _SAMPLE_ROWS)].astype(str).str.strip()
+    if has_many := sample.nunique() > _MOST_CODES:
+        sample = sample.drop_duplicates()  # most rows may hold a dash, or "none"
+        if sample.str.fullmatch(_ANY_AMOUNT).mean() > 0.5:
+            return True
+    cells = trimmed(pa.chunked_array([sample.tolist()], pa.string()))
     try:
         (values,), doubts = typed_columns([Column(str(column.name), cells, str)])
-    except VsexploreError:
-        return advice
-    if doubts or not is_numeric_dtype(values) or values.dtype.kind == "b":
-        return advice if doubts else None
+    except VsexploreError:  # numbers, whichever the decimal mark
+        return True
     # A few whole numbers that someone made text are codes.
-    are_codes = sample.nunique() <= _MOST_CODES and sample.astype(str).str.fullmatch(r" *-?\d+ *").all()
-    return None if are_codes else advice
+    are_codes = not has_many and sample.str.fullmatch(rf"-?\d+|{MISSING}|").all()
+    return bool(doubts) or (values.dtype.kind in "iuf" and not are_codes)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ from vsexplore.errors import VsexploreError
 _LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _SAMPLE_ROWS = 1000
 _MANY_ROWS = 20
-# How unlikely it must be that an applicant matches as well. A row with a label or a gap of its
-# own is suspect already.
-_CHANCE, _CHANCE_IF_ODD = 1e-6, 0.02
+# How unlikely it must be that an applicant matches as well: for any row, for one with a label or a
+# gap of its own, and for such a row at an end of the table.
+_CHANCES = (1e-6, 1e-4, 0.02)
 
 
 def is_totals_label(column: pd.Series) -> bool:
@@ -43,55 +44,56 @@ def _totals_row(table: pd.DataFrame) -> int | None:
     columns = [x for x in columns if np.nanmin(x) < np.nanmax(x) < 1e150]
     if not columns:
         return None
-    # Totals stand at an end. A subtotal elsewhere is some column's largest value.
+    # Totals stand at an end. A subtotal elsewhere is odd, or some column's largest value.
     largest = {int(np.nanargmax(x)): x for x in reversed(columns)}
     ends = {0, *range(len(table) - 3, len(table))}
-    for row in sorted(ends | set(largest)):
-        is_odd, previous = _oddness(table, row)
+    odd = _odd_rows(table, max(0, len(table) - _SAMPLE_ROWS))
+    odd |= _odd_rows(table, 0) if len(table) > _SAMPLE_ROWS else {}
+    for row in sorted({*ends, *largest, *sorted(odd)[:_MANY_ROWS]}):
         blocks = [slice(0, row)] if row else [slice(1, None)]
-        if row in ends and any(_is_grand_total(x[row], x[blocks[0]]) for x in columns):
+        least = _MANY_ROWS if row in odd else 5 * _MANY_ROWS
+        if row in ends and any(_is_grand_total(x[row], x[blocks[0]], least) for x in columns):
             return row
-        blocks += [slice(previous + 1, row)] if previous else []
-        blocks += _run_above(largest[row], row) if row in largest else []
-        most = _CHANCE_IF_ODD if is_odd else _CHANCE
-        if any(_chance(columns, row, block) < most for block in blocks):
+        blocks += [slice(odd[row], row)] if odd.get(row) else []
+        if row in largest:
+            blocks += _run_above(largest[row], row, averaged=False)
+        chances = [_chance(columns, row, block) for block in blocks]
+        for x in columns[:3] if row in odd else ():  # each run tried is one more chance to match
+            chances += [row * _chance(columns, row, b) for b in _run_above(x, row, averaged=True)]
+        if min(chances) < _CHANCES[(row in odd) * (1 + (row in ends))]:
             return row
     return None
 
 
-def _oddness(table: pd.DataFrame, row: int) -> tuple[bool, int]:
-    """Whether the row has a gap or a label that few rows have, and the last such row above it."""
-    sample = table.iloc[max(0, row - _SAMPLE_ROWS) : row + _SAMPLE_ROWS]
-    place = min(row, _SAMPLE_ROWS)
+def _odd_rows(table: pd.DataFrame, start: int) -> dict[int, int]:
+    """Rows with a gap or a label that few have, each with the row after the last such above it."""
+    sample = table.iloc[start : start + _SAMPLE_ROWS]
+    odd: dict[int, int] = {}
     for _, column in sample.items():
-        cell = column.iloc[place]
-        if pd.isna(cell) is True:
-            alike = column.isna()
-        elif isinstance(cell, str):
-            # Digits aside, so that one identifier is like the next.
-            shapes = column.astype(str).str.replace(r"\d+", "0", regex=True)
-            alike = shapes == shapes.iloc[place]
-            if shapes.nunique() > max(2, len(sample) / 2):
-                continue  # as with names, every row is odd
-        else:
-            continue
-        found = np.flatnonzero(alike.to_numpy(bool, na_value=False))
-        if len(found) <= max(1, len(sample) / 20):
-            above = found[found < place]
-            return True, row - place + int(above[-1]) if len(above) else 0
-    return False, 0
+        if is_numeric_dtype(column):
+            shapes = column.isna().to_numpy()
+        else:  # digits aside, so that one identifier is like the next
+            shapes = np.array([re.sub(r"\d+", "0", str(cell)) for cell in column], dtype=object)
+        codes, kinds = pd.factorize(shapes)
+        if len(kinds) > max(2, len(sample) / 2):  # names, among which only a gap stands out
+            codes = column.isna().to_numpy(int)
+        for code in np.flatnonzero(np.bincount(codes) <= max(1, len(sample) / 20)):
+            rows = (start + np.flatnonzero(codes == code)).tolist()
+            odd |= {row: above + 1 for above, row in pairwise([-1, *rows]) if row not in odd}
+    return odd
 
 
-def _run_above(column: np.ndarray, row: int) -> Iterator[slice]:
-    """The rows just above whose sum comes nearest to this row's value."""
-    if row:
-        sums = np.nancumsum(column[:row][::-1])
-        yield slice(row - 1 - int(np.abs(sums - column[row]).argmin()), row)
+def _run_above(column: np.ndarray, row: int, *, averaged: bool) -> Iterator[slice]:
+    """The rows just above whose sum, or mean, comes nearest to this row's value."""
+    if row and not np.isnan(column[row]):
+        above = column[:row][::-1]
+        found = np.nancumsum(above) / (np.isfinite(above).cumsum().clip(1) if averaged else 1)
+        yield slice(row - 1 - int(np.abs(found - column[row]).argmin()), row)
 
 
-def _is_grand_total(value: float, others: np.ndarray) -> bool:
+def _is_grand_total(value: float, others: np.ndarray, least: int) -> bool:
     """One column is enough if it holds the sum of many amounts, subtotals perhaps among them."""
-    if not value > np.fmax.reduce(others, initial=0) or (others > 0).sum() < _MANY_ROWS:
+    if not value > np.fmax.reduce(others, initial=0) or (others > 0).sum() < least:
         return False
     total = np.nansum(others)
     return any(math.isclose(times * value, total, rel_tol=1e-4) for times in (1, 2))
@@ -100,7 +102,7 @@ def _is_grand_total(value: float, others: np.ndarray) -> bool:
 def _chance(columns: list[np.ndarray], row: int, block: slice) -> float:
     """Roughly, the chance that an applicant would come as near to the block's sums or means."""
     filled = [x for x in columns if not np.isnan(x[row])]
-    chances = []
+    chances: list[float] = []
     for n_tried, x in enumerate(filled):
         if n_tried - len(chances) > len(filled) / 2:
             return 1.0

@@ -40,7 +40,9 @@ def sheet_grid(
 
 
 class _Sheet:
-    def __init__(self, content: bytes, name: str | None, decimal: str | None, percent: str | None, path: Path) -> None:
+    def __init__(
+        self, content: bytes, name: str | None, decimal: str | None, percent: str | None, path: Path
+    ) -> None:
         self.content, self.decimal, self.percent = content, decimal, percent
         self.sheet = _choose(self._sheets(data_only=False), name, path)
         self.source = f"{path}, sheet {self.sheet.title!r}"
@@ -92,7 +94,11 @@ class _Sheet:
         if value is None:
             return ""
         # A cell that shows 12.5% holds 0.125.
-        if self.percent == "points" and type(value) in (int, float) and "%" in re.sub(r'".*?"|\\.', "", cell.number_format):
+        if (
+            self.percent == "points"
+            and type(value) in (int, float)
+            and "%" in re.sub(r'".*?"|\\.', "", cell.number_format)
+        ):
             value = float(Decimal(repr(value)).scaleb(2))
         if isinstance(value, float):
             return repr(value).replace(".", self.decimal or ".")

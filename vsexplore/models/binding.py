@@ -11,10 +11,17 @@ import torch
 from vsexplore._checks import listing
 from vsexplore.data.frames import find_column, is_unnamed, require_columns
 from vsexplore.data.space import FeatureSpace, described_columns
+from vsexplore.data.text_columns import check_no_numbers_as_text, numbers_as_text
+from vsexplore.data.totals import check_no_totals
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import category_names, used_names
 from vsexplore.models.linear import LinearModel
-from vsexplore.models.non_features import like_identifiers, like_scores
+from vsexplore.models.non_features import (
+    has_identifiers_name,
+    like_dates,
+    like_identifiers,
+    like_scores,
+)
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import Wrapped
 
@@ -32,6 +39,7 @@ def bind_columns(
     model: Any, table: pd.DataFrame, space: FeatureSpace, groups: Sequence[Hashable]
 ) -> tuple[Any, list[Hashable], list[str]]:
     """The model, ready for rows that hold only its features; those features; and notes on them."""
+    check_no_totals(table, lambda row: f"Row {listing(table.index[[row]])} of the table")
     model = _holding_identifiers(model, table, space)
     columns = feature_columns(model, table, space, groups)
     notes, undo = [], ""
@@ -52,6 +60,16 @@ def feature_columns(
 
     A column wrongly counted in makes rows look further apart than they are, and hides pairs.
     """
+    columns = _columns_read(model, table, space, groups)
+    asked = with_model_categories(space, model, table).categorical
+    categories = {find_column(table, name) for name in asked}
+    check_no_numbers_as_text(table, [name for name in columns if name not in categories])
+    return columns
+
+
+def _columns_read(
+    model: Any, table: pd.DataFrame, space: FeatureSpace, groups: Sequence[Hashable]
+) -> list[Hashable]:
     identifiers = require_columns(table, space.identifiers, "identifiers")
     named = model.columns if isinstance(model, Wrapped | LinearModel) else None
     names = used_names(estimator_of(model)) if named is None else list(named)
@@ -69,24 +87,51 @@ def feature_columns(
     declared = {find_column(table, name) for name in described_columns(space)}
     without_groups = [name for name in columns if name in declared or name not in groups]
     if isinstance(model, Scores):
-        scores = require_columns(table, [model.column], "The scores model")[0]
-        columns = [name for name in without_groups if name != scores]
-        doubtful = like_identifiers(table, columns, by_values=True) + like_scores(
-            table, scores, columns
-        )
-        return [name for name in columns if name in declared or name not in doubtful]
+        return _beside_scores(model, table, without_groups, declared)
     for fitting in (without_groups, columns):
         if _n_inputs(model) == len(fitting):
             return fitting
-    # This model may need the column, so leaving it out is for the user to do.
     undeclared = [name for name in columns if name not in declared]
-    if doubtful := like_identifiers(table, undeclared, by_values=False):
+    # This model may need the column, so leaving it out is for the user to do.
+    sure, possible = like_identifiers(table, undeclared)
+    _refuse_identifiers(sure + possible)
+    awkward = {*like_dates(table, undeclared), *numbers_as_text(table, undeclared)}
+    unread = [name for name in awkward if _does_without(model, table[columns], name)]
+    return [name for name in columns if name not in unread]
+
+
+def _beside_scores(
+    model: Scores, table: pd.DataFrame, columns: list[Hashable], declared: set[Hashable]
+) -> list[Hashable]:
+    scores = require_columns(table, [model.column], "The scores model")[0]
+    check_no_numbers_as_text(table, [scores])
+    columns = [name for name in columns if name != scores]
+    sure, possible = like_identifiers(table, columns, scores)
+    # Amounts that were not read may all differ, but they name nobody.
+    unread = numbers_as_text(table, sure)
+    sure = [name for name in sure if name not in unread or has_identifiers_name(name)]
+    left_out = {*sure, *like_dates(table, columns), *like_scores(table, scores, columns)}
+    _refuse_identifiers([name for name in possible if name not in declared | left_out])
+    return [name for name in columns if name in declared or name not in left_out]
+
+
+def _refuse_identifiers(doubtful: list[Hashable]) -> None:
+    if doubtful:
         raise VsexploreError(
             f"The column {listing(doubtful)} looks like an identifier: as a feature it would be "
             "published, and would hide boundary pairs. List it under identifiers (on the command "
             f"line, space.identifiers=[{doubtful[0]}]), or give it a step if it is a feature."
         )
-    return columns
+
+
+def _does_without(model: Any, rows: pd.DataFrame, name: Hashable) -> bool:
+    """Whether a function never asks for the column."""
+    if not isinstance(model, Wrapped):
+        return False
+    try:
+        return np.array_equal(model.margin(rows.drop(columns=[name])), model.margin(rows))
+    except VsexploreError:
+        return False
 
 
 def _n_inputs(model: Any) -> int | None:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore.core import Model, signed
-from vsexplore.data.frames import as_frame, find_column, is_unnamed, require_columns
+from vsexplore.data.frames import as_frame, find_column, has_names, is_unnamed, require_columns
+from vsexplore.data.respelling import respelled
 from vsexplore.errors import VsexploreError
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import Wrapped
@@ -82,7 +83,7 @@ class Decisions:
         column, notes = find_column(frame, self.column), []
         if unjudged := [each for each in frame if each not in rows and each != column]:
             notes.append(_UNJUDGED[name].format(listing(unjudged, 30)))
-        rows = _typed_like(rows.set_axis(self.features, axis=1), table)
+        rows = respelled(rows.set_axis(self.features, axis=1), table, name)
         stated = None if column is None else self._meaning(frame[column], name)
 
         if not isinstance(model, Scores):
@@ -109,8 +110,10 @@ class Decisions:
 
     def _named(self, listed: Any, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """An array holds the features, or all of the table's columns, in the table's order."""
-        if isinstance(listed, pd.DataFrame) and (is_unnamed(table) or not is_unnamed(listed)):
-            return as_frame(listed, name)
+        if has_names(listed):
+            listed = as_frame(listed, name)
+            if is_unnamed(table) or not is_unnamed(listed):
+                return listed
         if isinstance(listed, list | tuple | np.ndarray) and len(listed) == 0:
             return pd.DataFrame()
         frame = as_frame(listed, name)
@@ -129,26 +132,6 @@ class Decisions:
 
 def _spelling(value: object) -> str:
     return str(value).strip().casefold().removesuffix(".0")
-
-
-def _typed_like(rows: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """Categories as the table spells them, whatever their letter case or type in this list."""
-    rows = rows.copy()
-    for name in rows:
-        if not pd.api.types.is_numeric_dtype(table[name]):
-            known = {_spelling(value): value for value in table[name].dropna().unique()}
-            exact = set(known.values())
-            values = [
-                np.nan
-                if pd.isna(value)
-                else value
-                if value in exact
-                else known.get(_spelling(value), value)
-                for value in rows[name]
-            ]
-            fits = all(value in exact or pd.isna(value) for value in values)
-            rows[name] = pd.Series(values, rows.index, dtype=table[name].dtype if fits else object)
-    return rows
 
 
 def _looked_up(rows: pd.DataFrame, table: pd.DataFrame, margins: np.ndarray) -> np.ndarray:
