@@ -1,7 +1,10 @@
 """The errors and the warning that vsexplore raises."""
 
 from collections.abc import Hashable, Sequence
+from contextvars import ContextVar
 from typing import Any
+
+collected_warnings: ContextVar[list[str]] = ContextVar("collected_warnings")
 
 
 class VsexploreError(Exception):
@@ -21,3 +24,7 @@ class EmptyVersionSpaceError(VsexploreError):
 
 class VsexploreWarning(UserWarning):
     """The work went on, but its result needs a second look."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        collected_warnings.get([]).append(str(self))
