@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,12 +12,47 @@ import torch
 
 from vsexplore.errors import VsexploreError
 
+# By a setting's name, so that every class with such a setting has the same limit.
+LIMITS = {
+    "n_samples": 1_000_000,
+    "n_models": 100_000,
+    "n_draws": 100_000,
+    "n_surface": 100_000,
+    "repeats": 1_000,
+    "steps": 10_000_000,
+    "max_steps": 10_000_000,
+    "Each end of batch_size": 100_000,
+    "a hidden width": 10_000,
+}
+MAX_HIDDEN_WEIGHTS = 1_000_000
+MAX_DRAWN_PARAMETERS = 1_000_000_000
+
 
 def check_count(name: str, value: Any, minimum: int = 1) -> int:
-    """A whole number of at least `minimum`."""
+    """A whole number of at least `minimum`, and within any limit for its name."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise VsexploreError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    if int(value) > (limit := LIMITS.get(name, math.inf)):
+        raise VsexploreError(f"{name} is {int(value):,}, and the limit is {limit:,}. Lower it.")
     return int(value)
+
+
+def check_widths(hidden: Sequence[int]) -> None:
+    if (n_weights := sum(a * b for a, b in pairwise(hidden))) > MAX_HIDDEN_WEIGHTS:
+        raise VsexploreError(
+            f"Hidden widths of {listing(hidden)} take {n_weights:,} weights, and the limit is "
+            f"{MAX_HIDDEN_WEIGHTS:,}. Assume a smaller network with model_class, such as [64, 64]."
+        )
+
+
+def check_draws(n_models: int, n_parameters: int) -> None:
+    """Refuse more models than fit in memory, before any is drawn."""
+    if n_models * n_parameters > MAX_DRAWN_PARAMETERS:
+        raise VsexploreError(
+            f"{n_models:,} models of {n_parameters:,} parameters each are past the limit of "
+            f"{MAX_DRAWN_PARAMETERS:,} parameters in all. Draw fewer, or assume a smaller "
+            "class of models with model_class."
+        )
 
 
 def check_number(

@@ -28,4 +28,5 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 def download_directory() -> Path:
     """Where downloads are kept: `$VSEXPLORE_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("VSEXPLORE_CACHE") or platformdirs.user_cache_dir("vsexplore"))
+    chosen = os.environ.get("VSEXPLORE_CACHE") or platformdirs.user_cache_dir("vsexplore")
+    return Path(chosen).expanduser()

@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any
 
 import numba
+import numpy as np
 from numba import extending
 from numba.core import types
 
@@ -48,6 +49,7 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
     def run(*arguments: Any) -> None:
         with _compiling:
             machine_code = compiled(tuple(map(numba.typeof, arguments)))
-        machine_code(*arguments)
+        with np.errstate(over="ignore"):  # integers wrap on purpose, also with the compiler off
+            machine_code(*arguments)
 
     return run

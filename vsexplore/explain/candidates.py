@@ -10,6 +10,7 @@ from vsexplore._cache import Arrays
 from vsexplore._progress import stage
 from vsexplore._rows import distinct_rows, positions_among, rows_among
 from vsexplore._runtime import Runtime, child_seed
+from vsexplore._warnings import silenced
 from vsexplore.core import Examples, Explainer
 from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.models.population import Population
@@ -36,9 +37,8 @@ def pick_candidates(population: Population, explainer: Explainer, runtime: Runti
     def select() -> Arrays:
         parameters = inspect.signature(explainer.select).parameters
         device = {"device": runtime.device} if "device" in parameters else {}
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with silenced() as notes:
             chosen = explainer.select(points, seed, **device)
-        notes = [str(each.message) for each in caught if each.category is VsexploreWarning]
         return {"positions": np.asarray(chosen), "notes": np.array(notes, dtype=str)}
 
     with stage("Choosing explanations"):
