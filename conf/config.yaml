@@ -62,6 +62,8 @@ hydra:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}_sweep
+  # The command saves .hydra itself, together with the results.
+  output_subdir: null
   job:
     name: vsexplore
     chdir: false
