@@ -10,3 +10,8 @@ decimal: null
 encoding: null
 header_line: null
 text: []
+# fraction reads 12.5% as 0.125, and points as 12.5.
+percent: null
+# The reader's options for the files that release and published name, such as {sheet: Q1}.
+release: null
+published: null

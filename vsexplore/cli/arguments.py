@@ -1,6 +1,7 @@
 """Making a command line mean what its author meant, before Hydra reads it."""
 
 import json
+import os
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -39,6 +40,8 @@ def _quoted(argument: str, sweeping: bool) -> str:
     for option, example in BY_COLUMN.items():
         if key.lstrip("+").startswith(f"{option}."):
             raise VsexploreError(f"Give all columns together: '{option}={example}'.")
+    if key.endswith(".dir"):  # a shell leaves this tilde alone, and so does Hydra
+        value = os.path.expanduser(value)  # noqa: PTH111 - Path's would tidy the rest
     literal = (
         f"{key}='"
         + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + (found[2] and "\\'"), value)

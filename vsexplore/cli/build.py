@@ -1,7 +1,6 @@
 """From a composed config to checked objects. Nothing here reads data or does work."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 from hydra.errors import InstantiationException
@@ -15,6 +14,7 @@ from vsexplore.cli.sources import Source, check_file
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.profiles import Profiles
+from vsexplore.results.folder import RunFolder
 
 _GROUPS = ("task", "data", "model", "explainer", "augmentation", "sampler")
 
@@ -29,7 +29,7 @@ class Task(Protocol):
     def check(self, job: "Job") -> None:
         """Refuse settings that do not go with this task."""
 
-    def run(self, job: "Job", directory: Path) -> Outcome: ...
+    def run(self, job: "Job", folder: RunFolder) -> Outcome: ...
 
 
 @dataclass(frozen=True)

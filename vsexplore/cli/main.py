@@ -4,15 +4,18 @@ import logging
 import os
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import hydra
 import torch
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from threadpoolctl import threadpool_limits
 
+from vsexplore._interrupts import raise_on_interrupt
 from vsexplore.cli.arguments import tidied
 from vsexplore.cli.build import build
 from vsexplore.cli.failures import (
@@ -25,8 +28,15 @@ from vsexplore.cli.failures import (
     refuse,
 )
 from vsexplore.cli.schema import CONFIG_DIRECTORY
-from vsexplore.cli.sweeps import FAILURE_FILE, record_failure, report_sweep, threads_for
+from vsexplore.cli.sweeps import (
+    forget_failure,
+    join_sweep,
+    record_failure,
+    report_sweep,
+    threads_for,
+)
 from vsexplore.errors import VsexploreError, VsexploreWarning
+from vsexplore.results.folder import RunFolder
 
 _log = logging.getLogger("vsexplore")
 
@@ -36,6 +46,7 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"
     status = 0
     try:
+        raise_on_interrupt()
         sys.argv[1:] = tidied(sys.argv[1:])
         hydra.main(str(CONFIG_DIRECTORY), "config", version_base="1.3")(run_job)()
     except USER_ERRORS as error:
@@ -61,6 +72,7 @@ def run_job(config: DictConfig) -> None:
     if settings.mode != RunMode.MULTIRUN:
         try:
             failing_verdict = _run(config, directory, config.threads)
+            forget_failure(directory)
         except USER_ERRORS as error:  # before Hydra adds a line of its own
             raise SystemExit(refuse(error)) from error
         if failing_verdict:
@@ -70,12 +82,13 @@ def run_job(config: DictConfig) -> None:
     # No failure may stop the sweep, and a job that is killed must count as one too.
     name = " ".join(settings.overrides.task)
     record_failure(directory, name, CRASHED, "It was stopped before it finished.")
+    join_sweep(directory)
     _log.info("Job %s: %s", settings.job.num, name)
     try:
         if verdict := _run(config, directory, config.threads or threads_for(settings.launcher)):
             record_failure(directory, name, NOT_SAFE, f"Its verdict is {verdict}.")
         else:
-            (directory / FAILURE_FILE).unlink()
+            forget_failure(directory)
     except USER_ERRORS as error:
         record_failure(directory, name, BAD_INPUT, message_of(error))
     except Exception as error:
@@ -86,11 +99,30 @@ def run_job(config: DictConfig) -> None:
 def _run(config: DictConfig, directory: Path, threads: int | None) -> str | None:
     """Do one job. Returns its verdict if that has to fail the command."""
     job = build(config)
+    folder = RunFolder(directory, _settings_files(config), list(_input_paths(job.config)))
+    folder.check()
     with warnings.catch_warnings(), threadpool_limits(threads):
         warnings.showwarning = lambda message, *_: _log.warning("Warning: %s", message)
         warnings.simplefilter("default", VsexploreWarning)
         if threads is not None:
             torch.set_num_threads(threads)
-        outcome = job.task.run(job, directory)
+        outcome = job.task.run(job, folder)
     print("\n".join(outcome.lines), flush=True)
     return outcome.verdict if config.fail_unless_safe and outcome.verdict != "safe" else None
+
+
+def _settings_files(config: DictConfig) -> dict[str, str]:
+    """What Hydra would write before the job, beside an earlier run that may yet stay."""
+    return {
+        "config.yaml": OmegaConf.to_yaml(config),
+        "hydra.yaml": OmegaConf.to_yaml(HydraConfig.instance().cfg),
+        "overrides.yaml": OmegaConf.to_yaml(HydraConfig.get().overrides.task),
+    }
+
+
+def _input_paths(settings: dict[str, Any]) -> Iterator[Path]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _input_paths(value)
+        elif key in ("path", "release", "published") and value is not None:
+            yield Path(str(value)).expanduser()

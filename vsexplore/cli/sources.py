@@ -1,20 +1,23 @@
 """Where a run's table and model come from."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from vsexplore._checks import check_count, listing
 from vsexplore._runtime import child_seed
 from vsexplore.data.datasets import Dataset, credit_default, give_me_some_credit
 from vsexplore.data.frames import require_columns
-from vsexplore.data.tables import read_table
+from vsexplore.data.tables import Form, read_for_study, read_rows_like
 from vsexplore.errors import VsexploreError
 from vsexplore.models.files import load_estimator
 from vsexplore.models.wrapped import wrap
+
+_OPTIONS = [field.name for field in fields(Form)]
 
 
 def check_file(key: str, path: object) -> None:
@@ -29,10 +32,38 @@ def check_file(key: str, path: object) -> None:
 class Source:
     rows: int | None = None
     """Use a random sample of this many rows."""
+    release: Mapping[str, Any] | None = None
+    published: Mapping[str, Any] | None = None
+    """The reader's options for those two lists."""
 
     def __post_init__(self) -> None:
         if self.rows is not None:
             check_count("data.rows", self.rows)
+        for key in ("release", "published"):
+            self._list_form(key)
+
+    @property
+    def form(self) -> Form:
+        return Form(**{name: x for name, x in vars(self).items() if name in _OPTIONS})
+
+    def _list_form(self, key: str) -> Form:
+        options = getattr(self, key) or {}
+        if not isinstance(options, Mapping) or not set(options) <= set(_OPTIONS):
+            raise VsexploreError(
+                f"data.{key} takes the reader's options ({listing(_OPTIONS)}), as in "
+                f"'data.{key}={{sheet:Q1}}', not {options!r}. The file itself is {key}=PATH."
+            )
+        return Form(**options)
+
+    def read_list(self, key: str, path: str, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows that `release` or `published` names."""
+        try:
+            return read_rows_like(path, table, self.form, self._list_form(key))
+        except VsexploreError as error:
+            raise VsexploreError(
+                f"{error} An option for this file goes in data.{key}, as in "
+                f"'data.{key}={{header_line:2}}'."
+            ) from error
 
     def read(self) -> Dataset:
         raise NotImplementedError
@@ -77,16 +108,14 @@ class TableFile(Source):
     encoding: str | None = None
     header_line: int | None = None
     text: Sequence[str] = ()
+    percent: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_file("data.path", self.path)
 
     def read(self) -> Dataset:
-        options = {
-            name: x for name, x in vars(self).items() if name not in ("path", "rows", "outcome")
-        }
-        table, name = read_table(str(self.path), **options), Path(str(self.path)).name
+        table, name = read_for_study(str(self.path), self.form), Path(str(self.path)).name
         if self.outcome is None:
             return Dataset(name, table, None, None)
         outcome = table.pop(require_columns(table, [self.outcome], "data.outcome")[0])

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import sys
+import uuid
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,15 +15,51 @@ from omegaconf import DictConfig
 
 from vsexplore._files import write_atomically
 from vsexplore.cli.build import build
-from vsexplore.cli.failures import CRASHED, USER_ERRORS, refuse
+from vsexplore.cli.failures import CRASHED, NOT_SAFE, USER_ERRORS, refuse
+from vsexplore.results.folder import SETTINGS
 
 FAILURE_FILE = "failure.json"
+# A sweep's folder may be used again. Each sweep has a mark, which its jobs copy as they start.
+_SWEEP_MARK, _JOB_MARK = ".sweep", ".job"
 
 
 def record_failure(directory: Path, job: str, status: int, message: str) -> None:
     write_atomically(
         directory / FAILURE_FILE, json.dumps({"job": job, "status": status, "message": message})
     )
+
+
+def forget_failure(directory: Path) -> None:
+    (directory / FAILURE_FILE).unlink(missing_ok=True)
+
+
+def has_failed(directory: Path) -> bool:
+    """Whether the job's latest attempt gave no result, so that any result there is older."""
+    path = directory / FAILURE_FILE
+    return path.exists() and json.loads(path.read_bytes())["status"] != NOT_SAFE
+
+
+def join_sweep(directory: Path) -> None:
+    write_atomically(directory / _JOB_MARK, _latest_mark(directory))
+
+
+def is_from_earlier_sweep(directory: Path) -> bool:
+    own = directory / _JOB_MARK
+    if own.exists():
+        return _latest_mark(directory) not in (own.read_bytes(), b"")
+    # Without a mark, only a sweep's own subfolder counts as one of its jobs.
+    return (directory.parent / _SWEEP_MARK).exists()
+
+
+def _latest_mark(job: Path) -> bytes:
+    marks = (folder / _SWEEP_MARK for folder in (job, *job.absolute().parents))
+    return next((mark.read_bytes() for mark in marks if mark.exists()), b"")
+
+
+def job_folders(sweep: Path) -> list[Path]:
+    found = {path.parents[1] for path in sweep.rglob(f"{SETTINGS}/overrides.yaml")}
+    found |= {path.parent for name in (_JOB_MARK, FAILURE_FILE) for path in sweep.rglob(name)}
+    return sorted(found, key=lambda job: (len(str(job)), job))
 
 
 class SweepGuard(Callback):
@@ -56,8 +93,7 @@ class SweepGuard(Callback):
             except USER_ERRORS as error:  # Hydra turns a callback's exceptions into warnings
                 raise SystemExit(refuse(error, f"In the job {' '.join(job)}: ")) from error
         SweepGuard.directory, SweepGuard.n_jobs = Path(config.hydra.sweep.dir), len(jobs)
-        for stale in SweepGuard.directory.rglob(FAILURE_FILE):
-            stale.unlink()
+        write_atomically(SweepGuard.directory / _SWEEP_MARK, uuid.uuid4().hex)
 
 
 def report_sweep() -> int:
@@ -65,11 +101,14 @@ def report_sweep() -> int:
     directory, SweepGuard.directory = SweepGuard.directory, None
     if directory is None:
         return 0
+    marks = sorted(directory.rglob(_JOB_MARK))
+    started = [path.parent for path in marks if path.read_bytes() == _latest_mark(directory)]
     failures = {
-        path.parent: json.loads(path.read_text(encoding="utf-8"))
-        for path in sorted(directory.rglob(FAILURE_FILE))
+        job: json.loads((job / FAILURE_FILE).read_bytes())
+        for job in started
+        if (job / FAILURE_FILE).exists()
     }
-    n_unstarted = SweepGuard.n_jobs - len(list(directory.rglob("vsexplore.log")))
+    n_unstarted = SweepGuard.n_jobs - len(started)
     if not failures and n_unstarted <= 0:
         print(
             f"All {SweepGuard.n_jobs} jobs finished, in {directory}. Compare them with: vsexplore "

@@ -19,14 +19,15 @@ from vsexplore.cli.sources import ModelFile
 from vsexplore.data.datasets import Dataset
 from vsexplore.data.frames import require_columns
 from vsexplore.data.space import column_names
-from vsexplore.data.tables import read_rows_like
+from vsexplore.data.text_columns import check_no_numbers_as_text
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.binding import estimator_of, feature_columns
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.models.weights import Rebuilt
-from vsexplore.results.result import Result
+from vsexplore.results.folder import SUMMARY, RunFolder
+from vsexplore.results.result import Result, save_into
 
 
 def _model_for(
@@ -41,6 +42,7 @@ def _model_for(
     unused += require_columns(dataset.X, _own_groups(job, dataset), "groups")
     with stage("Training the reference model"):
         features = replace(dataset, X=dataset.X.drop(columns=unused))
+        check_no_numbers_as_text(features.X, features.X.columns)
         runtime = job.settings.runtime
         model, quality = fit_reference(
             recipe, features, runtime.seed, runtime.cache, runtime.device
@@ -70,13 +72,16 @@ class _Study:
         if own_class and job.settings.model_class is None:
             job.settings.sampler_for(own_class)
 
-    def run(self, job: Job, directory: Path) -> Outcome:
+    def run(self, job: Job, folder: RunFolder) -> Outcome:
+        folder.check([SUMMARY])
         dataset = job.data.load(job.settings.seed)
         groups: Any = list(_own_groups(job, dataset)) or dataset.groups
         if dataset.groups is not None and job.config["groups"] is not None:
             groups = groups[require_columns(groups, column_names(job.config["groups"]), "groups")]
         paths = {key: job.config[key] for key in ("published", "release")}
-        lists = {key: read_rows_like(path, dataset.X) for key, path in paths.items() if path}
+        lists = {
+            key: job.data.read_list(key, path, dataset.X) for key, path in paths.items() if path
+        }
         model, about = _model_for(job.model, dataset, job)
         keywords = vars(self.settings.among(vars(job.settings)))
         result = self.study(model, dataset.X, groups=groups, **lists, **keywords)
@@ -85,8 +90,8 @@ class _Study:
             result.summary["notes"].insert(0, network.caveat())
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
-            result.save(directory)
-        return Outcome(_printed(result, directory), result.verdict)
+            save_into(folder, result)
+        return Outcome(_printed(result, folder.path), result.verdict)
 
 
 def _printed(result: Result, directory: Path) -> list[str]:
@@ -140,7 +145,7 @@ class Coverage:
         if self.rows is not None:
             check_count("task.rows", self.rows)
 
-    def run(self, job: Job, directory: Path) -> Outcome:
+    def run(self, job: Job, folder: RunFolder) -> Outcome:
         from vsexplore.results.figures.coverage import save_coverage
 
         settings, dataset = job.settings, job.data.load(job.settings.seed)
@@ -158,7 +163,9 @@ class Coverage:
             device=settings.device,
             seed=settings.seed,
         )
-        return Outcome([*save_coverage(directory, comparison), f"Tables and figure: {directory}"])
+        with folder.replacing() as directory:
+            lines = save_coverage(directory, comparison)
+        return Outcome([*lines, f"Tables and figure: {folder.path}"])
 
 
 @dataclass(frozen=True)
@@ -170,15 +177,16 @@ class Theory:
             check_count("task.dimensions", dimension, minimum=2)
         check_number("On the unit sphere, radius", job.settings.radius[-1], at_most=2)
 
-    def run(self, job: Job, directory: Path) -> Outcome:
+    def run(self, job: Job, folder: RunFolder) -> Outcome:
         from vsexplore.results.figures.theory import save_theory
 
         settings, dimensions = job.settings, np.atleast_1d(self.dimensions).tolist()
-        lines = save_theory(
-            directory,
-            dimensions=dimensions,
-            radii=settings.radius,
-            kappa=settings.kappa,
-            seed=settings.seed,
-        )
-        return Outcome([*lines, f"Tables and figures: {directory}"])
+        with folder.replacing() as directory:
+            lines = save_theory(
+                directory,
+                dimensions=dimensions,
+                radii=settings.radius,
+                kappa=settings.kappa,
+                seed=settings.seed,
+            )
+        return Outcome([*lines, f"Tables and figures: {folder.path}"])

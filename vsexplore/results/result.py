@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from vsexplore.errors import VsexploreError
+from vsexplore.results.folder import RunFolder
 from vsexplore.results.storage import read_run, write_run
 
 
@@ -31,10 +32,7 @@ class Result:
 
     def save(self, directory: str | os.PathLike[str]) -> Path:
         """Write the tables, figures and `report.html` into a folder, replacing any earlier run."""
-        from vsexplore.results.page import report_files
-
-        files = report_files(self.summary, self._frames)
-        write_run(_folder(directory), self.summary, self._frames, files)
+        save_into(RunFolder(_folder(directory)), self)
         return _folder(directory)
 
     @property
@@ -52,6 +50,12 @@ class Result:
         from vsexplore.results.page import notebook_view
 
         return notebook_view(self.summary, self._frames)
+
+
+def save_into(folder: RunFolder, result: Result) -> None:
+    from vsexplore.results.page import report_files
+
+    write_run(folder, result.summary, result._frames, report_files(result.summary, result._frames))
 
 
 def load(run_directory: str | os.PathLike[str]) -> Result:

@@ -1,7 +1,7 @@
 """The run directory. docs/outputs.md describes the format.
 
 CSV files are for people. A run reopens from the Parquet copies under `tables/`, which keep the
-index and every dtype. `summary.json` is written last, so a folder that has one is whole.
+index and every dtype.
 """
 
 import json
@@ -13,15 +13,14 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from vsexplore._files import atomic_path, write_atomically
+from vsexplore._files import write_atomically
 from vsexplore.data.export import write_csv
 from vsexplore.errors import VsexploreError
-
-FORMAT_VERSION = 1
+from vsexplore.results.folder import FORMAT_VERSION, SUMMARY, RunFolder
 
 
 def write_run(
-    directory: Path,
+    folder: RunFolder,
     summary: Mapping[str, Any],
     frames: Mapping[str, pd.DataFrame],
     files: Mapping[str, str | bytes],
@@ -31,53 +30,22 @@ def write_run(
     }
     stores = {f"tables/{name}.parquet": name for name in frames}
     written = [*sheets, *stores, *files]
-    try:
-        _clear_earlier_run(directory, written)
+    manifest = {"format_version": FORMAT_VERSION, **summary, "files": written}
+    text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False, default=_plain)
+    folder.check([*written, SUMMARY])
+    with folder.replacing() as directory:
+        (directory / "tables").mkdir()
         for path, name in stores.items():
-            with atomic_path(directory / path) as scratch:
-                _storable(frames[name]).to_parquet(scratch)
-        for path, content in files.items():
+            _storable(frames[name]).to_parquet(directory / path)
+        for path, content in {**files, SUMMARY: text + "\n"}.items():
             write_atomically(directory / path, content)
         for path, name in sheets.items():
             write_csv(frames[name], directory / path, index=name == "withheld")
-        manifest = {"format_version": FORMAT_VERSION, **summary, "files": written}
-        text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False, default=_plain)
-        write_atomically(directory / "summary.json", text + "\n")
-    except OSError as error:
-        raise VsexploreError(
-            f"The run cannot be saved in {str(directory)!r} ({error.strerror}). Choose another "
-            "folder."
-        ) from error
-
-
-def _clear_earlier_run(directory: Path, to_write: list[str]) -> None:
-    """Removes our own earlier files, so that no stale release.csv outlives its verdict."""
-    try:
-        earlier = _manifest(directory)["files"]
-    except VsexploreError:
-        # A save that was cut short left its tables, which come first.
-        cut_short = (directory / "tables" / "curve.parquet").exists()
-        earlier = [*to_write, "release.csv"] if cut_short else []
-        if (directory / "summary.json").exists():
-            to_write, earlier = ["summary.json"], []
-    foreign = [
-        n for n in (*to_write, "release.csv") if (directory / n).exists() and n not in earlier
-    ]
-    if foreign:
-        raise VsexploreError(
-            f"{str(directory)!r} already holds {foreign[0]}, which no earlier run of this version "
-            "wrote. Save into another folder."
-        )
-    for name in ("release.csv", "summary.json", *earlier):
-        if (directory / name).resolve().is_relative_to(directory.resolve()):
-            (directory / name).unlink(missing_ok=True)
 
 
 def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    summary = _manifest(directory)
-    del summary["format_version"]
-    frames = {}
-    for path in map(Path, summary.pop("files")):
+    manifest, frames = RunFolder(directory).manifest(), {}
+    for path in map(Path, manifest["files"]):
         if path.suffix == ".parquet":
             try:
                 frames[path.stem] = _restored(pd.read_parquet(directory / path))
@@ -86,24 +54,10 @@ def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
                     f"{str(directory / path)!r} is missing or damaged. Copy the whole run "
                     "directory."
                 ) from error
+    if RunFolder(directory).manifest() != manifest:
+        raise VsexploreError(f"{str(directory)!r} was replaced while it was read. Load it again.")
+    summary = {key: x for key, x in manifest.items() if key not in ("format_version", "files")}
     return summary, frames
-
-
-def _manifest(directory: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((directory / "summary.json").read_text(encoding="utf-8"))
-        is_newer = manifest["format_version"] > FORMAT_VERSION
-        manifest["files"] = [] if is_newer else list(manifest["files"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise VsexploreError(
-            f"{str(directory)!r} is not a finished run: it has no readable summary.json. Give the "
-            "folder of one run; a sweep has one for each job."
-        ) from error
-    if is_newer:
-        raise VsexploreError(
-            f"{str(directory)!r} was saved by a newer vsexplore. Upgrade to open it."
-        )
-    return dict(manifest)
 
 
 def _plain(value: object) -> object:
