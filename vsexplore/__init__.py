@@ -3,7 +3,7 @@
 The names in `__all__` are the public interface. The subpackages are private.
 """
 
-from vsexplore import theory
+from vsexplore import _interrupts, theory  # noqa: F401 - `_interrupts` must come first
 from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.api.study import audit, explore
 from vsexplore.certainty.pairs import boundary_pairs

@@ -102,7 +102,10 @@ def _positions(rows: Any, n_rows: int, seed: int) -> np.ndarray:
     if isinstance(rows, Integral):
         order = np.random.default_rng(child_seed(seed, "coverage rows")).permutation(n_rows)
         return np.sort(order[: check_count("rows", rows)])
-    positions = np.asarray(rows)
+    try:
+        positions = np.asarray(rows)
+    except ValueError:  # ragged
+        positions = np.empty(0)
     listed = positions.ndim == 1 and positions.size > 0 and positions.dtype.kind in "iu"
     if not (listed and positions.min() >= 0 and positions.max() < n_rows):
         raise VsexploreError(

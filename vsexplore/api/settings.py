@@ -77,11 +77,12 @@ class Settings:
         check_choice("metric", self.metric, METRICS)
         check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = _component(
-            "augmentation", self.augmentation or "none", Augmentation, _AUGMENTATIONS
+            "augmentation", _or(self.augmentation, "none"), Augmentation, _AUGMENTATIONS
         )
-        self.sampler = self.sampler or DefaultSampler()
         if not isinstance(self.sampler, DefaultSampler):
-            self.sampler = _component("sampler", self.sampler, Sampler, SAMPLERS)
+            named = {"auto": DefaultSampler, **SAMPLERS}
+            self.sampler = _component("sampler", _or(self.sampler, "auto"), Sampler, named)
+        if not isinstance(self.sampler, DefaultSampler):
             self._check_suits(self.sampler)
         self.space = check_space(self.space)
         check_class_choice(self.model_class)
@@ -146,7 +147,7 @@ class SearchSettings(Settings):
 
     def __post_init__(self) -> None:
         self.explainer = _component(
-            "explainer", self.explainer or "kmedoids", Explainer, _EXPLAINERS
+            "explainer", _or(self.explainer, "kmedoids"), Explainer, _EXPLAINERS
         )
         if not isinstance(self.profiles, Profiles | None):
             raise VsexploreError(
@@ -180,6 +181,11 @@ class SearchSettings(Settings):
             "targeted": lambda: Targeted(percentile, self.min_shown),
         }
         return _component("strategy", self.strategy, Strategy, named)
+
+
+def _or(value: Any, default: str) -> Any:
+    """Like `or`, which an array cannot take."""
+    return default if value is None or (isinstance(value, str | bool) and not value) else value
 
 
 def _component(

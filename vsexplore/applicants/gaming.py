@@ -4,7 +4,6 @@ Cautious applicants follow Yan & Zhang's rule, and lie only when their certainty
 Refitters fit one model to the published rows and go wherever it scores higher.
 """
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ import pandas as pd
 
 from vsexplore._rows import distinct_rows
 from vsexplore._runtime import child_seed
+from vsexplore._warnings import silenced
 from vsexplore.applicants.liars import Liars, mean_slopes
 from vsexplore.applicants.search import LieSearch, Score
 from vsexplore.certainty.neighbours import close_pairs
@@ -161,7 +161,7 @@ def _refit(shown: Examples, population: Population, seed: int) -> Score | None:
     # The population's scale: prototypes favour outliers, and their scale gives a worse fit.
     scaled = StandardScaler().fit(population.table.points).transform
     inputs = scaled(shown.points)
-    with warnings.catch_warnings(action="ignore"):
+    with silenced():
         if isinstance(population.model_class, LinearClass):
             linear = LogisticRegression(C=100, max_iter=500).fit(inputs, shown.favourable)
             return lambda points: linear.decision_function(scaled(points))

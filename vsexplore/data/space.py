@@ -121,7 +121,12 @@ def column_names(names: object) -> tuple[Hashable, ...]:
     if names is None:
         return ()
     several = isinstance(names, Collection) and not isinstance(names, str)
-    return tuple(names) if several else (names,)  # type: ignore[arg-type]
+    listed = tuple(names) if several else (names,)  # type: ignore[arg-type]
+    if not all(isinstance(name, Hashable) for name in listed):
+        raise VsexploreError(
+            f"Name columns in a flat list, like ['age', 'sex'], not {names!r:.60}."
+        )
+    return listed
 
 
 def fit_space(

@@ -1,7 +1,6 @@
 """scikit-learn-extra's k-medoids, behind the `sklearn-extra` extra."""
 
 import os
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -9,6 +8,7 @@ from types import ModuleType
 import numpy as np
 from scipy.spatial import cKDTree
 
+from vsexplore._warnings import silenced
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.base import WeightedRows
 
@@ -27,11 +27,7 @@ def find_medoids(
     points = rows.points[owner]
 
     def fit(method: type, **options: object) -> np.ndarray:
-        with warnings.catch_warnings():
-            # Repeated rows can empty a cluster, which `_topped_up` mends.
-            warnings.filterwarnings("ignore", message=r"Cluster \d+ is empty")
-            warnings.filterwarnings("ignore", message="n_clusters should be larger than 2")
-            warnings.filterwarnings("ignore", category=FutureWarning)
+        with silenced():  # repeated rows can empty a cluster, which `_topped_up` mends
             fitted = method(k, random_state=int(rng.integers(2**31)), **options).fit(points)
         return _topped_up(rows, np.unique(owner[fitted.medoid_indices_]), k)
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import pandas as pd
 
-from vsexplore._checks import check_choice, check_count
+from vsexplore._checks import check_choice, check_count, check_widths
 from vsexplore.core import ModelClass
 from vsexplore.errors import VsexploreError
 
@@ -45,6 +45,7 @@ class NetworkClass:
                 f"{self.hidden!r}."
             )
         widths = tuple(check_count("a hidden width", width) for width in self.hidden)
+        check_widths(widths)
         object.__setattr__(self, "hidden", widths)
         check_choice("activation", self.activation, ACTIVATIONS)
 

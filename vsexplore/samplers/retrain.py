@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore._checks import check_choice, check_count, check_number
+from vsexplore._checks import check_choice, check_count, check_draws, check_number
 from vsexplore._runtime import in_parallel
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import VsexploreError
@@ -90,6 +90,7 @@ class Retrain:
 
         n_tried = max(1, round(self.n_models * problem.effort))
         architecture = Architecture.of(problem.model_class, problem.evidence.points.shape[1])
+        check_draws(n_tried, architecture.n_parameters)
         rescale = _rescaling(problem.evidence.points, may_shift=architecture.bias)
         evidence = replace(problem.evidence, points=rescale(problem.evidence.points))
         rng = np.random.default_rng(seed)

@@ -1,12 +1,12 @@
 """Retraining for estimators that are neither linear nor networks: clones, fitted one by one."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from vsexplore._rows import nearest_distances
 from vsexplore._runtime import child_seed
+from vsexplore._warnings import silenced
 from vsexplore.core import Diagnostics, Draws, Evidence, Problem
 from vsexplore.models.classes import CloneClass
 
@@ -110,7 +110,7 @@ class _Learner:
         shake = self._spread * rng.standard_normal(self._spread.shape)
         for strength in _SHAKING:
             rows = rng.permutation(np.repeat(np.arange(n_rows), copies))
-            with warnings.catch_warnings(action="ignore"):
+            with silenced():
                 estimator.fit(
                     self._to_input((evidence.points + strength * shake)[rows]), labels[rows]
                 )

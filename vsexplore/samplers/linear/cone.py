@@ -15,7 +15,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from vsexplore._checks import check_count, check_matrix, listing
+from vsexplore._checks import check_count, check_draws, check_matrix, listing
 from vsexplore._runtime import child_seed, resolve_device, single_threaded, torch_generator
 from vsexplore.core import Diagnostics
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError, VsexploreWarning
@@ -52,6 +52,7 @@ def sample_cone(
     """
     rows = torch.tensor(np.ascontiguousarray(check_matrix("A", A)), device=resolve_device(device))
     n, seed = check_count("n", n), check_count("seed", seed, minimum=0)
+    check_draws(n, rows.shape[1])
     binding = rows.any(1).nonzero()[:, 0]
     try:
         directions, diagnostics, _ = draw_directions(Cone.polyhedral(rows[binding]), n, seed)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from vsexplore._checks import check_choice, check_count, listing
+from vsexplore._checks import check_choice, check_count, check_draws, listing
 from vsexplore.core import Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.models.classes import LinearClass, require_class
@@ -57,6 +57,7 @@ class Polytope:
             problem.evidence,
         )
         n = max(1, round(self.n_samples * problem.effort))
+        check_draws(n, evidence.points.shape[1])
         cone, sources = _cone_of(evidence, bias, problem.device)
         try:
             models, diagnostics, chains = draw_directions(cone, n, seed, self.walk)

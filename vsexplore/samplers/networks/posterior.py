@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore._checks import check_count, check_number
+from vsexplore._checks import check_count, check_draws, check_number
 from vsexplore._runtime import child_seed, in_parallel, single_threaded, torch_generator
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.models.classes import NetworkClass, require_class
@@ -67,6 +67,7 @@ class Posterior:
         signs = np.where(evidence.favourable, 1, -1)
         penalty = LabelPenalty(architecture, as_tensor(evidence.points), as_tensor(signs))
         wanted = math.ceil(self.n_samples * problem.effort)
+        check_draws(_DRAWS_PER_SAMPLE * wanted, architecture.n_parameters)
         if len(penalty):
             networks, diagnostics, chains = self._run_chains(penalty, problem, wanted, seed)
         else:
