@@ -13,6 +13,7 @@ from vsexplore.results import page
 SCORES = ["model=scores", "model.column=pd", "model.cutoff=0.08", "model.favourable=below"]
 RUN = ["data=file", "data.path=table.csv", *SCORES, "model_class=linear", "experiment=smoke"]
 RUN += ["kappa=1", "levels=[0]", "explainer.k=8", "gaming=false", "baseline=false", "cache=null"]
+RUN += ["lies=table"]
 TABLE = applicants(200)[0].assign(pd=lambda rows: rows["debt ratio"] / 5)
 
 

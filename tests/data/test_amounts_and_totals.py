@@ -69,7 +69,15 @@ def test_an_unclear_unit_is_named_and_is_no_category_unless_asked(read, cells, m
 
 
 @pytest.mark.parametrize(
-    "cells", [["A001", "A002"], ["1st", "2nd", "3rd"], ["1-5", "6-10"], ["1A", "2B", "3C"]], ids=str
+    "cells",
+    [
+        ["A001", "A002"],
+        ["1st", "2nd", "3rd"],
+        ["1-5", "6-10"],
+        ["1A", "2B", "3C"],
+        ["5 Jan", "6 Jan"],
+    ],
+    ids=str,
 )
 @pytest.mark.filterwarnings("error")
 def test_text_with_digits_stays_text(read, cells):

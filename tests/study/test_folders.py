@@ -25,7 +25,7 @@ def plain_report(monkeypatch):
 @pytest.fixture(scope="module")
 def runs():
     found = {
-        name: replace(quick_explore(*linear_case(), kappa=kappa), tables={})
+        name: replace(quick_explore(*linear_case(), kappa=kappa, lies="table"), tables={})
         for name, kappa in (("safe", 0.4), ("also safe", 0.99), ("unsafe", 0.001))
     }
     assert [run.verdict for run in found.values()] == ["safe", "safe", "unsafe"]
@@ -65,7 +65,13 @@ def save_killed_at(step, result, folder):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("safe", "unsafe"), ("unsafe", "safe"), ("safe", "also safe"), (None, "safe")]
+    ("old", "new"),
+    [
+        ("safe", "unsafe"),
+        ("unsafe", "safe"),
+        pytest.param("safe", "also safe", marks=pytest.mark.slow),
+        pytest.param(None, "safe", marks=pytest.mark.slow),
+    ],
 )
 def test_a_save_may_be_killed_at_any_file_operation(runs, tmp_path, old, new):
     whole = {name: content(runs[name].save(tmp_path / name)) for name in (old, new) if name}

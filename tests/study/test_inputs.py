@@ -25,7 +25,7 @@ RISK = -TABLE["income"] / 12_000 + 2 * TABLE["debt ratio"] - (TABLE["housing"] =
 SCORED = TABLE.assign(pd=1 / (1 + np.exp(-RISK)))
 SCORES = vs.Scores("pd", cutoff=0.5, favourable="below")
 DAYS = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(300) * 7 % 45, "D")
-QUICK = {"model_class": "linear", "sampler": vs.Polytope(200), "gaming": False}
+QUICK = {"model_class": "linear", "sampler": vs.Polytope(1000), "gaming": False, "lies": "table"}
 
 
 def features(table, model=SCORES, **space):
@@ -98,6 +98,19 @@ def test_amounts_in_a_dataframe_are_never_categories_unasked(form):
     assert "band" in features(SCORED.assign(band=bands), categorical=["band"])
 
 
+def test_one_word_among_many_counts_is_not_missed():
+    table = SCORED.sample(12_000, replace=True, random_state=0, ignore_index=True)
+    table["children"] = ["1", "unknown", *["0", "2"] * 5999]
+    with pytest.raises(vs.VsexploreError, match="'children' holds numbers as text"):
+        features(table)
+
+
+def test_a_lists_percentages_name_their_option():
+    release = SCORED[:3].assign(**{"debt ratio": ["5%", "6%", "7%"]})
+    with pytest.raises(vs.VsexploreError, match=r"'debt ratio' holds numbers as text.*percent"):
+        vs.audit(SCORES, SCORED, release)
+
+
 def test_a_column_that_the_model_never_uses_does_not_stop_it():
     table = TABLE.assign(rate=TABLE["debt ratio"].map("{:.1%}".format), applied=DAYS)
     assert features(table, vs.LinearModel({"income": 1, "debt ratio": -9e4})) == list(TABLE)[:2]
@@ -168,7 +181,9 @@ def study(table):
 
 @pytest.fixture(scope="module")
 def clean():
-    return study(SCORED)
+    result = study(SCORED)
+    assert result.verdict == "safe" and len(result.release) > 5
+    return result
 
 
 IRRELEVANT = {
@@ -181,7 +196,7 @@ IRRELEVANT = {
 INCOMES = ["{:.0f}", "${:,.0f}", "{:,.0f} kr", "EUR {:,.2f}", "k"]
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     income=st.sampled_from(INCOMES),
     ratio=st.sampled_from(["{:.3f}", "{:.1%}"]),

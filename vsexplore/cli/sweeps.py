@@ -16,7 +16,7 @@ from omegaconf import DictConfig
 from vsexplore._files import write_atomically
 from vsexplore.cli.build import build
 from vsexplore.cli.failures import CRASHED, NOT_SAFE, USER_ERRORS, refuse
-from vsexplore.results.folder import SETTINGS
+from vsexplore.results.folder import PRIVATE, SETTINGS, SUMMARY
 
 FAILURE_FILE = "failure.json"
 # A sweep's folder may be used again. Each sweep has a mark, which its jobs copy as they start.
@@ -57,7 +57,8 @@ def _latest_mark(job: Path) -> bytes:
 
 
 def job_folders(sweep: Path) -> list[Path]:
-    found = {path.parents[1] for path in sweep.rglob(f"{SETTINGS}/overrides.yaml")}
+    runs = (path.parent for path in sweep.rglob(SUMMARY))
+    found = {run for run in runs if (run / SETTINGS).exists() and PRIVATE not in run.parts}
     found |= {path.parent for name in (_JOB_MARK, FAILURE_FILE) for path in sweep.rglob(name)}
     return sorted(found, key=lambda job: (len(str(job)), job))
 

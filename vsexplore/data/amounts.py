@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vsexplore.data.dates import MONTH_NAME
+
 # These patterns are read both by Python and by Arrow's RE2.
 _SIGN = "[$¢£¥\u20a0-\u20bf]"
 CURRENCY = (
@@ -66,9 +68,11 @@ def amounts_in(cells: pa.ChunkedArray, number: str) -> Amounts:
     usual = max(tally, key=tally.__getitem__, default="")
     prevails = tally[usual] > (len(cells) - cells.null_count) / 2
 
+    is_month = re.fullmatch(rf"\W?{MONTH_NAME}", usual, re.IGNORECASE)
+
     def is_unit(unit: str) -> bool:
         known = re.fullmatch(f"(?:{MARKS}|{CURRENCY}|k)*|.*{_SIGN}.*", unit)
-        return bool(known) or (unit == usual and prevails)
+        return bool(known) or (unit == usual and prevails and not is_month)
 
     which = pc.index_in(dress, counts.field("values"))
     signs = pa.array([sign if is_unit(unit) else None for sign, unit in meanings], pa.string())

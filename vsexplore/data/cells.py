@@ -145,6 +145,14 @@ def _contains(cells: pa.ChunkedArray, character: str) -> bool:
     return any(pc.any(pc.match_substring(part, character)).as_py() for part in (cells[:99], cells))
 
 
+def _are_words(cells: pa.ChunkedArray) -> bool:
+    """Settles the usual column of text without a pattern's pass over every cell."""
+    return not any(
+        pc.any(matches(part.unique(), r"(?s:.*\d.*)|.?(?i:inf|infinity)")).as_py()
+        for part in (cells[:1000], cells)
+    )
+
+
 def _are_codes(cells: pa.ChunkedArray) -> bool:
     """Whole numbers that would lose something as numbers: a leading zero, or digits."""
     if _contains(cells[:1000], "."):
@@ -165,6 +173,8 @@ def _numbers_in(column: Column, decimal: str | None) -> _Numbers | Amounts | Dou
         return _Numbers(column, {".", ","}, cells.cast(pa.int64()))
     floats = _cast(cells, pa.float64())
     if floats is None:
+        if _are_words(cells):
+            return None
         cells = pc.if_else(matches(cells, MISSING), None, cells)
         if cells.null_count == len(cells):
             return None  # only words such as NA, which may well be codes
@@ -182,8 +192,6 @@ def _numbers_in(column: Column, decimal: str | None) -> _Numbers | Amounts | Dou
 
 def _amounts_in(column: Column, fits: dict[str, pa.ChunkedArray]) -> Amounts | Doubt | None:
     cells = column.cells
-    if not pc.any(pc.match_substring_regex(cells, r"\d")).as_py():
-        return None
     if pc.any(matches(cells, rf"'+(?:{_FORMULA}(?s:.*)|{_NUMERIC})")).as_py():
         return None  # marked as text
     amounts = amounts_in(cells, ANY_NUMBER)

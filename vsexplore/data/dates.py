@@ -11,22 +11,23 @@ _MONTH = r"(?:0?[1-9]|1[0-2])"
 _YEAR = r"(?:19|20)\d\d"
 _ANY_YEAR = rf"(?:{_YEAR}|'?\d\d)"
 _WORD = r"[^\W\d_]{3,}"  # beside a day and a whole year, a month in any language
-_NAMED = (
+MONTH_NAME = (
     "(?:jan|ene|gen|f[eé][bv]|m[aä]r|mrz|mrt|a[pbv]r|ma[yijg]|mei|ju[nli]|giu|lug|aug|ao[uû]|ago"
-    r"|se[pt]|o[ckut]t|nov|d[eéi][czs])[^\W\d_]*"
+    "|se[pt]|o[ckut]t|nov|d[eéi][czs])(?:r?uary?|ch|il|[eiytz]|ust|t?[eo]m?b(?:er|re)|[vr]ier)?"
 )
 _GAP = r"(?:[-/., ]+(?:de |of )?)"
 _TIME = r"\d\d?[:h]\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)? ?(?:[a-z]{1,4} ?)?(?:[-+][\d:]+)?"
 _COMPACT = rf"{_YEAR}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:t?\d{{6}}z?)?"
 _DATES = (
     rf"{_DAY}(?P<gap>[-/.]) ?{_DAY}(?P=gap) ?{_ANY_YEAR}\.?",
-    rf"{_ANY_YEAR}{_GAP}(?:{_MONTH}|{_NAMED}){_GAP}{_DAY}\.?",
+    rf"{_ANY_YEAR}{_GAP}(?:{_MONTH}|{MONTH_NAME}){_GAP}{_DAY}\.?",
     rf"(?:{_DAY}{_GAP}?{_WORD}|{_WORD}{_GAP}{_DAY}|{_DAY} {_DAY}){_GAP}?{_YEAR}",
-    rf"(?:{_DAY}{_GAP}?{_NAMED}|{_NAMED}{_GAP}{_DAY})(?:{_GAP}?{_ANY_YEAR})?\.?",
-    rf"{_NAMED}{_GAP}?{_ANY_YEAR}|{_MONTH}[-/.]{_YEAR}|{_YEAR}[-/.m](?:{_MONTH}|{_NAMED})",
+    rf"(?:{_DAY}{_GAP}?{MONTH_NAME}|{MONTH_NAME}{_GAP}{_DAY})(?:{_GAP}?{_ANY_YEAR})?\.?",
+    rf"{MONTH_NAME}{_GAP}?{_ANY_YEAR}",
+    rf"{_MONTH}[-/.]{_YEAR}|{_YEAR}[-/.m](?:{_MONTH}|{MONTH_NAME})",
     rf"{_YEAR}[- ]?(?:q[1-4]|w\d\d?)|q[1-4][-/ ]?{_ANY_YEAR}",
     rf"{_YEAR} ?[年년] ?{_MONTH} ?[月월](?: ?{_DAY} ?[日일])?",
-    rf"{_NAMED} +{_DAY} {_TIME} {_YEAR}",
+    rf"{MONTH_NAME} +{_DAY} {_TIME} {_YEAR}",
     _COMPACT,
     _TIME,
 )

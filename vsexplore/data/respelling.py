@@ -11,6 +11,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from vsexplore._checks import listing
 from vsexplore.data.cells import MISSING, PADDING, plain_text
+from vsexplore.data.text_columns import check_no_numbers_as_text
 from vsexplore.errors import VsexploreError
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?", re.ASCII)
@@ -25,6 +26,8 @@ def respelled(rows: pd.DataFrame, table: pd.DataFrame, whose: str) -> pd.DataFra
         holds_numbers = column.dtype == object and is_numeric_dtype(column.infer_objects())
         if is_truth or not (is_numeric_dtype(column) or holds_numbers):
             rows[name] = _matched(rows[name], column, whose)
+        elif pd.to_numeric(rows[name], errors="coerce").count() < rows[name].count():
+            check_no_numbers_as_text(rows, [name])
     return rows
 
 

@@ -48,9 +48,12 @@ def numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> dict[Ha
     for name in columns:
         column = table[name]
         is_asked = name in reading["text"] or isinstance(column.dtype, pd.CategoricalDtype)
-        # The values decide, since pandas drops a table's marks in a merge.
-        if not is_asked and is_text(column) and _holds_numbers(column):
-            found[name] = reading["doubts"].get(name) or (
+        if is_asked or not is_text(column):
+            continue
+        if name in reading["doubts"]:
+            found[name] = reading["doubts"][name]
+        elif _holds_numbers(column):  # pandas drops a table's marks in a merge
+            found[name] = (
                 f"The column {name!r} holds numbers as text ({listing(column.unique(), 3)}). "
                 "Convert it to numbers. From a CSV file vs.read_table does so, and its option "
                 "percent says what 12.5% means."
@@ -59,12 +62,13 @@ def numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> dict[Ha
 
 
 def _holds_numbers(column: pd.Series) -> bool:
-    sample = column.dropna()
-    sample = sample.iloc[:: max(1, len(sample) // _SAMPLE_ROWS)].astype(str).str.strip()
-    if has_many := sample.nunique() > _MOST_CODES:
-        sample = sample.drop_duplicates()  # most rows may hold a dash, or "none"
-        if sample.str.fullmatch(_ANY_AMOUNT).mean() > 0.5:
-            return True
+    rows = column.dropna().astype(str)
+    distinct = rows.drop_duplicates()
+    # Among many values each counts once, as most rows may hold a dash. Among few, none is missed.
+    has_many = len(distinct) > _MOST_CODES
+    sample = _thinned(distinct) if has_many else pd.concat([_thinned(rows), distinct]).str.strip()
+    if has_many and sample.str.strip().str.fullmatch(_ANY_AMOUNT).mean() > 0.5:
+        return True
     cells = trimmed(pa.chunked_array([sample.tolist()], pa.string()))
     try:
         (values,), doubts = typed_columns([Column(str(column.name), cells, str)])
@@ -73,3 +77,7 @@ def _holds_numbers(column: pd.Series) -> bool:
     # A few whole numbers that someone made text are codes.
     are_codes = not has_many and sample.str.fullmatch(rf"-?\d+|{MISSING}|").all()
     return bool(doubts) or (values.dtype.kind in "iuf" and not are_codes)
+
+
+def _thinned(values: pd.Series) -> pd.Series:
+    return values.iloc[:: max(1, len(values) // _SAMPLE_ROWS)]

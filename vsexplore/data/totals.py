@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
@@ -15,6 +16,7 @@ from vsexplore.errors import VsexploreError
 _LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _SAMPLE_ROWS = 1000
 _MANY_ROWS = 20
+_MOST_COLUMNS = 12
 # How unlikely it must be that an applicant matches as well: for any row, for one with a label or a
 # gap of its own, and for such a row at an end of the table.
 _CHANCES = (1e-6, 1e-4, 0.02)
@@ -45,7 +47,8 @@ def _totals_row(table: pd.DataFrame) -> int | None:
     if not columns:
         return None
     # Totals stand at an end. A subtotal elsewhere is odd, or some column's largest value.
-    largest = {int(np.nanargmax(x)): x for x in reversed(columns)}
+    peaks = [int(np.nanargmax(x)) for x in columns]
+    largest = {row: columns[peaks.index(row)] for row, _ in Counter(peaks).most_common(5)}
     ends = {0, *range(len(table) - 3, len(table))}
     odd = _odd_rows(table, max(0, len(table) - _SAMPLE_ROWS))
     odd |= _odd_rows(table, 0) if len(table) > _SAMPLE_ROWS else {}
@@ -101,7 +104,7 @@ def _is_grand_total(value: float, others: np.ndarray, least: int) -> bool:
 
 def _chance(columns: list[np.ndarray], row: int, block: slice) -> float:
     """Roughly, the chance that an applicant would come as near to the block's sums or means."""
-    filled = [x for x in columns if not np.isnan(x[row])]
+    filled = [x for x in columns if not np.isnan(x[row])][:_MOST_COLUMNS]
     chances: list[float] = []
     for n_tried, x in enumerate(filled):
         if n_tried - len(chances) > len(filled) / 2:

@@ -3,7 +3,6 @@
 import datetime
 import io
 import re
-import warnings
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from vsexplore._checks import listing, suggestion
+from vsexplore._warnings import silenced
 from vsexplore.data.cells import AMBIGUOUS_NUMBER
 from vsexplore.data.layout import SAMPLE_RECORDS, Grid, Record, columns_of, find_header, is_blank
 from vsexplore.data.limits import check_size
@@ -28,8 +28,7 @@ def sheet_grid(
     percent: str | None,
 ) -> Grid:
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it skips
+        with silenced():  # openpyxl warns of each style that it skips
             return _Sheet(content, sheet, decimal, percent, path).grid(header_line)
     except VsexploreError:
         raise

@@ -20,8 +20,7 @@ from vsexplore.errors import VsexploreError
 
 FORMAT_VERSION = 1
 SUMMARY, RELEASE = "summary.json", "release.csv"
-SETTINGS = ".hydra"
-_OWN = ".vsexplore"
+SETTINGS, PRIVATE = ".hydra", ".vsexplore"
 # Last in and first out, so that neither a verdict nor a release outlives what it rests on.
 _ORDER = {SUMMARY: 1, "anchors.csv": 2, RELEASE: 3}
 
@@ -38,7 +37,7 @@ class RunFolder:
         try:
             self._replaceable(names)
         except VsexploreError:
-            if not (self.path / _OWN).exists():
+            if not (self.path / PRIVATE).exists():
                 raise
             with self._lock():  # another save may have been half way
                 self._replaceable(names)
@@ -46,7 +45,7 @@ class RunFolder:
     @contextmanager
     def replacing(self) -> Iterator[Path]:
         """An empty folder to write the new run in. It replaces the old once the block ends well."""
-        aside = self.path / _OWN / "new"
+        aside = self.path / PRIVATE / "new"
         try:
             aside.parent.mkdir(parents=True, exist_ok=True)
             with self._lock():
@@ -77,7 +76,7 @@ class RunFolder:
         return manifest
 
     def _lock(self) -> FileLock:
-        return FileLock(self.path / _OWN / "lock")
+        return FileLock(self.path / PRIVATE / "lock")
 
     def _move_in(self, aside: Path) -> None:
         new = [path.relative_to(aside).as_posix() for path in aside.rglob("*") if path.is_file()]
@@ -149,14 +148,14 @@ class RunFolder:
 
     def _ledger(self) -> dict[str, Any]:
         try:
-            ledger = json.loads((self.path / _OWN / "ledger.json").read_bytes())
+            ledger = json.loads((self.path / PRIVATE / "ledger.json").read_bytes())
             return {key: ledger[key] for key in ("files", "releases", "saving")}
         except (OSError, ValueError, KeyError, TypeError):
             return {}
 
     def _record(self, files: list[str], releases: list[str], *, saving: bool) -> None:
         ledger = {"files": sorted(set(files)), "releases": releases, "saving": saving}
-        write_atomically(self.path / _OWN / "ledger.json", json.dumps(ledger))
+        write_atomically(self.path / PRIVATE / "ledger.json", json.dumps(ledger))
 
 
 def _rank(name: str) -> tuple[int, str]:
