@@ -1,10 +1,9 @@
 """Who is in reach: the refused applicants who have a lie that the model accepts."""
 
-import warnings
-
 import numpy as np
 
 from vsexplore._rows import nearest_rows
+from vsexplore._warnings import silenced
 from vsexplore.applicants.rules import Rules
 from vsexplore.applicants.search import LieSearch
 from vsexplore.models.population import Population
@@ -56,7 +55,7 @@ def _follow_the_table(
     from sklearn.linear_model import LogisticRegression
 
     spread = table.points.std(axis=0).clip(min=1e-12)
-    with warnings.catch_warnings(action="ignore"):  # an unfinished fit still points the way
+    with silenced():  # an unfinished fit still points the way
         fitted = LogisticRegression(C=1e3).fit(
             (table.points - table.points.mean(axis=0)) / spread, table.favourable
         )
