@@ -74,6 +74,8 @@ def test_an_unclear_unit_is_named_and_is_no_category_unless_asked(read, cells, m
         ["A001", "A002"],
         ["1st", "2nd", "3rd"],
         ["1-5", "6-10"],
+        ["<25", "25-40", "40+"],
+        ["0", "$1-$9k", "$10k+"],
         ["1A", "2B", "3C"],
         ["5 Jan", "6 Jan"],
     ],

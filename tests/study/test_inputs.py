@@ -173,6 +173,14 @@ def test_categories_that_cannot_be_matched_are_refused(categories, altered, mess
         proposed(categories, altered)
 
 
+def test_unusual_columns_of_text_give_no_raw_error():
+    table = SCORED.assign(x=pd.array(["a", "b", None] * 100, pd.ArrowDtype(pa.string())))
+    rows = bind(SCORES, table, vs.FeatureSpace(), "linear", release=table[:3]).proposed.rows
+    assert rows["x"].tolist() == ["a", "b", pd.NA]
+    with pytest.raises(vs.VsexploreError, match="one plain value"):
+        features(SCORED.assign(x=[[1]] * 300))
+
+
 def study(table):
     return quick_explore(
         SCORES, table, explainer=vs.KMedoids(20), levels=[0, 50], kappa=0.45, **QUICK
@@ -338,7 +346,8 @@ import numpy as np, vsexplore as vs
 from vsexplore._kernels.overlap import shared_bits
 X = np.array([[-0.1, 0], [0.1, 0], [2, 1]])
 for sampler in vs.Retrain(60, steps=50), vs.Posterior(100, budget=0.05):
-    result = vs.audit(vs.LinearModel([1, 0]), X, X, 1, sampler=sampler, model_class=[4])
+    options = {"sampler": sampler, "model_class": [4], "check": False, "lies": "table"}
+    result = vs.audit(vs.LinearModel([1, 0]), X, X, 1, **options)
     print(result.curve["value"][0])
 print(shared_bits(np.array([[2**64 - 1], [7]], np.uint64), np.array([0]), np.array([1]))[0])
 """

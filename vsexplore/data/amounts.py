@@ -26,6 +26,7 @@ _WORD = re.compile(r"[^\W\d_]+[./]?[^\W\d_]*")
 _MAGNITUDE = re.compile(
     r"m|mm|mn|mio|mln|mrd|b|bn|[mb]illions?|thousands?|tsd|[kmt](eur|usd|chf|kr)|lakhs?|cr", re.I
 )
+_BAND = re.compile(r"[<>≤≥]|\d\D*\+|\d[^\deE]*([-\u2013]| to )\D*\d")
 _FEW_VALUES = 12
 
 
@@ -52,6 +53,15 @@ class Amounts:
     def exponent(self) -> int:
         """The power of ten that a k stands for."""
         return 3 if self.is_money and not re.fullmatch(f"{CURRENCY}+", self.unit) else 0
+
+
+def are_bands(cells: pa.ChunkedArray) -> bool:
+    """<25, 25-40 and 40+ are categories as they stand. One band may be a single value."""
+    distinct = cells.unique().drop_null()
+    if len(distinct) > _FEW_VALUES:
+        return False
+    n_bands = sum(bool(_BAND.search(cell)) for cell in distinct.to_pylist())
+    return n_bands >= max(2, len(distinct) - 1)
 
 
 def amounts_in(cells: pa.ChunkedArray, number: str) -> Amounts:

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vsexplore.data.amounts import CURRENCY, MARKS, Amounts, amounts_in
+from vsexplore.data.amounts import CURRENCY, MARKS, Amounts, amounts_in, are_bands
 from vsexplore.errors import VsexploreError
 
 PADDING = " \t\r\n\x00\x1a\xa0\u2007\u202f\u200b\u3000\ufeff"
@@ -194,6 +194,8 @@ def _amounts_in(column: Column, fits: dict[str, pa.ChunkedArray]) -> Amounts | D
     cells = column.cells
     if pc.any(matches(cells, rf"'+(?:{_FORMULA}(?s:.*)|{_NUMERIC})")).as_py():
         return None  # marked as text
+    if are_bands(cells):
+        return None
     amounts = amounts_in(cells, ANY_NUMBER)
     numeric = pc.or_(amounts.numbers.is_valid(), matches(cells, ANY_NUMBER))
     if pc.sum(numeric).as_py() < (len(cells) - cells.null_count) / 2:

@@ -85,7 +85,8 @@ def find_header(records: Iterable[Record], header_line: int | None, source: str)
             raise VsexploreError(
                 f"{source} could have its column names on line {first} ({listing(above, 3)}) or on "
                 f"line {second} ({listing(below, 3)}). If line {first} is a title, give "
-                f"header_line={second}. Otherwise delete or correct line {second}."
+                f"header_line={second}. Otherwise delete or correct line {second}, or give "
+                f"header_line={first} if it is data."
             )
         found = later
     line, cells = sample[found]

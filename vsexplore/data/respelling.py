@@ -53,7 +53,8 @@ def _matched(listed: pd.Series, column: pd.Series, whose: str) -> pd.Series:
     has_new_gaps = (codes < 0).any() and not column.hasnans
     if has_new_gaps and (words := [x for x in known if re.fullmatch(MISSING, str(x))]):
         raise _altered(column, whose, f"an empty cell, which may have been {words[0]!r}", known)
-    values = [np.nan if code < 0 else found[code] for code in codes]
+    gap = pd.NA if isinstance(column.dtype, pd.ArrowDtype) else np.nan
+    values = [gap if code < 0 else found[code] for code in codes]
     dtype = object if has_new_gaps and is_bool_dtype(column) else column.dtype
     return pd.Series(values, listed.index, dtype=dtype)
 

@@ -59,7 +59,7 @@ def _totals_row(table: pd.DataFrame) -> int | None:
             return row
         blocks += [slice(odd[row], row)] if odd.get(row) else []
         if row in largest:
-            blocks += _run_above(largest[row], row, averaged=False)
+            blocks.extend(_run_above(largest[row], row, averaged=False))
         chances = [_chance(columns, row, block) for block in blocks]
         for x in columns[:3] if row in odd else ():  # each run tried is one more chance to match
             chances += [row * _chance(columns, row, b) for b in _run_above(x, row, averaged=True)]

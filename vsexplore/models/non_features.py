@@ -46,6 +46,8 @@ def like_identifiers(
 
     def is_one(name: Hashable) -> bool | None:
         column, words = table[name], _words(name)
+        if column.dtype == object:
+            column = column.map(str, na_action="ignore")  # a cell may hold a list
         if is_float_dtype(column) and (column.dropna() % 1).any():
             return False
         is_named = has_identifiers_name(name)
