@@ -1,4 +1,4 @@
-"""Finding the table among the titles, blank rows and totals of a sheet or a text file."""
+"""Finding the table among the titles and blank rows of a sheet or a text file."""
 
 import re
 from collections import Counter
@@ -7,19 +7,29 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vsexplore._checks import listing
-from vsexplore.data.cells import ANY_NUMBER, PADDING, Column, plain_text, trimmed
+from vsexplore.data.cells import (
+    ANY_NUMBER,
+    MISSING,
+    NUMBER_LIKE,
+    PADDING,
+    Column,
+    plain_text,
+    trimmed,
+)
 from vsexplore.data.limits import check_size
 from vsexplore.errors import VsexploreError
 
 Record = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
 SAMPLE_RECORDS = 200
+_BLOCK_CELLS = 20_000
+_TITLE_LINES = 10
 _NO_NAME = re.compile(r"Unnamed: \d+")  # what pandas calls a column without a name
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,17 @@ def find_header(records: Iterable[Record], header_line: int | None, source: str)
     # A nearly full line is no title. Passing over it could turn a row of data into the header.
     nearly = max(3, 0.75 * len(in_use))
     found = next((i for i, row in enumerate(filled) if needed <= row or len(row) >= nearly), 0)
+    later = _later_names([[cell.strip(PADDING) for cell in cells] for _, cells in sample], found)
+    if later is not None and needed <= filled[later]:
+        if filled[later] - set(in_use[:1]) == filled[found] - set(in_use[:1]):
+            (first, above), (second, below) = sample[found], sample[later]
+            raise VsexploreError(
+                f"{source} could have its column names on line {first} ({listing(above, 3)}) or on "
+                f"line {second} ({listing(below, 3)}). If line {first} is a title, give "
+                f"header_line={second}. Otherwise delete or correct line {second}, or give "
+                f"header_line={first} if it is data."
+            )
+        found = later
     line, cells = sample[found]
     if numbers := numbers_for_names([cell.strip(PADDING) for cell in cells]):
         raise VsexploreError(
@@ -78,24 +99,63 @@ def find_header(records: Iterable[Record], header_line: int | None, source: str)
     return line, cells
 
 
-def columns_of(records: Iterable[Record], width: int, source: str) -> list[pa.ChunkedArray]:
-    """Records turned into `width` columns, a block at a time to bound memory."""
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+def _later_names(rows: list[list[str]], first: int) -> int | None:
+    """The last of the next few rows that is unlike the data, as names under a wide title are."""
+    for position in reversed(range(first + 1, min(first + _TITLE_LINES, len(rows) - 1))):
+        names, below = rows[position], rows[position + 1 :]
+        if any(NUMBER_LIKE.fullmatch(name) or re.fullmatch(MISSING, name) for name in names):
+            continue
+        over_numbers = over_categories = 0
+        for i, name in enumerate(names):
+            cells = [row[i] for row in below if len(row) > i and row[i]]
+            if name in cells:
+                break
+            n_numbers = sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells)
+            over_numbers += bool(name) and n_numbers > len(cells) / 2
+            over_categories += bool(name) and 0 < len(set(cells)) <= len(cells) / 5
+        else:
+            # Under a row of data, one word among numbers is only a flawed cell.
+            is_data = position > first + 1 and any(map(NUMBER_LIKE.fullmatch, rows[position - 1]))
+            if over_numbers > is_data or over_categories > 1:
+                return position
+    return None
+
+
+def columns_of(
+    records: Iterable[Record], width: int, source: str, least: int = 0
+) -> list[pa.ChunkedArray]:
+    """Records of `least` cells or more as `width` columns, a block at a time to bound memory."""
+    blocks: list[list[pa.Array]] = []
     remaining, rows = iter(records), 0
-    while block := list(islice(remaining, 1 + 20_000 // width)):
-        rows += len(block)
-        check_size(source, rows=rows)
+    while True:
+        # One flat list: a list for each row would keep the garbage collector busy.
         flat: list[str] = []
-        for line, cells in block:
-            if len(cells) > width and not is_blank(cells[width:]):
-                raise VsexploreError(
-                    f"{source}, line {line:,} has {listing(cells[width:], 3)} past the last named "
-                    "column. Name that column, or put quotes round values that hold the separator."
-                )
-            flat += cells if len(cells) == width else (cells + [""] * width)[:width]
-        for position, column in enumerate(chunks):
-            column.append(pa.array(flat[position::width], pa.string()))
-    return [pa.chunked_array(column, pa.string()) for column in chunks]
+        line = 0
+        for line, cells in islice(remaining, 1 + _BLOCK_CELLS // width):
+            if len(cells) == width and cells[0].strip(PADDING):
+                flat += cells
+            elif not is_blank(cells):
+                flat += _fitted(cells, least, width, f"{source}, line {line:,}")
+        if not line:
+            return [pa.chunked_array([b[i] for b in blocks], pa.string()) for i in range(width)]
+        rows += len(flat) // width
+        check_size(source, rows=rows)
+        block = pa.array(flat, pa.string())
+        blocks.append([block.take(np.arange(i, len(flat), width)) for i in range(width)])
+
+
+def _fitted(cells: list[str], least: int, width: int, place: str) -> list[str]:
+    if len(cells) < least:
+        raise VsexploreError(
+            f"{place} has {len(cells)} of {least} values: {listing(cells, 4)}. "
+            "Complete the line, or delete it if it is not data."
+        )
+    if not is_blank(cells[width:]):
+        raise VsexploreError(
+            f"{place} has {listing(cells[width:], 3)} past the last named column. Name that "
+            "column, or put quotes round values that hold the separator."
+        )
+    return (cells + [""] * width)[:width]
 
 
 def named_columns(grid: Grid) -> list[Column]:
@@ -129,15 +189,3 @@ def check_distinct(names: Sequence[str], source: str) -> None:
             f"{source} has more than one column named {listing(repeated)}. Rename or delete the "
             "extra ones, or give header_line if the names are on another line."
         )
-
-
-def check_no_totals(column: Column) -> None:
-    """A closing row of totals would pass for one more applicant."""
-    last = column.cells[-1].as_py()
-    if last and _TOTAL.fullmatch(last):
-        same = pc.equal(column.cells, last)
-        if pc.sum(same).as_py() == 1:
-            raise VsexploreError(
-                f"{column.cite(same)}, so the line looks like totals. Delete it or, if it is "
-                f"data, give text=[{column.name!r}]."
-            )
