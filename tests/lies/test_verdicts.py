@@ -232,6 +232,13 @@ def test_mixing_is_checked_on_the_most_certain_lies(mixed, verdict, lies):
     assert result.verdict == verdict and (result.tables["diagnostics"]["ess"] > 2000).all() == mixed
 
 
+@pytest.mark.parametrize("n_samples", [5, 30, 100, 250])
+def test_short_chains_of_independent_draws_raise_no_alarm(n_samples):
+    model, X = linear_case()
+    result = vs.audit(model, X, X[:20], kappa=1, sampler=vs.Polytope(n_samples), gaming=False)
+    assert result.verdict == "safe"
+
+
 @pytest.mark.parametrize(
     ("rules", "message"),
     [

@@ -102,7 +102,7 @@ def _printed(result: Result, directory: Path) -> list[str]:
     ]
     lines.append(f"Report:  {directory / 'report.html'}")
     if result.verdict == "safe":
-        lines.append(f"Release: {directory / 'release.csv'}")
+        lines.append(f"Release: {directory / 'release.csv'}, and release.html beside it")
     return lines
 
 

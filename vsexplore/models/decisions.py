@@ -43,6 +43,8 @@ class Listed(NamedTuple):
     rows: pd.DataFrame
     margins: np.ndarray
     notes: list[str]
+    further: pd.DataFrame
+    """Its columns beside the features and the decision."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Decisions:
         """A list's features, and margins signed by the decisions that it states, if it does."""
         frame = None if listed is None else self._named(listed, name, table)
         if frame is None or len(frame) == 0:
-            return Listed(table[self.features].iloc[:0], np.empty(0), [])
+            return Listed(table[self.features].iloc[:0], np.empty(0), [], pd.DataFrame())
         rows = frame[require_columns(frame, self.features, "The model", name)]
         column, notes = find_column(frame, self.column), []
         if unjudged := [each for each in frame if each not in rows and each != column]:
@@ -99,14 +101,15 @@ class Decisions:
                     f"says {listing(self.words)}."
                 )
         if stated is None:
-            return Listed(rows, margins, notes)
+            return Listed(rows, margins, notes, frame[unjudged])
         differing = ~np.isnan(margins) & (stated != (margins >= 0))
         if differing.any():
             notes.append(
                 f"Rows {listing(rows.index[differing])} of {name} state a decision that the model "
                 "does not make on the values shown. They are judged as stated."
             )
-        return Listed(rows, signed(np.nan_to_num(margins, nan=np.inf), stated), notes)
+        margins = signed(np.nan_to_num(margins, nan=np.inf), stated)
+        return Listed(rows, margins, notes, frame[unjudged])
 
     def _named(self, listed: Any, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """An array holds the features, or all of the table's columns, in the table's order."""

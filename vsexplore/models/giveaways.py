@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from vsexplore._checks import listing
+from vsexplore.models.non_features import words_of
 
 _SCORE = re.compile(
     r"score|\bprob|logit|odds|rating|rank|\brisk|points|\bpred|\b(pd|band|grade|tier|margin)\b"
@@ -42,26 +43,18 @@ def giveaway_doubts(
     ]
 
 
-def _words(text: object) -> str:
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", str(text)).strip().lower()
-
-
 def _gives_reasons(column: pd.Series, features: Sequence[Hashable]) -> bool:
     """By its name, or as its text speaks of features."""
-    texts = [f" {_words(value)} " for value in column.dropna().unique() if isinstance(value, str)]
-    names = [f" {_words(name)} " for name in features if isinstance(name, str)]
-    # A bare `A`, or a code such as `A-17`, is no mention of a feature called `a`.
-    mentions = (
-        name in text and (len(name) > 4 or (re.search(r"[a-z]{3}", text) and text.startswith(name)))
-        for text in texts
-        for name in names
-    )
-    return column.notna().any() and (bool(_REASON.search(_words(column.name))) or any(mentions))
+    texts = [f" {words_of(value)} " for value in column.dropna().unique() if isinstance(value, str)]
+    names = [f" {words_of(name)} " for name in features if isinstance(name, str)]
+    # A code such as `A-17` is no mention of a feature called `a`.
+    mentions = (name in text for text in texts for name in names if len(name.strip()) > 2)
+    return column.notna().any() and (bool(_REASON.search(words_of(column.name))) or any(mentions))
 
 
 def _tracks(column: pd.Series, margins: np.ndarray, by_name: bool) -> bool:
     known = column.notna().to_numpy()
-    column, margins, name = column[known], margins[known], _words(column.name)
+    column, margins, name = column[known], margins[known], words_of(column.name)
     sides, numbers = margins >= 0, _numbers_in(column)
     if len(column) == 0 or (len(column) > 2 and (column.groupby(sides).nunique() == 1).all()):
         return False  # it says no more than the decision

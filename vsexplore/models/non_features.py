@@ -22,17 +22,17 @@ _SCORE_WORDS = re.compile(r"score|prob|logit|odds|rating|rank|risk|points|pred|\
 _SAMPLE_ROWS = 5000
 
 
-def _words(name: Hashable) -> str:
+def words_of(name: Hashable) -> str:
     """`CustomerNumber` and `customer_number` as `customer number`."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", str(name)).strip().lower()
 
 
 def has_identifiers_name(name: Hashable) -> bool:
-    return bool(_IDENTIFIER_WORDS.search(_words(name)))
+    return bool(_IDENTIFIER_WORDS.search(words_of(name)))
 
 
 def like_dates(table: pd.DataFrame, columns: Sequence[Hashable]) -> list[Hashable]:
-    return [name for name in columns if holds_dates(table[name], _words(name))]
+    return [name for name in columns if holds_dates(table[name], words_of(name))]
 
 
 def like_identifiers(
@@ -45,7 +45,7 @@ def like_identifiers(
     """
 
     def is_one(name: Hashable) -> bool | None:
-        column, words = table[name], _words(name)
+        column, words = table[name], words_of(name)
         if column.dtype == object:
             column = column.map(str, na_action="ignore")  # a cell may hold a list
         if is_float_dtype(column) and (column.dropna() % 1).any():
@@ -104,4 +104,4 @@ def like_scores(
     likeness = _likeness(table, scores, columns)
     others_matter = (likeness[likeness <= 0.99] > _noise(table)).any()
     alike = likeness.index[likeness > 0.99]
-    return [name for name in alike if others_matter or _SCORE_WORDS.search(_words(name))]
+    return [name for name in alike if others_matter or _SCORE_WORDS.search(words_of(name))]

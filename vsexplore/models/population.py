@@ -21,6 +21,7 @@ from vsexplore.errors import VsexploreError
 from vsexplore.models.assumed import ClassChoice, assumed_class, keeps_origin
 from vsexplore.models.binding import bind_columns, with_model_categories
 from vsexplore.models.decisions import Decisions, margins_of
+from vsexplore.models.giveaways import giveaway_doubts
 from vsexplore.models.ignored import ignored_columns
 from vsexplore.models.scores import Scores
 
@@ -131,6 +132,9 @@ def bind(
     earlier, proposed = (Examples(x.rows, encoding.points(x.rows), x.margins) for x in lists)
     for each, whose in ((table, "The table's rows"), (earlier + proposed, "The published rows")):
         check_consistent(each.points, each.favourable, each.rows.index, whose)
+    proposed = _with_known_margins(proposed, table)
+    doubts += giveaway_doubts(lists[1].further, proposed.margins, columns, by_name=True)
+    doubts += giveaway_doubts(rows[ignored], margins, columns, by_name=False)
     assumed, reason = assumed_class(
         model, rows, table.points * encoding.stretch, encoding.prior, model_class
     )
@@ -142,7 +146,7 @@ def bind(
         cells=encoding.cells(rows),
         groups=group_table(groups, frame),
         published=_with_known_margins(earlier, table),
-        proposed=_with_known_margins(proposed, table),
+        proposed=proposed,
         model_class=assumed,
         class_reason=reason,
         notes=(*notes, *code_notes, *doubts, *lists[0].notes, *lists[1].notes),

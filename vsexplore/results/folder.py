@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 SUMMARY, RELEASE = "summary.json", "release.csv"
 SETTINGS, PRIVATE = ".hydra", ".vsexplore"
 # Last in and first out, so that neither a verdict nor a release outlives what it rests on.
-_ORDER = {SUMMARY: 1, "anchors.csv": 2, RELEASE: 3}
+_ORDER = {SUMMARY: 1, "anchors.csv": 2, "release.html": 2, RELEASE: 3}
 
 
 @dataclass(frozen=True)

@@ -33,15 +33,13 @@ def reason(finding: Finding, estimator: LeakEstimator, noun: str, advice: Estima
     elif failed:
         first, rest = _undecided(failed[-1], kappa)
     elif population.doubts:
-        first, rest = (
-            f"The figures are within {kappa}, but may hide a leak",
-            " ".join(population.doubts),
-        )
+        first, rest = f"The figures are within {kappa}, but may hide a leak", ""
     else:
         first, rest = (
             f"No release was confirmed within {kappa}",
             "Take more draws, or add higher levels.",
         )
+    rest = " ".join([rest, *population.doubts]).strip()
     if liars.invent:
         return f"{first}. {rest}"
     n_seen, n_refused = (

@@ -5,6 +5,7 @@ Autocovariances are taken about the mean of all chains, not each chain's own as 
 is the same for long chains, and does not overstate the worth of many short ones.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from vsexplore.core import Diagnostics, Draws
 
 MAX_RHAT = 1.05
 _MIN_VARIANCE = 0.02  # below this, an indicator's R-hat and effective sample size are noise
+_LEAST_LENGTH = 64
 _BLOCK = 1 << 16  # values handled at once: they stay in cache
 _SHORT_CHAIN = 64  # up to this length a matrix product is quicker than an FFT
 
@@ -73,10 +75,13 @@ def uneven_mixing(watched: Tensor, counts: Sequence[int]) -> tuple[float, float]
 def rechecked(draws: Draws, pairs: np.ndarray) -> Diagnostics:
     """The draws' diagnostics, or those of these pairs (pairs, 2, dims) where they are worse."""
     found = draws.diagnostics
-    if max(draws.chains, default=0) < 4:
+    if len(draws.chains) == 0 or found.n_draws < _LEAST_LENGTH:
         return found
+    # R-hat is noise on short chains, so these are joined (Margossian et al. 2024).
+    joined = math.ceil(_LEAST_LENGTH * len(draws.chains) / found.n_draws)
+    counts = np.array_split(draws.chains, max(1, len(draws.chains) // joined))
     watched = varying(draws.accepts(pairs.reshape(-1, pairs.shape[2])))
-    rhat, ess = uneven_mixing(watched, draws.chains)
+    rhat, ess = uneven_mixing(watched, [int(each.sum()) for each in counts])
     problem = (
         f"The chains disagree on the most certain lies: R-hat there is {rhat:.3f}, above "
         f"{MAX_RHAT}. Take more draws (the sampler's n_samples)."
