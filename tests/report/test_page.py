@@ -176,3 +176,8 @@ def test_labels_in_any_script_have_a_glyph_or_a_number():
         axes[0, 0], ["北京", "القاهرة", "मुंबई", "\U00013000"], {"é": [1, 2, 3, 4]}, ("grey",)
     )
     assert png(figure)
+
+
+def test_a_verdict_on_table_pairs_alone_says_so_first(tmp_path):
+    quick_explore(*linear_case(), lies="table", kappa=0.5).save(tmp_path)
+    assert "Safe only against lies that copy" in first_screen(tmp_path)

@@ -60,8 +60,8 @@ def _tracks(column: pd.Series, margins: np.ndarray, by_name: bool) -> bool:
         return False  # it says no more than the decision
     if by_name and _SCORE.search(name):
         return True
-    if numbers is not None and len(numbers) > 2 and (np.diff(numbers) == 1).all():
-        return False  # it numbers the lines
+    if numbers is not None and len(numbers) > 1 and set(np.diff(numbers)) in ({0}, {1}):
+        return False  # it is constant, or numbers the lines
     if numbers is not None and by_name and not _REFERENCE.search(name):
         steps = np.diff(numbers[np.argsort(margins, kind="stable")])
         if (steps >= 0).all() or (steps <= 0).all():  # perhaps by chance, in a very short list

@@ -28,18 +28,22 @@ def decision(summary: Summary) -> tuple[str, str]:
         upper = max(
             row["upper"] for row in [*summary["certainty"], *summary.get("lie_certainty", [])]
         )
-        return "Yes: safe to publish", (
+        finding = (
             f"A refused applicant who studies these examples can expect {whose} to raise their "
             f"chance of acceptance by at most {points(upper)}. The limit that was set is {limit}."
         )
-    if summary["verdict"] == "inconclusive":
-        return (
-            "Not yet: the result is inconclusive",
-            f"Publish nothing until this is settled. {summary['reason']}",
+        if summary.get("lies") == "any":
+            return "Yes: safe to publish", finding
+        return "Safe only against lies that copy another applicant", (
+            f"{finding} Applicants who invent their numbers were not considered, and may gain far "
+            "more."
         )
-    extent = (
-        "Even with as many withheld as was tried, the" if summary["task"] == "explore" else "These"
-    )
+    if summary["verdict"] == "inconclusive":
+        return "Not yet: the result is inconclusive", (
+            "This run could not show that the examples are safe, nor that they are unsafe. Publish "
+            "nothing until your analyst has settled the first point under “Check before you sign”."
+        )
+    extent = "Whichever share this run withheld, the" if summary["task"] == "explore" else "These"
     return "No: unsafe to publish", (
         f"{extent} examples would lead a refused applicant to expect {whose} to raise their chance "
         f"of acceptance by more than the limit of {limit}."
@@ -48,12 +52,11 @@ def decision(summary: Summary) -> tuple[str, str]:
 
 def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     """The first screen: a heading and a sentence each."""
-    data, invented = summary["data"], summary.get("lies") == "any"
+    data = summary["data"]
     if advice := summary.get("would_pass"):
         yield "What would pass", _advice(advice, summary["radius"])
     yield "Examples", _examples(summary, tables)
-    copying = "" if invented else " Only lies that copy another applicant's row were counted."
-    yield "What counts as a lie", _sizes(summary) + copying
+    yield "What counts as a lie", _sizes(summary)
     if "n_could_flip" in data:
         reach = (
             "have a lie to tell"
