@@ -95,13 +95,13 @@ class _Inventors:
         start, by_values = self._start, self._population.by_values
         search = LieSearch(self._liars.rules, start, by_values(rough))
         search.aim(np.arange(len(start)), mean_slopes(search, start, rng))
-        search.climb(
-            np.flatnonzero(np.isfinite(search.gains))
-            if score is rough
-            else search.leaders(_CLIMBED),
-            1 / 2,
-        )
-        made = by_values(score)(search.lies) - by_values(score)(start) > hurdle
+        # Only those who come near the hurdle can gain from a better lie.
+        search.climb(search.leaders(_CLIMBED if hurdle else len(start)), 1 / 2)
+        made = search.gains > (hurdle if score is rough else hurdle / 2)
+        if score is not rough and made.any():
+            made[made] = (
+                by_values(score)(search.lies[made]) - by_values(score)(start[made]) > hurdle
+            )
         return self.rows[made], self._population.accepts(search.lies[made])
 
     def lie_blindly(self, rng: np.random.Generator) -> Outcome:

@@ -81,11 +81,12 @@ class Liars:
         )
 
     def within(self, radius: float, seed: int) -> "Liars":
-        """Those who are still in reach at a smaller radius."""
+        """Those still in reach at a smaller radius. For advice, a sample of many will do."""
         rules = Rules(self.rules.encoding, radius)
         near = rules.allow(self.start[self.copiers], self.copies)
         narrower = replace(self, rules=rules, copiers=self.copiers[near], copies=self.copies[near])
-        return narrower._in_reach(seed)
+        order = np.random.default_rng(child_seed(seed, "advice")).permutation(len(self))
+        return narrower._only(order < _MOST_SCANNED)._in_reach(seed)
 
     def _in_reach(self, seed: int) -> "Liars":
         flips, found = self.start.copy(), np.zeros(len(self), dtype=bool)
@@ -95,14 +96,18 @@ class Liars:
         only_copy = ~found[self.copiers]
         flips[self.copiers[only_copy]] = self.copies[only_copy]
         found[self.copiers] = True
-        number = np.append(np.where(found, np.cumsum(found) - 1, -1), -1)
+        return replace(self, flips=flips)._only(found)
+
+    def _only(self, kept: np.ndarray) -> "Liars":
+        number = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         return replace(
             self,
-            start=self.start[found],
-            labels=self.labels[found],
+            start=self.start[kept],
+            labels=self.labels[kept],
             of_row=number[self.of_row],
-            flips=flips[found],
-            copiers=number[self.copiers],
+            flips=self.flips[kept],
+            copiers=number[self.copiers[kept[self.copiers]]],
+            copies=self.copies[kept[self.copiers]],
         )
 
 

@@ -98,14 +98,9 @@ class Moves:
             return float(np.linalg.norm(np.subtract(*self.ends(np.array([pair]))[0])))
 
         count = bisect_left(range(len(self)), radius, key=distance)
-        return replace(
-            self,
-            radii=(radius,),
-            counts=(count,),
-            first_radius=0 * self.first_radius,
-            refused=self.refused[:count],
-            accepted=self.accepted[:count],
-        )
+        nearer = Pairs(self.refused[:count].copy(), self.accepted[:count].copy(), np.zeros(count))
+        moves = Moves.of(nearer, self.points, self.favourable, [radius])
+        return replace(moves, rows=self.rows[moves.rows])
 
     def spread(self, most: int) -> np.ndarray:
         """Indices of at most `most` pairs, evenly spread from the nearest to the furthest."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -139,9 +140,14 @@ def verdict_estimates(
     radius: float | None = None,
 ) -> Iterator[tuple[str, Estimate]]:
     """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`."""
-    pairs, liars = estimator.moves, estimator.liars
-    if radius is not None:
-        pairs, liars = pairs.within(radius), liars.within(radius, estimator.runtime.seed)
+    pairs = estimator.moves if radius is None else estimator.moves.within(radius)
+    liars = cache(
+        lambda: (
+            estimator.liars
+            if radius is None
+            else estimator.liars.within(radius, estimator.runtime.seed)
+        )
+    )
     panel = [("verdict", estimator.sampler, estimator.repeats)]
     panel += [("check", estimator.checker, 1)] if estimator.checker else []
     for role, sampler, repeats in panel:
@@ -149,5 +155,5 @@ def verdict_estimates(
         sample = Sample(release, sampler, purpose.format(role), effort)
         if len(pairs):
             yield role, estimator.measure(sample, pairs, risk=risk)
-        if len(liars) and any(sampler is judge for judge in estimator.lie_judges):
-            yield "lies", estimator.measure_lies(sample, liars, risk=risk)
+        if any(sampler is judge for judge in estimator.lie_judges) and len(liars()):
+            yield "lies", estimator.measure_lies(sample, liars(), risk=risk)

@@ -127,7 +127,8 @@ class ResultBuilder:
         def scenario(sample: Sample) -> Scenario:
             shown = estimator.scene.pool[estimator.shown(sample.release)]
             rough = sample if sample.purpose == "pilot" else estimator.search_sample(sample)
-            rho, rough_rho = (partial(estimator.rho, each) for each in (sample, rough))
+            rough_rho = partial(estimator.rho, rough)
+            rho = rough_rho if rough is sample else partial(estimator.rho, sample)
             used = (sample, rough) if estimator.liars.invent else (sample,)
             has_draws = all(estimator.draws(each).diagnostics.n_draws for each in used)
             return Scenario(shown, rho if has_draws else None, rough_rho)
