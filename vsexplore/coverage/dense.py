@@ -72,7 +72,8 @@ class Dense:
 def read_dense(model: Any, inputs: Inputs) -> Dense | None:
     """The model as dense layers, if its type says that it is one. The caller verifies them."""
     estimator = estimator_of(model)
-    found = _layers(estimator, len(inputs.slopes))
+    filled = inputs.at_rows.any(axis=1).argmax()
+    found = _layers(estimator, inputs.at_rows[[filled, filled]])
     if found is None or found[0][0][0].shape[1] != len(inputs.slopes):
         return None
     layers, precision = found
@@ -85,7 +86,7 @@ def read_dense(model: Any, inputs: Inputs) -> Dense | None:
 
     if isinstance(model, Wrapped) or (len(labels) == 2 and hasattr(estimator, "classes_")):
         rule = model if isinstance(model, Wrapped) else wrap(estimator, labels[1])
-        if not 0 < rule.required_probability < 1 or len(rule.classes) != len(labels):
+        if not 0 < rule.required_probability < 1 or not len(rule.classes) == len(labels) == 2:
             return None
         favoured = np.arange(2) == rule.classes.index(rule.favourable)
         bias = bias - favoured * logit(rule.required_probability)
@@ -93,14 +94,14 @@ def read_dense(model: Any, inputs: Inputs) -> Dense | None:
     return Dense([*layers[:-1], (weight, bias)], labels, precision, inputs)
 
 
-def _layers(estimator: Any, n_inputs: int) -> tuple[list[Layer], float] | None:
+def _layers(estimator: Any, rows: np.ndarray) -> tuple[list[Layer], float] | None:
     """The layers, and the machine epsilon of their arithmetic."""
     if isinstance(estimator, LinearModel):
         return [(estimator.weights[None], np.array([estimator.bias or 0.0]))], ROUNDING
 
     final = steps_of(estimator)[-1]
     if isinstance(estimator, torch.nn.Module):
-        calls = traced_calls(estimator, n_inputs)
+        calls = traced_calls(estimator, rows)
         if not _CHAIN.fullmatch(" ".join(name for name, _ in calls if name not in _RESHAPES)):
             return None
         precision = max(torch.finfo(args[0].dtype).eps for name, args in calls if name == "linear")
@@ -119,7 +120,7 @@ def _layers(estimator: Any, n_inputs: int) -> tuple[list[Layer], float] | None:
         return [(weight.astype(float), np.zeros(len(weight)) + final.intercept_)], _epsilon(weight)
     else:
         return None
-    network = network_layers(estimator, n_inputs)
+    network = network_layers(estimator, rows)
     if network is None:
         return None
     layers = [

@@ -116,6 +116,8 @@ def _leaf_labels(model: Any, chances: np.ndarray) -> np.ndarray | None:
     """Labels from the leaves' class probabilities (leaves, classes), by the model's own rule."""
     estimator = estimator_of(model)
     classes = np.asarray(estimator.classes_)
+    if len(classes) != 2 and isinstance(model, Wrapped):
+        return None  # one label against the rest is left to probing
     if len(classes) != 2:
         return classes[chances.argmax(axis=1)]
     rule = model if isinstance(model, Wrapped) else wrap(estimator, classes[1])

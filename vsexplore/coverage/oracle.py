@@ -12,9 +12,11 @@ from vsexplore._runtime import child_seed
 from vsexplore.core import Model
 from vsexplore.data.encoding import Encoding, Numeric, numbers_of
 from vsexplore.errors import VsexploreError
-from vsexplore.models.calling import as_input, is_booster, name_of, outputs
+from vsexplore.models.calling import outputs
 from vsexplore.models.scores import Scores
-from vsexplore.models.wrapped import Wrapped, wrap
+from vsexplore.models.signature import signature_of
+from vsexplore.models.structure import is_booster, name_of
+from vsexplore.models.wrapped import Wrapped, classes_of, wrap
 
 _PROBES = 256
 
@@ -32,7 +34,7 @@ def check_classifier(model: Any) -> None:
         raise VsexploreError(
             f"Coverage takes a fitted classifier, a torch module or a function, not {model!r:.60}."
         )
-    if _is_estimator(model) and hasattr(model, "fit") and not hasattr(model, "classes_"):
+    if _is_estimator(model) and hasattr(model, "fit") and not classes_of(model):
         raise VsexploreError(
             f"The model ({name_of(model)}) is not a fitted classifier: it has no classes_. Fit it "
             "first, or give a function that returns its label."
@@ -55,7 +57,7 @@ class LabelOracle:
         moving = self.points[:, self.free.any(axis=0)]
         self.scale = float(np.linalg.norm(moving.std(axis=0))) or 1.0
         """A typical distance between rows."""
-        self.model = model
+        self.model, self.signature = model, signature_of(model, self.rows)
         self._label = self._labeller()
         self.labels = self._label(self.rows)
         if self.labels.shape != (len(rows),):
@@ -109,7 +111,7 @@ class LabelOracle:
         model = self.model
 
         def call(rows: pd.DataFrame, method: str = "") -> np.ndarray:
-            values = outputs(model, as_input(model, rows), method)
+            values = outputs(model, self.signature(rows), method)
             return values[:, 0] if values.shape == (len(rows), 1) else values
 
         if _is_estimator(model):

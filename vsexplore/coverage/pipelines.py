@@ -8,7 +8,7 @@ from scipy import sparse
 
 from vsexplore.coverage.oracle import LabelOracle
 from vsexplore.models.binding import estimator_of
-from vsexplore.models.calling import as_input, outputs
+from vsexplore.models.calling import outputs
 from vsexplore.models.structure import library_of, steps_of, transformed
 
 # Probing cannot rule out a bend far away, so a step must also be one of these by type.
@@ -76,8 +76,7 @@ def _is_affine(step: Any) -> bool:
 
 def _transform(oracle: LabelOracle, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     estimator = estimator_of(oracle.model)
-    table = oracle.moved(rows, offsets)
-    data = as_input(estimator, table, getattr(oracle.model, "columns", None))
+    data = oracle.signature(oracle.moved(rows, offsets))
 
     def front(data: Any) -> np.ndarray:
         data = transformed(steps_of(estimator)[:-1], data)

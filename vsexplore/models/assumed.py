@@ -1,21 +1,33 @@
 """The class of models that applicants are taken to assume."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
 from vsexplore._checks import check_choice
-from vsexplore.core import Model, ModelClass
+from vsexplore.core import Examples, Model, ModelClass
 from vsexplore.data.encoding import Encoding
 from vsexplore.errors import VsexploreError
-from vsexplore.models.calling import is_booster, name_of, outputs
-from vsexplore.models.classes import CloneClass, LinearClass, NetworkClass
+from vsexplore.models.calling import blaming_the_model
+from vsexplore.models.classes import CloneClass, ClonedTrees, ForestClass, LinearClass, NetworkClass
+from vsexplore.models.forms import has_trees, is_linear, is_scorecard, is_single_tree
 from vsexplore.models.linear import LinearModel
-from vsexplore.models.structure import library_of, network_layers, steps_of, transformed
+from vsexplore.models.ranks import Ranks
+from vsexplore.models.recipes import fresh_clone, recipe_of
+from vsexplore.models.reliance import reliance
+from vsexplore.models.structure import (
+    is_booster,
+    name_of,
+    network_layers,
+    paths_of,
+    steps_of,
+    transformed,
+)
 from vsexplore.models.wrapped import Wrapped
 
 ClassChoice = str | Sequence[int] | None
@@ -24,86 +36,140 @@ _NAMED: dict[str, ModelClass] = {
     "homogeneous": LinearClass(bias=False),
     "mlp": NetworkClass(),
 }
+_DEPTHS = {"trees": 3, "scorecard": 1}
+_TRIAL_ROWS = 30
+
+
+class Preference(Enum):
+    """What the sampler can draw, where the user chose no class."""
+
+    FOREST = "forest"
+    RETRAINING = "retraining"
 
 
 def check_class_choice(choice: ClassChoice) -> None:
     if isinstance(choice, list | tuple):
         NetworkClass(tuple(choice))
     elif choice is not None:
-        check_choice("model_class (or a list of hidden widths)", choice, [*_NAMED, "clones"])
+        options = [*_NAMED, *_DEPTHS, "clones"]
+        check_choice("model_class (or a list of hidden widths)", choice, options)
 
 
-def keeps_origin(model: Model, choice: ClassChoice) -> bool:
+def keeps_origin(model: Model, choice: ClassChoice | Preference) -> bool:
     """Whether the class is of models through the origin, which centring would move."""
-    if choice is None:
+    if choice in (None, Preference.RETRAINING):
         return isinstance(model, LinearModel) and model.bias is None
     return choice == "homogeneous"
 
 
 def assumed_class(
-    model: Model, rows: pd.DataFrame, points: np.ndarray, encoding: Encoding, choice: ClassChoice
+    model: Model, table: Examples, encoding: Encoding, choice: ClassChoice | Preference
 ) -> tuple[ModelClass, str]:
-    """The class, and why it was taken."""
+    """The class, and why it was taken. The table's points are those of `encoding`."""
+    subject = _Subject(model, table, encoding)
+    if choice is Preference.FOREST:
+        own = subject.own_forest()
+        why = "the model's own kind" if own else "as the forest sampler draws them"
+        return subject.forest(own or "trees"), why
+    if choice is None or isinstance(choice, Preference):
+        return subject.own_class(retrained=choice is Preference.RETRAINING)
+    if not isinstance(choice, str):
+        return NetworkClass(tuple(choice)), "as you chose"
     if choice == "clones":
-        return _clones(model, encoding), "as you chose"
-    if choice is not None:
-        chosen = _NAMED[choice] if isinstance(choice, str) else NetworkClass(tuple(choice))
-        return chosen, "as you chose"
-    if isinstance(model, LinearModel):
-        return LinearClass(bias=model.bias is not None), "the model's own class"
-    if isinstance(model, Wrapped):
-        estimator = model.estimator
-        layers = network_layers(estimator, rows.shape[1])
-        if _is_linear(model, *_enough(rows, points, encoding)):
-            return LinearClass(), "the model is linear in the features"
-        if layers is not None and layers.hidden:
-            own = "the model's own architecture" if layers.activation else "the model's own widths"
-            return NetworkClass(layers.hidden, layers.activation or "relu"), own
-        if is_booster(estimator) or hasattr(steps_of(estimator)[-1], "get_params"):
-            return _clones(model, encoding), "the model's own kind"
-    return NetworkClass(), "a stand-in, as the model's own form is not known"
+        return subject.checked_clones(subject.own_forest()), "as you chose"
+    return _NAMED.get(choice) or subject.forest(choice), "as you chose"
 
 
-def _enough(
-    rows: pd.DataFrame, points: np.ndarray, encoding: Encoding
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """Any score fits a line through few rows, so a short table's values are recombined."""
-    if len(rows) >= 10 * encoding.dims:
-        return rows, points
-    rng = np.random.default_rng(0)
-    picks = {
-        name: rows[name].iloc[rng.integers(len(rows), size=10 * encoding.dims)] for name in rows
-    }
-    mixed = pd.DataFrame({name: column.reset_index(drop=True) for name, column in picks.items()})
-    rows = pd.concat([rows, mixed], ignore_index=True)
-    return rows, encoding.points(rows)
+@dataclass(frozen=True)
+class _Subject:
+    model: Model
+    table: Examples
+    encoding: Encoding
+
+    def own_class(self, *, retrained: bool) -> tuple[ModelClass, str]:
+        model, rows = self.model, self.table.rows
+        if isinstance(model, LinearModel):
+            return LinearClass(bias=model.bias is not None), "the model's own class"
+        if isinstance(model, Wrapped):
+            if is_linear(model, rows, self.encoding):
+                return LinearClass(), "the model is linear in the features"
+            data, final = model.input(rows.iloc[:2]), paths_of(model.estimator)[0][-1]
+            with blaming_the_model(model.estimator, data):
+                layers = network_layers(final, data)
+            if layers is not None and layers.hidden:
+                own = "architecture" if layers.activation else "widths"
+                network = NetworkClass(layers.hidden, layers.activation or "relu")
+                return network, f"the model's own {own}"
+            kind = self.own_forest()
+            if kind and not retrained:
+                return self.forest(kind), "the model's own kind"
+            # Among three labels, a linear model's favourable region has corners.
+            has_corners = len(model.classes) > 2 and hasattr(final, "coef_")
+            if _has_recipe(final) and not has_corners:
+                return self.checked_clones(kind), "the model's own kind"
+        return NetworkClass(), "a stand-in, as the model's own form is not known"
+
+    def own_forest(self) -> str | None:
+        if not isinstance(self.model, Wrapped) or isinstance(self.model.estimator, torch.nn.Module):
+            return None
+        if has_trees(self.model):
+            return "trees"
+        return "scorecard" if is_scorecard(self.model, self.table.rows) else None
+
+    def forest(self, kind: str) -> ForestClass:
+        forest = ForestClass(
+            _DEPTHS[kind],
+            Ranks.of(self.encoding, self.table.points),
+            reliance(self.model, self.table, self.encoding),
+        )
+        is_tree = isinstance(self.model, Wrapped) and is_single_tree(self.model)
+        return replace(forest, clones=self.clones()) if is_tree else forest
+
+    def checked_clones(self, kind: str | None) -> CloneClass:
+        clones = self.clones()
+        return ClonedTrees(**vars(clones), forest=self.forest(kind)) if kind else clones
+
+    def clones(self) -> CloneClass:
+        model = self.model
+        if not (isinstance(model, Wrapped) and _has_recipe(_cloned_steps(model.estimator)[-1])):
+            raise VsexploreError(
+                "Only a scikit-learn, LightGBM, XGBoost or CatBoost model can be refitted as "
+                "clones. Choose model_class=trees, scorecard, mlp or linear."
+            )
+        name, to_input = name_of(model.estimator), _Preprocessing(model, self.encoding)
+        label = model.classes.index(model.favourable) if len(model.classes) == 2 else 1
+        try:
+            recipe = recipe_of(_cloned_steps(model.estimator)[-1])
+            self._try(recipe, to_input, label)
+        except Exception as error:  # a user's estimator may raise anything
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise VsexploreError(
+                f"The model ({name}) cannot be refitted as clones. {type(error).__name__}: {cause}. "
+                "Choose model_class=trees, scorecard, mlp or linear, with the default sampler."
+            ) from error
+        return CloneClass(recipe, to_input, self.encoding.free, name, label)
+
+    def _try(self, recipe: Any, to_input: "_Preprocessing", label: int) -> None:
+        """One fit on a few rows shows, before any work, whether clones can be made."""
+        favourable, rng = self.table.favourable, np.random.default_rng(0)
+        if favourable.any() and not favourable.all():
+            sides = [np.flatnonzero(side) for side in (favourable, ~favourable)]
+            rows = np.concatenate([rng.choice(side, _TRIAL_ROWS) for side in sides])
+            labels = (favourable[rows] == label).astype(int)
+            with warnings.catch_warnings(action="ignore"):
+                fresh_clone(recipe, rng, False).fit(to_input(self.table.points[rows]), labels)
 
 
-def _is_linear(model: Wrapped, rows: pd.DataFrame, points: np.ndarray) -> bool:
-    """Whether a linear last step sees only linear functions of the points."""
-    estimator = model.estimator
-    data = model.input(rows)
-    if isinstance(estimator, torch.nn.Module):
-        layers = network_layers(estimator, rows.shape[1])
-        if layers is not None and layers.activation is not None:
-            return False
-        scores = outputs(estimator, data).astype(np.float64).reshape(len(rows), -1)
-        if model.output == "probability":
-            open_ = ((scores > 1e-3) & (scores < 1 - 1e-3)).all(axis=1)
-            scores, points = np.log(scores[open_] / (1 - scores[open_])), points[open_]
-        score = scores[:, -1] - (scores[:, 0] if scores.shape[1] == 2 else 0)
-    else:
-        *transformers, final = steps_of(estimator)
-        calibrated = getattr(final, "calibrated_classifiers_", [])
-        if len(calibrated) == 1:  # a monotone map of one model's score
-            *inner, final = steps_of(calibrated[0].estimator)
-            transformers += inner
-        if not (hasattr(final, "coef_") and hasattr(final, "decision_function")):
-            return False
-        score = outputs(final, transformed(transformers, data), "decision_function")
-    design = np.column_stack([points - points.mean(axis=0), np.ones(len(points))])
-    residual = score - design @ np.linalg.lstsq(design, score, rcond=None)[0]
-    return len(score) > 0 and bool(np.abs(residual).max() <= 1e-4 * np.abs(score).max())
+def _has_recipe(final: Any) -> bool:
+    return is_booster(final) or hasattr(final, "get_params")
+
+
+def _cloned_steps(estimator: Any) -> list[Any]:
+    """Calibration only moves a threshold, so the model inside it is the one to refit."""
+    steps = steps_of(estimator)
+    if members := getattr(steps[-1], "calibrated_classifiers_", None):
+        return steps[:-1] + _cloned_steps(members[0].estimator)
+    return steps
 
 
 @dataclass(frozen=True)
@@ -115,30 +181,5 @@ class _Preprocessing:
 
     def __call__(self, points: np.ndarray) -> Any:
         data = self.model.input(self.encoding.decode(points))
-        return transformed(steps_of(self.model.estimator)[:-1], data)
-
-
-def _clones(model: Model, encoding: Encoding) -> CloneClass:
-    final = steps_of(model.estimator)[-1] if isinstance(model, Wrapped) else None
-    final = _booster_recipe(final) if is_booster(final) else final
-    if not (isinstance(model, Wrapped) and hasattr(final, "get_params")):
-        raise VsexploreError(
-            "Only a scikit-learn, LightGBM or XGBoost model can be refitted as clones. "
-            "Choose model_class=mlp or model_class=linear."
-        )
-    return CloneClass(
-        final, _Preprocessing(model, encoding), encoding.free, name_of(model.estimator)
-    )
-
-
-def _booster_recipe(booster: Any) -> Any:
-    """An unfitted classifier with as many trees as a bare booster has."""
-    if library_of(booster) == "xgboost":
-        from xgboost import XGBClassifier
-
-        return XGBClassifier(n_estimators=booster.num_boosted_rounds(), enable_categorical=True)
-    from lightgbm import LGBMClassifier
-
-    shape = ("num_leaves", "learning_rate", "max_depth")
-    known = {name: booster.params[name] for name in shape if name in booster.params}
-    return LGBMClassifier(n_estimators=booster.current_iteration(), **known)
+        with blaming_the_model(self.model.estimator, data):
+            return transformed(_cloned_steps(self.model.estimator)[:-1], data)

@@ -10,6 +10,7 @@ import pandas as pd
 from vsexplore._checks import check_choice, check_count, check_widths
 from vsexplore.core import ModelClass
 from vsexplore.errors import VsexploreError
+from vsexplore.models.ranks import Ranks
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid")
 Kind = TypeVar("Kind")
@@ -65,12 +66,41 @@ class CloneClass:
     free: Callable[[np.ndarray], np.ndarray] = field(repr=False)
     """The coordinates along which each point can move smoothly."""
     name: str = "the estimator"
+    favourable: int = 1
+    """The label, 0 or 1, that stands for acceptance. Monotone constraints go by it."""
 
     sampler: ClassVar[str] = "clones"
     check: ClassVar[str | None] = None
 
     def __str__(self) -> str:
         return f"refitted clones of {self.name}"
+
+
+@dataclass(frozen=True, eq=False)
+class ForestClass:
+    """Sums of trees of this depth. At depth 1 they are scorecards with unknown bins."""
+
+    depth: int
+    ranks: Ranks = field(repr=False)
+    reliance: np.ndarray = field(repr=False)
+    """The share of the model's reliance that falls on each of the columns of `ranks`."""
+    clones: CloneClass | None = None
+    """Of a single decision tree, under which a release must pass as well."""
+
+    sampler: ClassVar[str] = "forest"
+    check: ClassVar[str | None] = "forest"
+
+    def __str__(self) -> str:
+        return "scorecards with any bins" if self.depth == 1 else "tree ensembles"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClonedTrees(CloneClass):
+    """Clones of trees or of a scorecard, which the forest can check."""
+
+    forest: ForestClass
+
+    check: ClassVar[str | None] = "forest"
 
 
 def require_class(model_class: ModelClass, kind: type[Kind], name: str) -> Kind:

@@ -11,6 +11,8 @@ from torch import nn
 
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
+from vsexplore.models.calling import MISSING_CODE
+from vsexplore.models.onnx import from_bytes
 from vsexplore.models.weights import network_of
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
@@ -57,6 +59,8 @@ def load_estimator(
         **dict.fromkeys((".pt", ".pth"), lambda: _torch(path, trusted, activation)),
         **dict.fromkeys((".json", ".ubj"), lambda: _xgboost(path, missing)),
         ".txt": lambda: _lightgbm(path),
+        ".cbm": lambda: _catboost(path),
+        ".onnx": lambda: from_bytes(path.read_bytes()),
         **dict.fromkeys(_PICKLES, lambda: _pickle(path, trusted)),
     }
     if path.suffix.lower() not in readers:
@@ -107,13 +111,25 @@ def _lightgbm(path: Path) -> Any:
     return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
 
 
+def _catboost(path: Path) -> Any:
+    import catboost
+
+    model = catboost.CatBoostClassifier().load_model(str(path))
+    if len(model.classes_) == 0:
+        raise VsexploreError(
+            f"{path.name!r} holds no classifier. Export its scores, and use model=scores."
+        )
+    return model
+
+
 def _xgboost(path: Path, missing: float | None) -> Any:
     """A classifier's file as a classifier, which stops at its best round as it did when fitted."""
     import xgboost
 
     content = bytearray(path.read_bytes())
     booster = xgboost.Booster(model_file=content)
-    if booster.attr("scikit_learn") is None and missing is None:
+    if booster.attr("scikit_learn") is None:
+        booster.set_attr(**{MISSING_CODE: None if missing is None else str(missing)})
         return booster
     classifier = xgboost.XGBClassifier(enable_categorical="c" in (booster.feature_types or []))
     classifier.load_model(content)

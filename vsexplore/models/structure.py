@@ -1,6 +1,6 @@
 """Looking inside users' estimators and modules."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
@@ -12,17 +12,23 @@ from torch.overrides import TorchFunctionMode
 
 from vsexplore.models.classes import ACTIVATIONS
 
-_THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+_COMMITTEES = ("VotingClassifier", "StackingClassifier", "OneVsRestClassifier")
+_BOOSTING = ("lightgbm", "xgboost", "catboost")
 
 
 def library_of(estimator: Any) -> str:
-    """`"sklearn"`, `"lightgbm"`, `"xgboost"` and so on, without importing any of them."""
-    return type(estimator).__module__.partition(".")[0]
+    """`"sklearn"`, `"lightgbm"`, `"xgboost"` and so on, without importing any of them.
+
+    A subclass of a boosting library's model still needs its input in that library's form.
+    """
+    own, *inherited = (kind.__module__.partition(".")[0] for kind in type(estimator).__mro__)
+    return next((library for library in inherited if library in _BOOSTING), own)
 
 
 def unwrapped(estimator: Any) -> Any:
     """The fitted estimator inside a search, a threshold or a freezer."""
-    if type(estimator).__name__ in (*_THRESHOLDS, "FrozenEstimator"):
+    if type(estimator).__name__ in (*THRESHOLDS, "FrozenEstimator"):
         return unwrapped(getattr(estimator, "estimator_", estimator.estimator))
     if hasattr(estimator, "best_estimator_"):
         return unwrapped(estimator.best_estimator_)
@@ -34,58 +40,50 @@ def steps_of(estimator: Any) -> list[Any]:
     estimator = unwrapped(estimator)
     if not (hasattr(estimator, "named_steps") and hasattr(estimator, "steps")):
         return [estimator]
-    active = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-    return [inner for step in active for inner in steps_of(step)]
+    # imbalanced-learn's resamplers act at fitting only.
+    active = [
+        step
+        for _, step in estimator.steps
+        if step not in (None, "passthrough") and not hasattr(step, "fit_resample")
+    ]
+    return [inner for step in active for inner in steps_of(step)] or ["passthrough"]
+
+
+def paths_of(estimator: Any) -> list[list[Any]]:
+    """The steps from the input to each classifier inside, through calibration and committees."""
+    *transformers, final = steps_of(estimator)
+    if hasattr(final, "calibrated_classifiers_"):
+        members = [each.estimator for each in final.calibrated_classifiers_]
+    elif type(final).__name__ in _COMMITTEES:
+        members = list(final.estimators_)
+        members += [final.final_estimator_] if getattr(final, "passthrough", False) else []
+    else:
+        return [[*transformers, final]]
+    return [[*transformers, *path] for member in members for path in paths_of(member)]
 
 
 def transformed(transformers: list[Any], data: Any) -> Any:
     return reduce(lambda rows, step: step.transform(rows), transformers, data)
 
 
-def own_threshold(estimator: Any) -> tuple[float | None, Hashable | None]:
-    """The threshold that scikit-learn's `predict` applies, if any, and the label it is for."""
-    if type(estimator).__name__ in _THRESHOLDS:
-        given = estimator.get_params()
-        threshold = getattr(estimator, "best_threshold_", None) or given.get("threshold")
-        return threshold if isinstance(threshold, float) else None, given.get("pos_label")
-    if hasattr(estimator, "named_steps"):
-        return own_threshold(estimator.steps[-1][1])
-    if hasattr(estimator, "best_estimator_"):
-        return own_threshold(estimator.best_estimator_)
-    return None, None
+def is_booster(estimator: Any) -> bool:
+    return type(estimator).__name__ == "Booster"
 
 
-def column_roles(estimator: Any) -> tuple[set[Hashable], set[Hashable]]:
-    """The named columns that a pipeline drops, and those that it one-hot encodes."""
-
-    def encodes(transformer: Any) -> bool:
-        kinds = [type(step).__name__ for step in steps_of(transformer)]
-        return next((k for k in kinds if k != "SimpleImputer"), None) == "OneHotEncoder"
-
-    first = steps_of(estimator)[0]
-    names = np.asarray(getattr(first, "feature_names_in_", []), dtype=object)
-    if not hasattr(first, "transformers_") or not len(names):
-        return set(), set(names) if encodes(estimator) else set()
-    used: set[Hashable] = set()
-    encoded: set[Hashable] = set()
-    for _, transformer, selector in first.transformers_:
-        if not (isinstance(transformer, str) and transformer == "drop"):
-            chosen = _selected(names, selector)
-            used |= chosen
-            encoded |= chosen if encodes(transformer) else set()
-    return set(names) - used, encoded
+def booster_of(estimator: Any) -> Any:
+    """The booster of a LightGBM or XGBoost model."""
+    if is_booster(estimator):
+        return estimator
+    return estimator.booster_ if library_of(estimator) == "lightgbm" else estimator.get_booster()
 
 
-def _selected(names: np.ndarray, selector: Any) -> set[Hashable]:
-    if isinstance(selector, slice):
-        by_name = isinstance(selector.start, str) or isinstance(selector.stop, str)
-        if by_name:
-            start = 0 if selector.start is None else list(names).index(selector.start)
-            stop = None if selector.stop is None else list(names).index(selector.stop) + 1
-            selector = slice(start, stop)
-        return set(names[selector])
-    chosen = np.atleast_1d(np.asarray(selector))
-    return set(names[chosen]) if chosen.dtype.kind in "biu" else set(chosen.tolist())
+def name_of(estimator: Any) -> str:
+    if hasattr(estimator, "__name__"):
+        return f"function {estimator.__name__}"
+    if is_booster(estimator):
+        return f"{library_of(estimator)} booster"
+    steps = steps_of(estimator)
+    return type(steps[-1]).__name__ + (" pipeline" if len(steps) > 1 else "")
 
 
 @dataclass(frozen=True)
@@ -102,10 +100,13 @@ class Layers:
         return tuple(len(bias) for bias in self.biases[:-1])
 
 
-def network_layers(estimator: Any, n_inputs: int) -> Layers | None:
-    """The layers of a torch module, or of a scikit-learn MLP at the end of a pipeline."""
+def network_layers(estimator: Any, rows: Any) -> Layers | None:
+    """The layers of a torch module, or of a scikit-learn MLP at the end of a pipeline.
+
+    A module is run on `rows`, an array of inputs that it takes.
+    """
     if isinstance(estimator, torch.nn.Module):
-        return _traced_layers(estimator, n_inputs)
+        return _traced_layers(estimator, rows)
     final = steps_of(estimator)[-1]
     if not hasattr(final, "coefs_"):
         return None
@@ -120,7 +121,8 @@ def network_layers(estimator: Any, n_inputs: int) -> Layers | None:
 @contextmanager
 def evaluating(module: torch.nn.Module) -> Iterator[Callable[[np.ndarray], torch.Tensor]]:
     """Call a module as production does: no dropout, in its own dtype and on its own device."""
-    modes = [(part, part.training) for part in module.modules()]
+    # Frozen TorchScript has no modes.
+    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
     like = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(()))
     try:
         for part, _ in modes:
@@ -142,15 +144,24 @@ class _Recorder(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def traced_calls(module: torch.nn.Module, n_inputs: int) -> list[tuple[str, tuple[Any, ...]]]:
+def traced_calls(module: torch.nn.Module, rows: np.ndarray) -> list[tuple[str, tuple[Any, ...]]]:
     """The torch functions that a forward pass calls, with their arguments."""
     with evaluating(module) as call, _Recorder() as recorder:
-        call(np.zeros((2, n_inputs)))
+        call(rows[:2])
     return recorder.calls
 
 
-def _traced_layers(module: torch.nn.Module, n_inputs: int) -> Layers | None:
-    calls = traced_calls(module, n_inputs)
+def call_names(module: torch.nn.Module, rows: np.ndarray) -> list[str]:
+    """The names of the torch functions that a forward pass calls, also inside TorchScript."""
+    if not isinstance(module, torch.jit.ScriptModule):
+        return [name for name, _ in traced_calls(module, rows)]
+    kinds = [node.kind() for node in module.inlined_graph.nodes()]
+    ours = [kind for kind in kinds if kind.startswith("aten::") or kind == "prim::If"]
+    return [kind.removeprefix("aten::").rstrip("_") for kind in ours]
+
+
+def _traced_layers(module: torch.nn.Module, rows: np.ndarray) -> Layers | None:
+    calls = traced_calls(module, rows)
     dense = [i for i, (name, _) in enumerate(calls) if name == "linear"]
     if not dense:
         return None

@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import expit
+from scipy.special import softmax
 
 from vsexplore._checks import check_choice, check_number, listing, suggestion
 from vsexplore.core import signed
 from vsexplore.data.frames import as_frame
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
-from vsexplore.models.calling import as_input, is_booster, name_of, outputs
-from vsexplore.models.structure import own_threshold, traced_calls
+from vsexplore.models.boosters import objective_of
+from vsexplore.models.boundary import Boundary
+from vsexplore.models.calling import outputs
+from vsexplore.models.meaning import are_probabilities, evident_output, stated_output
+from vsexplore.models.names import columns_behind
+from vsexplore.models.onnx import from_session, is_session
+from vsexplore.models.signature import Signature
+from vsexplore.models.structure import is_booster, library_of, name_of, steps_of
 
 OUTPUTS = ("auto", "probability", "logit", "label")
 
@@ -29,18 +35,19 @@ def wrap(
     output: str = "auto",
     columns: Sequence[Hashable] | None = None,
 ) -> "Wrapped":
-    """Make a fitted binary classifier into a model that vsexplore can study.
+    """Make a fitted classifier into a model that vsexplore can study.
 
     Args:
-        estimator: a scikit-learn estimator or Pipeline, a LightGBM or XGBoost model, a torch
-            module, or a function of the table.
-        favourable: the label that applicants want. It is never guessed. For a module, a booster
-            or a function of scores it is 0 or 1, where a single output is the score of class 1.
+        estimator: a scikit-learn estimator or Pipeline, a LightGBM, XGBoost or CatBoost model,
+            an EBM, a scorecard, an ONNX session, a torch module, or a function of the table.
+        favourable: the label that applicants want, against all others. It is never guessed. For
+            a module, a booster or a function of scores it is the position of an output, or 0 or
+            1, where a single output is the score of class 1.
         threshold: favourable where P(favourable) >= threshold.
         cutoff: or, favourable where P(the other label) < cutoff, as with a probability of
             default. With neither, an estimator's own `predict` decides; for others it is 0.5.
         output: whether a module or function gives a `"probability"`, a `"logit"` or a `"label"`.
-            `"auto"` tells from its last layer, or from its values on the whole table.
+            `"auto"` tells from its last layer or its objective, and asks if that leaves a doubt.
         columns: the table's columns in the order that the model takes, if it does not know them.
 
     >>> import vsexplore as vs
@@ -50,6 +57,8 @@ def wrap(
     >>> model.margin([[6], [12]]) >= 0
     array([False,  True])
     """
+    if is_session(estimator):
+        estimator = from_session(estimator)
     if not (callable(estimator) or hasattr(estimator, "predict")) or isinstance(estimator, type):
         raise VsexploreError(
             f"wrap takes a fitted estimator, a torch module or a function, not {estimator!r:.60}."
@@ -72,21 +81,35 @@ def wrap(
     return Wrapped(estimator, favourable, threshold, cutoff, output, names, tuple(classes))
 
 
+def classes_of(estimator: Any) -> list[Hashable] | None:
+    """A fitted classifier's labels."""
+    # optbinning's Scorecard leaves them on the classifier inside.
+    holder = getattr(estimator, "estimator_", None) if _is_scorecard(estimator) else estimator
+    classes = getattr(holder, "classes_", None)
+    return None if classes is None else np.asarray(classes).tolist()
+
+
+def _is_scorecard(estimator: Any) -> bool:
+    return hasattr(estimator, "binning_process_")
+
+
+def _is_estimator(model: Any) -> bool:
+    is_raw = is_booster(model) or isinstance(model, torch.nn.Module)
+    return hasattr(model, "predict") and not is_raw
+
+
 def _classes(estimator: Any) -> list[Hashable]:
-    if is_booster(estimator) or not hasattr(estimator, "predict"):
+    if not _is_estimator(estimator):
         return []
-    if isinstance(estimator, torch.nn.Module):
-        return []
-    if not hasattr(estimator, "classes_"):
+    if not (classes := classes_of(estimator)):
         raise VsexploreError(
             f"The model ({name_of(estimator)}) is not a fitted classifier: it has no classes_. Fit "
             "it first, or wrap a function that returns its score."
         )
-    classes = np.asarray(estimator.classes_).tolist()
-    if len(classes) != 2:
+    if len(classes) < 2 or np.ndim(classes) != 1:
         raise VsexploreError(
-            f"The model has the labels {listing(classes)}, but a release needs two. Wrap a "
-            "function that returns the probability of the favourable ones."
+            f"The model has the labels {listing(classes)}, but a release needs two or more, of one "
+            "outcome. Wrap a function that returns the decision."
         )
     return classes
 
@@ -104,7 +127,7 @@ def _matching(favourable: Hashable, labels: Sequence[Hashable]) -> Hashable:
 
 @dataclass(frozen=True)
 class Wrapped:
-    """What `wrap` returns. Its margin is the distance of the probability from the cut-off."""
+    """What `wrap` returns. Its margin is the distance of its score from the decision boundary."""
 
     estimator: Any
     favourable: Hashable
@@ -113,151 +136,196 @@ class Wrapped:
     output: str
     columns: tuple[Hashable, ...] | None
     classes: tuple[Hashable, ...]
-    """An estimator's two labels; empty for the other kinds until `settled` has seen them."""
+    """An estimator's labels; empty for the other kinds until `settled` has seen them."""
 
     held: tuple[tuple[Hashable, Any], ...] = ()
     """Columns that the estimator asks for but ignores, each with a value to give it."""
+    signature: Signature | None = None
+    boundary: Boundary | None = None
+
+    def located(self, table: pd.DataFrame) -> "Wrapped":
+        """The same model, with the columns that a pipeline does not record found in the table."""
+        return replace(self, columns=self.columns or columns_behind(self.estimator, table))
+
+    def settled(self, rows: pd.DataFrame) -> "Wrapped":
+        """The same model, with its input, its output and its boundary decided once, on the table."""
+        model = replace(self, signature=self.signature_for(rows))
+        data = model.input(rows)
+        if not _is_estimator(self.estimator):
+            return model._settled_on(data, self._values(data), whole=True)
+        if not self._has_own_rule:
+            return model
+        return replace(
+            model, boundary=self._boundary.checked(self.estimator, data, self._predicts(data))
+        )
+
+    def signature_for(self, rows: pd.DataFrame) -> Signature:
+        return self.signature or Signature.of(self.estimator, self._with_held(rows), self.columns)
 
     def input(self, rows: pd.DataFrame) -> pd.DataFrame | np.ndarray:
+        return self.signature_for(rows)(self._with_held(rows))
+
+    def _with_held(self, rows: pd.DataFrame) -> pd.DataFrame:
         if self.held:
             rows = rows.copy()
             for name, value in self.held:
                 rows[name] = value
-        return as_input(self.estimator, rows, self.columns)
+        return rows
 
     def margin(self, X: Any) -> np.ndarray:
         rows = as_frame(X)
         if len(rows) == 0:
             return np.empty(0)
         data = self.input(rows)
-        if hasattr(self.estimator, "classes_"):
-            return self._estimator_margin(data)
+        if _is_estimator(self.estimator):
+            return self._own_margin(data) if self._has_own_rule else self._ruled_margin(data)
         values = self._values(data)
-        model = self._settled_on(
-            values, rows.shape[1] if self.columns is None else len(self.columns)
-        )
+        model = self._settled_on(data, values, whole=False)
         if model.output == "label":
-            return np.where(values == model.favourable, 1.0, -1.0)
-        values = values if values.dtype.kind == "f" else values.astype(np.float64)
-        if model.output == "probability":
-            return model._probability_margin(_both_classes(values))
-        return model._logit_margin(values)
-
-    def settled(self, rows: pd.DataFrame) -> "Wrapped":
-        """The same model, with what its output means decided once, on the whole table."""
-        if hasattr(self.estimator, "classes_"):
-            return self
-        data = self.input(rows)
-        return self._settled_on(self._values(data), data.shape[1])
+            return np.where(pd.isna(values), np.nan, np.where(values == model.favourable, 1, -1))
+        return model._score_margin(values, model.output)
 
     @property
     def required_probability(self) -> float:
-        """The P(favourable) at which the decision changes."""
+        """The P(favourable) at which the decision between two labels changes."""
         if self.cutoff is not None:
             return 1 - self.cutoff
         if self.threshold is not None:
             return self.threshold
-        own, positive = own_threshold(self.estimator)
-        if own is None or not 0 < own < 1 or not self.classes:
-            return 0.5
-        positive = self.classes[1] if positive is None else positive
-        return own if positive == self.favourable else 1 - own
+        return self._boundary.probability if _is_estimator(self.estimator) else 0.5
 
-    def _estimator_margin(self, data: Any) -> np.ndarray:
-        own_rule = self.threshold is None and self.cutoff is None
+    @property
+    def _is_ruled(self) -> bool:
+        return self.threshold is not None or self.cutoff is not None
+
+    @property
+    def _has_own_rule(self) -> bool:
+        """Whether the estimator's `predict` decides."""
         if hasattr(self.estimator, "predict_proba"):
-            margin = self._probability_margin(outputs(self.estimator, data, "predict_proba"))
-        elif not own_rule and self.required_probability != 0.5:
+            return not (self._is_ruled or self._gives_raw_scores("lightgbm"))
+        if self._is_ruled and self.required_probability != 0.5:
             raise VsexploreError(
                 f"The model ({name_of(self.estimator)}) gives no probabilities, so it takes no "
                 "threshold or cutoff. Leave it out, or wrap a function: your score less its "
                 "cut-off."
             )
-        else:
-            own_rule, scored = True, hasattr(self.estimator, "decision_function")
-            margin = outputs(self.estimator, data, "decision_function") if scored else np.ones(1)
-        if own_rule:
-            return signed(margin, outputs(self.estimator, data, "predict") == self.favourable)
-        return margin
+        return True
 
-    def _probability_margin(self, both: np.ndarray, exact: np.ndarray | None = None) -> np.ndarray:
-        """Decides in the probabilities' own precision, as `p >= 0.92` does in production."""
+    def _gives_raw_scores(self, library: str) -> bool:
+        """Under these objectives, `predict_proba` gives the trees' sum as it is."""
+        final = steps_of(self.estimator)[-1]
+        if library_of(final) != library:
+            return False
+        if library == "lightgbm":
+            return callable(final.objective)
+        return objective_of(final)[1] == "logit"
+
+    @property
+    def _boundary(self) -> Boundary:
+        return self.boundary or Boundary.of(self.estimator, self.classes, self.favourable)
+
+    def _predicts(self, data: Any) -> np.ndarray:
+        labels = outputs(self.estimator, data, "predict").ravel()
+        if labels.shape != (len(data),) or not set(pd.unique(labels)) <= set(self.classes):
+            raise VsexploreError(
+                f"The model ({name_of(self.estimator)}) must predict one of {listing(self.classes)} "
+                f"for each row, not {listing(pd.unique(labels))}. Wrap a function of the table."
+            )
+        return labels == self.favourable
+
+    def _own_margin(self, data: Any) -> np.ndarray:
+        boundary = self._boundary
+        gaps = boundary.gaps(self.estimator, data)
+        accepted, unsure = gaps >= 0, boundary.unsure(gaps)
+        if unsure.any():
+            accepted[unsure] = self._predicts(data if unsure.all() else data[unsure])
+        return signed(gaps, accepted)
+
+    def _ruled_margin(self, data: Any) -> np.ndarray:
+        values = outputs(self.estimator, data, "predict_proba")
+        if self._gives_raw_scores("xgboost"):
+            return self._score_margin(values[:, 1], "logit")
+        if self._gives_raw_scores("lightgbm"):
+            if self.output != "logit":
+                raise VsexploreError(
+                    "Under a custom objective LightGBM gives raw scores, whose meaning is in "
+                    "doubt. Say output='logit' if they are log-odds, or wrap a function."
+                )
+            return self._score_margin(values, "logit")
+        if not are_probabilities(values.round(6)):
+            raise VsexploreError(
+                f"The model ({name_of(self.estimator)}) gives scores outside 0 and 1, so it takes "
+                "no threshold or cutoff. Wrap a function: your score less its cut-off."
+            )
+        return self._score_margin(values, "probability")
+
+    def _score_margin(self, values: np.ndarray, output: str) -> np.ndarray:
+        values = values if values.dtype.kind == "f" else values.astype(np.float64)
         side = self.classes.index(self.favourable)
-        if self.cutoff is not None:
-            accepted = both[:, 1 - side] < both.dtype.type(self.cutoff)
-        else:
-            accepted = both[:, side] >= both.dtype.type(self.required_probability)
-        chance = (both if exact is None else exact)[:, side].astype(np.float64)
-        return signed(chance - self.required_probability, accepted)
+        if output == "logit":
+            logits = np.column_stack([0 * values, values]) if values.ndim == 1 else values
+            exact, scores = softmax(logits.astype(np.float64), axis=1), torch.tensor(values)
+            if not self._is_ruled:
+                return signed(_lead(exact, side) / 2, _lead(logits, side) >= 0)
+            values = (scores.sigmoid() if scores.ndim == 1 else scores.softmax(1)).numpy()
+        chances = values if values.ndim == 2 else np.column_stack([1 - values, values])
+        exact = exact if output == "logit" else chances.astype(np.float64)
 
-    def _logit_margin(self, values: np.ndarray) -> np.ndarray:
-        scores = torch.tensor(values)
-        logit = (scores if scores.ndim == 1 else scores[:, 1] - scores[:, 0]).double().numpy()
-        if self.threshold is None and self.cutoff is None:
-            towards = logit if self.favourable == 1 else -logit
-            return signed(expit(towards) - 0.5, towards >= 0)
-        both = scores.sigmoid() if scores.ndim == 1 else scores.softmax(1)
-        return self._probability_margin(_both_classes(both.numpy()), _both_classes(expit(logit)))
+        # In the probabilities' own precision, as `p >= 0.92` is in production.
+        if self.cutoff is not None:
+            accepted = np.delete(chances, side, 1).sum(axis=1) < chances.dtype.type(self.cutoff)
+        elif self._is_ruled or chances.shape[1] == 2:
+            accepted = chances[:, side] >= chances.dtype.type(self.required_probability)
+        else:
+            return signed(_lead(exact, side) / 2, chances.argmax(axis=1) == side)
+        return signed(exact[:, side] - self.required_probability, accepted)
 
     def _values(self, data: Any) -> np.ndarray:
         values = outputs(self.estimator, data)
         if values.shape == (len(data), 1):
             values = values[:, 0]
-        if values.shape not in ((len(data),), (len(data), 2)):
+        if values.ndim not in (1, 2) or len(values) != len(data):
             raise VsexploreError(
-                f"For {len(data)} rows the model must return (n,), (n, 1) or (n, 2) values, "
-                f"not {values.shape}."
+                f"For {len(data)} rows the model must return (n,), (n, 1), (n, 2) or (n, labels) "
+                f"values, not {values.shape}."
             )
+        if values.dtype == object and pd.api.types.infer_dtype(values.ravel()) == "floating":
+            return values.astype(np.float64)
         return values
 
-    def _settled_on(self, values: np.ndarray, n_inputs: int) -> "Wrapped":
-        output = self._guess_output(values, n_inputs) if self.output == "auto" else self.output
-        if output == "probability" and not _are_probabilities(values):
+    def _settled_on(self, data: Any, values: np.ndarray, *, whole: bool) -> "Wrapped":
+        output = self.output
+        if output == "auto":
+            output = stated_output(self.estimator, data) or evident_output(
+                self.estimator, values, self.favourable, ruled=self._is_ruled, whole=whole
+            )
+        if values.ndim == 2 if output == "label" else values.dtype.kind not in "biuf":
+            raise VsexploreError(
+                f"The model's output is taken as a {output}, but it gives {listing(values[:2])}. "
+                "Correct output=."
+            )
+        if output == "probability" and not are_probabilities(values):
             raise VsexploreError(
                 "The model's output is taken as a probability, but it is not always within 0 and "
                 "1. If it is a logit, say output='logit'."
             )
         if self.classes:
             return self
-        labels = pd.unique(values).tolist() if output == "label" else [0, 1]
-        if output == "label" and len(labels) > 2:
-            raise VsexploreError(
-                f"The model returns {listing(labels)}, but a release needs two labels."
-            )
-        if len(labels) == 1 and str(labels[0]) != str(self.favourable):
-            labels.append(self.favourable)
+        labels: list[Hashable] = list(range(2 if values.ndim == 1 else values.shape[1]))
+        if output == "label":
+            labels = pd.Series(values).dropna().unique().tolist()
+            # Some rows may lack the label that applicants want.
+            if (len(labels) == 1 or not whole) and str(self.favourable) not in map(str, labels):
+                labels.append(self.favourable)
         favourable = _matching(self.favourable, labels)
         return replace(self, output=output, favourable=favourable, classes=tuple(labels))
 
-    def _are_labels(self, values: np.ndarray) -> bool:
-        labels = set(np.unique(values).tolist())
-        return values.ndim == 1 and len(labels | {self.favourable}) <= 2
-
-    def _guess_output(self, values: np.ndarray, n_inputs: int) -> str:
-        whole = values.dtype.kind in "iu"
-        if values.dtype.kind not in "iuf" or (whole and self._are_labels(values)):
-            return "label"
-        if isinstance(self.estimator, torch.nn.Module):
-            calls = [name for name, _ in traced_calls(self.estimator, n_inputs)]
-            after = set(
-                calls[len(calls) - calls[::-1].index("linear") :] if "linear" in calls else "?"
-            )
-            if after <= {"squeeze", "flatten", "view", "reshape", "__getitem__", "log_softmax"}:
-                return "logit"
-        if _are_probabilities(values):
-            return "probability"
-        if not isinstance(self.estimator, torch.nn.Module) and self.required_probability != 0.5:
-            raise VsexploreError(
-                "The model's output is not always within 0 and 1, but threshold and cutoff are "
-                "probabilities. Say output='logit', or return your score less its cut-off."
-            )
-        return "logit"
-
     def __str__(self) -> str:
         if self.cutoff is not None:
-            rule = f"the probability of the other label is below {self.cutoff:g}"
+            others = "label" if len(self.classes) <= 2 else "labels"
+            rule = f"the probability of the other {others} is below {self.cutoff:g}"
         elif self.threshold is None and (
-            hasattr(self.estimator, "classes_") or self.output == "label"
+            _is_estimator(self.estimator) or self.output == "label" or len(self.classes) > 2
         ):
             rule = "it predicts so"
         else:
@@ -266,9 +334,6 @@ class Wrapped:
         return f"{name_of(self.estimator)}{read}: favourable ({self.favourable}) where {rule}"
 
 
-def _both_classes(chance: np.ndarray) -> np.ndarray:
-    return chance if chance.ndim == 2 else np.column_stack([1 - chance, chance])
-
-
-def _are_probabilities(values: np.ndarray) -> bool:
-    return not ((values < 0) | (values > 1)).any()
+def _lead(scores: np.ndarray, side: int) -> np.ndarray:
+    """Of one label's score over the best other."""
+    return scores[:, side] - np.delete(scores, side, axis=1).max(axis=1)

@@ -7,6 +7,9 @@ from typing import Any
 
 from vsexplore._checks import check_count
 from vsexplore.core import ModelClass, Sampler, Traits
+from vsexplore.models.assumed import ClassChoice, Preference
+from vsexplore.models.classes import ForestClass
+from vsexplore.samplers.forest.sampler import Forest
 from vsexplore.samplers.linear.polytope import Polytope
 from vsexplore.samplers.networks.posterior import Posterior
 from vsexplore.samplers.retrain import Retrain
@@ -17,6 +20,7 @@ SAMPLERS: dict[str, Callable[[], Any]] = {
     "random_init": partial(Retrain, vary="init"),
     "hyperparameters": Retrain,
     "posterior": Posterior,
+    "forest": Forest,
 }
 _DEFAULTS = SAMPLERS | {"clones": partial(Retrain, 100)}  # clones are fitted one by one
 
@@ -39,8 +43,23 @@ class DefaultSampler:
         return replace(sampler, **sizes)
 
 
+def class_choice(
+    chosen: ClassChoice, sampler: object, *, augmented: bool
+) -> ClassChoice | Preference:
+    """The user's model class, or else the kind that their sampler and augmentation call for."""
+    if chosen is not None:
+        return chosen
+    if isinstance(sampler, Forest):
+        return Preference.FOREST
+    # The forest fits the published rows only.
+    retrains = isinstance(sampler, Retrain) or (augmented and isinstance(sampler, DefaultSampler))
+    return Preference.RETRAINING if retrains else None
+
+
 def checker_for(sampler: Sampler, model_class: ModelClass, check: bool | Sampler) -> Sampler | None:
     """The sampler that must agree with one that does not span the whole version space."""
+    if check and isinstance(model_class, ForestClass) and model_class.clones is not None:
+        return _DEFAULTS["clones"]()  # one shallow tree is easier to learn than a forest
     if check is False or Traits.of(sampler).exact or model_class.check is None:
         return None
     checker = _DEFAULTS[model_class.check]() if check is True else check

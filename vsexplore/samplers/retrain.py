@@ -17,7 +17,7 @@ from vsexplore._checks import check_choice, check_count, check_draws, check_numb
 from vsexplore._runtime import in_parallel
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import VsexploreError
-from vsexplore.models.classes import CloneClass
+from vsexplore.models.classes import CloneClass, ForestClass
 from vsexplore.models.reference import BATCH_SIZE, L2, LEARNING_RATE, MOMENTUM
 from vsexplore.samplers.clones.refitting import sample_clones
 from vsexplore.samplers.networks.architecture import Architecture
@@ -74,9 +74,9 @@ class Retrain:
         object.__setattr__(self, name, tuple(ends))
 
     def prior(self, model_class: ModelClass) -> str:
-        if isinstance(model_class, CloneClass):
+        if clones := _clones_of(model_class):
             varied = "seeds" if self.vary == "init" else "seeds and hyperparameters"
-            return f"refitting with random {varied}"
+            return f"refitting {'' if clones is model_class else 'clones '}with random {varied}"
         if self.vary == "init":
             return "retraining by SGD from random initial weights"
         return (
@@ -85,8 +85,9 @@ class Retrain:
         )
 
     def sample(self, problem: Problem, seed: int) -> Draws:
-        if isinstance(problem.model_class, CloneClass):
-            return sample_clones(problem, self.n_models, self.vary, seed)
+        if clones := _clones_of(problem.model_class):
+            cloning = replace(problem, model_class=clones)
+            return sample_clones(cloning, self.n_models, self.vary, seed)
 
         n_tried = max(1, round(self.n_models * problem.effort))
         architecture = Architecture.of(problem.model_class, problem.evidence.points.shape[1])
@@ -157,6 +158,16 @@ class Retrain:
             f"{self.max_steps:,} steps. Raise the sampler's max_steps, {remedy}or assume a larger "
             "model class."
         )
+
+
+def _clones_of(model_class: ModelClass) -> CloneClass | None:
+    if not isinstance(model_class, ForestClass):
+        return model_class if isinstance(model_class, CloneClass) else None
+    if model_class.clones is None:
+        raise VsexploreError(
+            f"Retraining cannot draw {model_class}. Use sampler=forest, or model_class=clones."
+        )
+    return model_class.clones
 
 
 def _rescaling(points: np.ndarray, may_shift: bool) -> Callable[[np.ndarray], np.ndarray]:

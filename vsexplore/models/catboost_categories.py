@@ -1,0 +1,104 @@
+"""CatBoost keeps only hashes of its categories, so spellings are tried against those."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vsexplore.models.vocabulary import MISSING_WORDS, Vocabulary, loose
+
+# CatBoost's CalcHash, by which its tables of counts are keyed.
+_MULTIPLIER = 0x4906BA494954CB65
+_FOR_MISSING = ("", "NA", "N/A", "nan", "NaN", "None", "null", "NULL", "<NA>")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HashedVocabulary(Vocabulary):
+    model: Any = field(repr=False)
+    keys: frozenset[int]
+    room: int
+    """How many further categories the model may have seen. It lists all of a column that it
+    counts, but of a one-hot column only those that it splits on."""
+
+    def knowing(self, values: Sequence[Any]) -> "HashedVocabulary":
+        known = {None if pd.isna(value) else value for value in self.values}
+        new = [value for value in values if not pd.isna(value) and _text(value) not in known]
+        if not new and (self.takes_missing or not any(map(pd.isna, values))):
+            return self
+        tried = sorted({text for value in new for text in _spellings(value)} | set(_FOR_MISSING))
+        keys = _keys(self.model, tried)
+        seen = [*self.values, *(t for t in tried if keys[t] in self.keys and t not in known)]
+        matched = set(map(loose, seen))
+        others = {loose(v): _text(v).strip() for v in values if loose(v) not in matched}
+        if len(others) > self.room:
+            others = {}
+        found = replace(self, values=(*seen, *others.values()), room=self.room - len(others))
+        words = [value for value in found.values if loose(value) in MISSING_WORDS]
+        return replace(found, takes_missing=True, missing=words[0]) if len(words) == 1 else found
+
+    def for_column(self, column: pd.Series) -> Vocabulary:
+        return self.knowing(list(column.unique()))
+
+
+def _text(value: Any) -> str:
+    """A file makes floats of whole numbers when some are missing."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _spellings(value: Any) -> set[str]:
+    text, number = " ".join(_text(value).split()), loose(value)
+    cases = {text, text.lower(), text.upper(), text.title(), text.capitalize()}
+    spellings = {_text(value), *cases, *(f"{case} " for case in cases), *(f" {c}" for c in cases)}
+    if isinstance(number, int | float) and number == int(number):
+        spellings |= {f"{int(number):0{width}d}" for width in range(1, 11)} | {f"{int(number)}.0"}
+    return spellings
+
+
+def _exported(model: Any, **options: Any) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        model.save_model(str(path), format="json", **options)
+        return json.loads(path.read_text(encoding="utf-8"))
+
+
+def _key(category_hash: int) -> int:
+    signed = (category_hash + 2**31) % 2**32 - 2**31
+    return _MULTIPLIER * _MULTIPLIER * signed % 2**64
+
+
+def _keys(model: Any, texts: list[str]) -> dict[str, int]:
+    """An export lists the hash of every category in the pool that it is given."""
+    from catboost import Pool
+
+    coded, names = model.get_cat_feature_indices(), model.feature_names_
+    rows = [[text if place in coded else 0.0 for place in range(len(names))] for text in texts]
+    pool = Pool(rows, cat_features=coded, feature_names=names)
+    hashes = _exported(model, pool=pool)["features_info"]["cat_features_hash"]
+    return {each["value"]: _key(each["hash"]) for each in hashes}
+
+
+def catboost_categories(model: Any, rows: pd.DataFrame) -> dict[int, Vocabulary | None]:
+    if not model.get_cat_feature_indices():
+        return {}
+    exported, counted = _exported(model), {}
+    for identifier, table in exported.get("ctr_data", {}).items():
+        first, *others = json.loads(identifier)["identifier"]
+        if not others and first["combination_element"] == "cat_feature_value":
+            keys = table["hash_map"][:: table["hash_stride"]]
+            counted[first["cat_feature_index"]] = frozenset(map(int, keys))
+    one_tree = model.copy()  # quick to export
+    one_tree.shrink(1)
+    found: dict[int, Vocabulary | None] = {}
+    for feature in exported["features_info"]["categorical_features"]:
+        split_on = frozenset(map(_key, feature.get("values", [])))
+        keys = counted.get(feature["feature_index"], split_on)
+        most = model.get_all_params().get("one_hot_max_size", 255) if split_on else len(rows)
+        room = 0 if feature["feature_index"] in counted else most - len(split_on)
+        found[feature["flat_feature_index"]] = HashedVocabulary(
+            (), takes_missing=False, model=one_tree, keys=keys, room=room
+        )
+    return found

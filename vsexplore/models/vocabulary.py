@@ -1,0 +1,106 @@
+"""The categories that a model saw in one column, and a table's spellings of them."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore._checks import listing
+from vsexplore.errors import VsexploreError
+
+# What pandas.read_csv takes for a missing value, in lower case.
+MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none"})
+
+
+def loose(value: Any) -> Hashable:
+    """Equal for all that a file can make of one value: `20`, `"20.0"`, `" 020"`."""
+    text = " ".join(str(value).split()).casefold()
+    for number in (int, float):
+        try:
+            return number(text) if math.isfinite(number(text)) else text
+        except (ValueError, OverflowError):
+            continue
+    return {"true": 1, "false": 0}.get(text, text)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    values: tuple[Any, ...]
+    """In the model's own types and order. None or NaN is among them if it is a category."""
+    takes_missing: bool = True
+    """The model has a way of its own with missing values."""
+    as_category: bool = False
+    """The model needs the `category` dtype."""
+    missing: Any = np.nan
+    """What to give it for a missing value."""
+
+    def knowing(self, values: Sequence[Any]) -> "Vocabulary":
+        """With whatever is needed to spell these values."""
+        return self
+
+    def for_column(self, column: pd.Series) -> "Vocabulary":
+        """Settles what a missing value is. A category such as "None" that the column lacks was
+        read from a file as missing."""
+        if seen := [value for value in self.values if pd.isna(value)]:
+            return replace(self, takes_missing=True, missing=seen[0])
+        present = set(map(loose, column.dropna().unique()))
+        lost = [v for v in self.values if loose(v) in MISSING_WORDS and loose(v) not in present]
+        return replace(self, takes_missing=True, missing=lost[0]) if len(lost) == 1 else self
+
+    def spell(self, column: pd.Series) -> pd.Series:
+        """The column as the model saw it at fitting."""
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        known = self.knowing(list(values))
+        spelled = known._matches(list(values), column.name)
+        if self.as_category:
+            categories = pd.Index(list(self.values))
+            places = categories.get_indexer(pd.Index(spelled, dtype=object))
+            return pd.Series(pd.Categorical.from_codes(places[codes], categories), column.index)
+        has_text = any(isinstance(value, str) for value in known.values)
+        typed = pd.Series(spelled, dtype=object if has_text or None in spelled else None)
+        return typed.take(codes).set_axis(column.index)
+
+    def _matches(self, values: list[Any], name: Hashable) -> list[Any]:
+        exact = {value: value for value in self.values if not pd.isna(value)}
+        alike: dict[Hashable, list[Any]] = {}
+        for value in exact:
+            alike.setdefault(loose(value), []).append(value)
+
+        def options(value: Any) -> list[Any]:
+            if not pd.isna(value) and (value in exact or loose(value) in alike):
+                as_text = [each for each in alike[loose(value)] if each == str(value).strip()]
+                return [exact[value]] if value in exact else as_text or alike[loose(value)]
+            is_missing = pd.isna(value) or loose(value) in MISSING_WORDS
+            return [self.missing] if is_missing and self.takes_missing else []
+
+        found = [options(value) for value in values]
+        if unknown := [value for value, each in zip(values, found, strict=True) if len(each) != 1]:
+            raise unknown_categories(name, unknown, list(exact))
+        return [each[0] for each in found]
+
+
+def unknown_categories(name: Hashable, unknown: list[Any], known: list[Any]) -> VsexploreError:
+    return VsexploreError(
+        f"The column {name!r} holds unknown categories: {listing(unknown, 30)}. None of them is "
+        f"just one of those that the model saw at fitting ({listing(known, 30)}). Give them the "
+        "values that production would, or drop those rows."
+    )
+
+
+def merged(first: Vocabulary | None, second: Vocabulary) -> Vocabulary:
+    """For a column that several parts of a model read, as the folds of a calibration do."""
+    if first is None:
+        return second
+    if type(first) is not Vocabulary or type(second) is not Vocabulary:
+        return first if type(first) is Vocabulary or type(second) is not Vocabulary else second
+    # A library that keeps categories as text takes numbers too, but not the other way round.
+    first, second = sorted((first, second), key=lambda v: any(isinstance(x, str) for x in v.values))
+    known = set(map(str, first.values))
+    return Vocabulary(
+        (*first.values, *(value for value in second.values if str(value) not in known)),
+        first.takes_missing and second.takes_missing,
+        first.as_category or second.as_category,
+    )
