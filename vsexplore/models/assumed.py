@@ -144,8 +144,9 @@ class _Subject:
         except Exception as error:  # a user's estimator may raise anything
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise VsexploreError(
-                f"The model ({name}) cannot be refitted as clones. {type(error).__name__}: {cause}. "
-                "Choose model_class=trees, scorecard, mlp or linear, with the default sampler."
+                f"The model ({name}) cannot be refitted as clones. {type(error).__name__}: "
+                f"{cause}. Choose model_class=trees, scorecard, mlp or linear, with the default "
+                "sampler."
             ) from error
         return CloneClass(recipe, to_input, self.encoding.free, name, label)
 

@@ -88,14 +88,13 @@ class _Graph:
         return []
 
     def vocabularies(self, inputs: dict[str, list[int]]) -> dict[int, Vocabulary]:
-        """From the encoders that alone read a column. Others only fill missing values."""
+        """From the encoders that read an input column. One with a single key is an imputer."""
         found = {}
         for node, attributes in zip(self.nodes, self.attributes, strict=True):
             lists = [attributes[key] for key in _CATEGORIES if attributes.get(key)]
-            encodes = node.op_type == "OneHotEncoder" or "values_strings" not in attributes
-            if lists and encodes and len(places := self.sources(node.input[0], inputs)) == 1:
-                if node.op_type == "OneHotEncoder" or len(lists[0]) > 1:
-                    found[places[0]] = Vocabulary(tuple(lists[0]), takes_missing=False)
+            encodes = lists and (node.op_type == "OneHotEncoder" or len(lists[0]) > 1)
+            if encodes and len(places := self.sources(node.input[0], inputs)) == 1:
+                found[places[0]] = Vocabulary(tuple(lists[0]), takes_missing=False)
         return found
 
 

@@ -23,7 +23,7 @@ class Signature:
     names: list[Hashable] | None
     used: list[Hashable] | None
     form: str
-    """A `"frame"`, a `"numbered"` one, an `"array"`, or the `"numbers"` that a torch module takes."""
+    """A `"frame"`, a `"numbered"` one, an `"array"`, or a torch module's `"numbers"`."""
     categories: Found
 
     @classmethod

@@ -148,7 +148,7 @@ class Wrapped:
         return replace(self, columns=self.columns or columns_behind(self.estimator, table))
 
     def settled(self, rows: pd.DataFrame) -> "Wrapped":
-        """The same model, with its input, its output and its boundary decided once, on the table."""
+        """The same model, with its input, output and boundary decided once, on the table."""
         model = replace(self, signature=self.signature_for(rows))
         data = model.input(rows)
         if not _is_estimator(self.estimator):
@@ -228,8 +228,9 @@ class Wrapped:
         labels = outputs(self.estimator, data, "predict").ravel()
         if labels.shape != (len(data),) or not set(pd.unique(labels)) <= set(self.classes):
             raise VsexploreError(
-                f"The model ({name_of(self.estimator)}) must predict one of {listing(self.classes)} "
-                f"for each row, not {listing(pd.unique(labels))}. Wrap a function of the table."
+                f"The model ({name_of(self.estimator)}) must predict one of "
+                f"{listing(self.classes)} for each row, not {listing(pd.unique(labels))}. Wrap a "
+                "function of the table."
             )
         return labels == self.favourable
 

@@ -1,0 +1,152 @@
+"""Lenders' models on all columns of HMEQ and HELOC: `python -m benchmarks.lenders [table ...]`.
+
+Prints each default study's verdict and time, then the forest's time for a level against that of
+clones. The tables are `hmeq.csv.gz` and `heloc.csv.gz`, in `$VSEXPLORE_DATA` or `../shared/data`.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import vsexplore as vs
+from benchmarks.harness import ROOT, Clock, Figures, measure, share_cores
+
+VERDICTS = ("safe", "unsafe", "inconclusive")
+SPECIAL_CODES = [-9, -8, -7]
+REFUSED_SHARE = 0.3
+LEVEL = 25
+
+
+def table_of(name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """The features, and 1 for each default."""
+    folder = Path(os.environ.get("VSEXPLORE_DATA") or ROOT.parent / "shared" / "data")
+    table = vs.read_table(folder / f"{name}.csv.gz")
+    bad = table.pop("BAD") == 1 if name == "hmeq" else table.pop("RiskPerformance") == "Bad"
+    return table, bad.to_numpy(dtype=int)
+
+
+def _text(X: pd.DataFrame) -> list[str]:
+    return list(X.select_dtypes(exclude="number"))
+
+
+def _typed(X: pd.DataFrame) -> pd.DataFrame:
+    return X.astype(dict.fromkeys(_text(X), "category"))
+
+
+def _signs(X: pd.DataFrame, y: np.ndarray) -> list[int]:
+    slopes = X.select_dtypes("number").corrwith(pd.Series(y, X.index), method="spearman")
+    return [int(np.sign(slopes.get(name, 0))) for name in X]
+
+
+def logistic(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
+    prepare = make_column_transformer((OneHotEncoder(), _text(X)), remainder=numbers)
+    return make_pipeline(prepare, LogisticRegression(max_iter=1000)).fit(X, y), X
+
+
+def lightgbm(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
+    from lightgbm import LGBMClassifier
+
+    model = LGBMClassifier(n_estimators=300, monotone_constraints=_signs(X, y), verbose=-1)
+    return model.set_params(n_jobs=0).fit(_typed(X), y), _typed(X)  # 0 follows OMP_NUM_THREADS
+
+
+def xgboost(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
+    from xgboost import XGBClassifier
+
+    signs = tuple(_signs(X, y))
+    model = XGBClassifier(n_estimators=300, monotone_constraints=signs, enable_categorical=True)
+    return model.fit(_typed(X), y), _typed(X)
+
+
+def catboost(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
+    from catboost import CatBoostClassifier
+
+    X = X.fillna(dict.fromkeys(_text(X), "NA"))
+    model = CatBoostClassifier(300, cat_features=_text(X), silent=True, allow_writing_files=False)
+    return model.fit(X, y), X
+
+
+def ebm(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    return ExplainableBoostingClassifier(outer_bags=1, n_jobs=1).fit(X, y), X
+
+
+def scorecard(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
+    from optbinning import BinningProcess, Scorecard
+    from sklearn.linear_model import LogisticRegression
+
+    bins = BinningProcess(list(X), special_codes=SPECIAL_CODES)
+    return Scorecard(bins, LogisticRegression()).fit(X, y), X
+
+
+def _case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
+    X, y = table_of(name)
+    fitted, inputs = fit(X, y)
+    cutoff = float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
+    model = vs.wrap(fitted, favourable=0, cutoff=cutoff)
+    vs.explore(model, X[:500], levels=[50], explainer=vs.KMedoids(20))  # compiles the kernels
+    return model, X
+
+
+def study(name: str, fit: Callable[..., Any], clock: Clock) -> Figures:
+    model, X = _case(name, fit)
+    with clock:
+        result = vs.explore(model, X)
+    return {"verdict": VERDICTS.index(result.verdict), "released": len(result.release)}
+
+
+def level(name: str, model_class: str, clock: Clock) -> Figures:
+    """Times the estimate of one level, with all that a study does for it."""
+    model, X = _case(name, lightgbm)
+
+    class OneLevel:
+        def search(self, candidates: Any, estimator: Any, verifier: Any) -> Any:
+            distances = np.abs(candidates.margins)
+            with clock:
+                estimator.estimate(distances > np.percentile(distances, LEVEL))
+            return verifier.verify(np.zeros(len(candidates), dtype=bool))
+
+    vs.explore(model, X, strategy=OneLevel(), model_class=model_class, check=False, gaming=False)
+    return {}
+
+
+def main() -> None:
+    share_cores()
+    print("| table | model | verdict | released | seconds | CPU seconds | against logistic |")
+    for name in sys.argv[1:] or ("hmeq", "heloc"):
+        base = None
+        for fit in (logistic, lightgbm, xgboost, catboost, ebm, scorecard):
+            found = measure(partial(study, name, fit))
+            base = base or found["cpu_seconds"]
+            print(
+                f"| {name} | {fit.__name__} | {VERDICTS[int(found['verdict'])]} | "
+                f"{found['released']:.0f} | {found['seconds']:.1f} | {found['cpu_seconds']:.1f} | "
+                f"{found['cpu_seconds'] / base:.1f} |",
+                flush=True,
+            )
+        ours, clones = (
+            measure(partial(level, name, c))["cpu_seconds"] for c in ("trees", "clones")
+        )
+        print(
+            f"{name}, a level of LightGBM: {ours:.2f} CPU seconds by the forest and {clones:.1f} "
+            f"by clones, {clones / ours:.0f} times as fast",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
