@@ -35,6 +35,7 @@ profiles:
   rounding: null
 groups: null
 model_class: null
+decisions: null
 release: null
 published: null
 

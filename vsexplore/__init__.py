@@ -22,6 +22,7 @@ from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import wrap
 from vsexplore.release.strategy import Strategy
 from vsexplore.results.result import Result, load
+from vsexplore.samplers.forest.sampler import Forest
 from vsexplore.samplers.linear.cone import sample_cone
 from vsexplore.samplers.linear.polytope import Polytope
 from vsexplore.samplers.networks.posterior import Posterior
@@ -34,6 +35,7 @@ __all__ = [
     "Evidence",
     "Explainer",
     "FeatureSpace",
+    "Forest",
     "FullRegion",
     "GaussianBall",
     "KMedoids",

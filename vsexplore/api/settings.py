@@ -28,11 +28,11 @@ from vsexplore.explain.augmentation import (
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.profiles import Profiles
-from vsexplore.models.assumed import ClassChoice, check_class_choice
+from vsexplore.models.assumed import ClassChoice, Preference, check_class_choice
 from vsexplore.release.percentile import Percentile
 from vsexplore.release.strategy import Strategy
 from vsexplore.release.targeted import Targeted
-from vsexplore.samplers.choice import SAMPLERS, DefaultSampler
+from vsexplore.samplers.choice import SAMPLERS, DefaultSampler, class_choice
 
 _EXPLAINERS: dict[str, Callable[[], Explainer]] = {
     "kmedoids": partial(KMedoids, 300),
@@ -59,6 +59,7 @@ class Settings:
     augmentation: Any
     space: Any
     model_class: ClassChoice
+    decisions: Any
     check: Any
     gaming: bool
     anchors: bool
@@ -107,6 +108,11 @@ class Settings:
     def needs_exact(self) -> bool:
         return False
 
+    @property
+    def class_choice(self) -> ClassChoice | Preference:
+        augmented = getattr(self.augmentation, "gives", None) is not None
+        return class_choice(self.model_class, self.sampler, augmented=augmented)
+
     def sampler_for(self, model_class: ModelClass) -> Sampler:
         """The sampler chosen, or the default for the class."""
         sampler = self.sampler
@@ -121,8 +127,8 @@ class Settings:
         if self.needs_exact and not traits.exact:
             raise VsexploreError(
                 "This strategy needs an exact sampler, such as the polytope or the posterior. "
-                "Leave the sampler to its default, and for a model that is neither linear nor a "
-                "network say model_class='mlp'."
+                "Leave the sampler to its default, and for a model that would be cloned say "
+                "model_class='trees' or 'mlp'."
             )
         if not can_honour(sampler, self.augmentation):
             raise VsexploreError(

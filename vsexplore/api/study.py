@@ -1,7 +1,7 @@
 """Choosing the largest release that is safe to publish, and judging one that is given."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from vsexplore.api.settings import SearchSettings, Settings
@@ -46,6 +46,7 @@ def explore(
     strategy: Strategy | str = "margin",
     published: Any = None,
     model_class: ClassChoice = None,
+    decisions: Hashable | None = None,
     check: bool | Sampler = True,
     levels: Sequence[float] = LEVELS,
     alpha: float | Sequence[float] | None = None,
@@ -79,7 +80,10 @@ def explore(
             a `Strategy`.
         published: rows that were published earlier and cannot be withdrawn.
         model_class: what applicants assume, in place of the model's own kind: `"linear"`,
-            `"homogeneous"`, `"mlp"`, a list of hidden widths, or `"clones"`.
+            `"homogeneous"`, `"mlp"`, a list of hidden widths, `"trees"`, `"scorecard"` or
+            `"clones"`.
+        decisions: the column of `X` with production's recorded decisions. The run stops if the
+            model's differ.
         check: whether a verdict by retraining must also hold for the whole version space; or the
             sampler to check it with.
         levels: the percentages to withhold.
@@ -103,7 +107,15 @@ def explore(
     ('safe', 75.0, [0, 1, 'decision'])
     """
     settings = SearchSettings.among(locals())
-    population = bind(model, X, settings.space, model_class, groups=groups, published=published)
+    population = bind(
+        model,
+        X,
+        settings.space,
+        settings.class_choice,
+        recorded=decisions,
+        groups=groups,
+        published=published,
+    )
     prototypes = pick_candidates(population, settings.explainer, settings.runtime)
     candidates = as_profiles(prototypes, population, profiles)
     return _study(EXPLORE, population, candidates, settings.built_strategy(), settings, repeats)
@@ -125,6 +137,7 @@ def audit(
     groups: Any = None,
     published: Any = None,
     model_class: ClassChoice = None,
+    decisions: Hashable | None = None,
     check: bool | Sampler = True,
     gaming: bool = True,
     anchors: bool = False,
@@ -148,7 +161,14 @@ def audit(
     if release is None:
         raise VsexploreError("audit needs the rows to judge. To have them chosen, use explore.")
     population = bind(
-        model, X, settings.space, model_class, groups=groups, published=published, release=release
+        model,
+        X,
+        settings.space,
+        settings.class_choice,
+        recorded=decisions,
+        groups=groups,
+        published=published,
+        release=release,
     )
     return _study(AUDIT, population, given_candidates(population), Audit(), settings)
 

@@ -50,6 +50,7 @@ class Config:
     profiles: Profiles
     groups: Any
     model_class: Any
+    decisions: str | None
     release: str | None
     published: str | None
     strategy: Any  # a name, or a class by `_target_`

@@ -40,6 +40,7 @@ def _model_for(
         return recipe, {}
     unused = require_columns(dataset.X, job.settings.space.identifiers, "identifiers")
     unused += require_columns(dataset.X, _own_groups(job, dataset), "groups")
+    unused += require_columns(dataset.X, column_names(job.settings.decisions), "decisions")
     with stage("Training the reference model"):
         features = replace(dataset, X=dataset.X.drop(columns=unused))
         check_no_numbers_as_text(features.X, features.X.columns)

@@ -14,8 +14,8 @@ from vsexplore.data.space import FeatureSpace, described_columns
 from vsexplore.data.text_columns import check_no_numbers_as_text, numbers_as_text
 from vsexplore.data.totals import check_no_totals
 from vsexplore.errors import VsexploreError
-from vsexplore.models.calling import category_names, used_names
 from vsexplore.models.linear import LinearModel
+from vsexplore.models.names import used_names
 from vsexplore.models.non_features import (
     has_identifiers_name,
     like_dates,
@@ -23,6 +23,7 @@ from vsexplore.models.non_features import (
     like_scores,
 )
 from vsexplore.models.scores import Scores
+from vsexplore.models.signature import category_names
 from vsexplore.models.wrapped import Wrapped
 
 _REMEDY = (
@@ -40,6 +41,8 @@ def bind_columns(
 ) -> tuple[Any, list[Hashable], list[str]]:
     """The model, ready for rows that hold only its features; those features; and notes on them."""
     check_no_totals(table, lambda row: f"Row {listing(table.index[[row]])} of the table")
+    if isinstance(model, Wrapped):
+        model = model.located(_without_identifiers(table, space))
     model = _holding_identifiers(model, table, space)
     columns = feature_columns(model, table, space, groups)
     notes, undo = [], ""
@@ -161,6 +164,9 @@ def _holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) -
 
 def with_model_categories(space: FeatureSpace, model: Any, table: pd.DataFrame) -> FeatureSpace:
     """`space`, with the columns that the model treats as categories marked so."""
-    found = [find_column(table, name) for name in category_names(estimator_of(model))]
-    coded = sorted((name for name in found if name is not None), key=str)
+    coded = sorted(category_names(model, _without_identifiers(table, space)), key=str)
     return replace(space, categorical=(*space.categorical, *coded))
+
+
+def _without_identifiers(table: pd.DataFrame, space: FeatureSpace) -> pd.DataFrame:
+    return table.drop(columns=require_columns(table, space.identifiers, "identifiers"))

@@ -12,6 +12,7 @@ from vsexplore.core import Model, signed
 from vsexplore.data.frames import as_frame, find_column, has_names, is_unnamed, require_columns
 from vsexplore.data.respelling import respelled
 from vsexplore.errors import VsexploreError
+from vsexplore.models.calling import blaming_the_model
 from vsexplore.models.scores import Scores
 from vsexplore.models.wrapped import Wrapped
 
@@ -28,7 +29,8 @@ _UNJUDGED = {
 
 
 def margins_of(model: Model, rows: pd.DataFrame, whose: str) -> np.ndarray:
-    margins = np.asarray(model.margin(rows), dtype=np.float64)
+    with blaming_the_model(model, rows):
+        margins = np.asarray(model.margin(rows), dtype=np.float64)
     if margins.shape != (len(rows),):
         raise VsexploreError(f"margin must give one score a row, not an array of {margins.shape}.")
     if np.isnan(margins).any():
@@ -63,7 +65,7 @@ class Decisions:
         if isinstance(model, Wrapped):
             meanings |= {_spelling(label): label == model.favourable for label in model.classes}
             others = [label for label in model.classes if label != model.favourable]
-            if others and isinstance(others[0], str):
+            if len(others) == 1 and isinstance(others[0], str):
                 words = (others[0], str(model.favourable))
         column = "decision"
         while column in map(_spelling, features):

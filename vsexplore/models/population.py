@@ -1,7 +1,7 @@
 """A model bound to its table: features, decisions, groups and the class that applicants assume."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any
@@ -18,11 +18,18 @@ from vsexplore.data.frames import as_frame
 from vsexplore.data.groups import group_names, group_table
 from vsexplore.data.space import FeatureSpace, fit_space
 from vsexplore.errors import VsexploreError
-from vsexplore.models.assumed import ClassChoice, assumed_class, keeps_origin
+from vsexplore.models.assumed import ClassChoice, Preference, assumed_class, keeps_origin
 from vsexplore.models.binding import bind_columns, with_model_categories
 from vsexplore.models.decisions import Decisions, margins_of
 from vsexplore.models.giveaways import giveaway_doubts
 from vsexplore.models.ignored import ignored_columns
+from vsexplore.models.production import (
+    check_recorded,
+    check_repeatable,
+    order_notes,
+    split_recorded,
+    with_one_spelling,
+)
 from vsexplore.models.scores import Scores
 
 _COORDINATES_AT_ONCE = 1 << 19
@@ -43,6 +50,8 @@ class Population:
     """The rows of an audit."""
     model_class: ModelClass
     class_reason: str
+    checked_against: Hashable | None
+    """The column of production's recorded decisions, which ours all equal."""
     notes: tuple[str, ...]
     doubts: tuple[str, ...]
     """The notes that could hide a leak, and so rule out `safe`."""
@@ -93,23 +102,30 @@ def bind(
     model: Any,
     X: Any,
     space: FeatureSpace,
-    model_class: ClassChoice = None,
+    model_class: ClassChoice | Preference = None,
     *,
     groups: Any = None,
     published: Any = None,
     release: Any = None,
+    recorded: Hashable | None = None,
 ) -> Population:
     if not isinstance(model, Model):
         raise VsexploreError(
             f"A {type(model).__name__} does not say which decision applicants want. "
             "Wrap it first: vs.wrap(model, favourable=...)."
         )
-    frame = as_frame(X)
+    frame, production = split_recorded(as_frame(X), recorded)
     if len(frame) == 0:
         raise VsexploreError("X has no rows. Pass the whole table of applicants.")
-    model, columns, notes = bind_columns(model, frame, space, group_names(groups, frame))
+    model, columns, notes = bind_columns(model, frame, space, group_names(groups, as_frame(X)))
+    frame = with_one_spelling(model, frame, columns)
     rows, decisions = frame[columns], Decisions.of(model, columns)
     margins = margins_of(model, frame if isinstance(model, Scores) else rows, "the table")
+    check_repeatable(model, rows, margins)
+    if production is None:
+        notes += order_notes(model, rows)
+    else:
+        check_recorded(production, margins >= 0, decisions.meanings)
     lists = [
         decisions.read(listed, name, model, frame, margins)
         for name, listed in (("published", published), ("release", release))
@@ -135,20 +151,20 @@ def bind(
     proposed = _with_known_margins(proposed, table)
     doubts += giveaway_doubts(lists[1].further, proposed.margins, columns, by_name=True)
     doubts += giveaway_doubts(rows[ignored], margins, columns, by_name=False)
-    assumed, reason = assumed_class(
-        model, rows, table.points * encoding.stretch, encoding.prior, model_class
-    )
+    in_prior = replace(table, points=table.points * encoding.stretch)
+    assumed, reason = assumed_class(model, in_prior, encoding.prior, model_class)
     return Population(
         model=model,
         decisions=decisions,
         encoding=encoding,
         table=table,
         cells=encoding.cells(rows),
-        groups=group_table(groups, frame),
+        groups=group_table(groups, as_frame(X)),
         published=_with_known_margins(earlier, table),
         proposed=proposed,
         model_class=assumed,
         class_reason=reason,
+        checked_against=None if production is None else production.name,
         notes=(*notes, *code_notes, *doubts, *lists[0].notes, *lists[1].notes),
         doubts=tuple(doubts),
     )

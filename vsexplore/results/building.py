@@ -180,6 +180,7 @@ class ResultBuilder:
             "model": {
                 "description": str(population.model),
                 "assumed_class": str(population.model_class),
+                "decisions_checked": population.checked_against is not None,
             },
             "data": {
                 "n_rows": len(population.table),

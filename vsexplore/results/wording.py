@@ -164,6 +164,13 @@ def assumptions(estimator: LeakEstimator) -> list[str]:
         "The bounds hold with 95% confidence for all lies at once, on draws that played no part "
         "in choosing the release or the lies.",
     ]
+    lines.append(
+        "The model's decisions were not checked against production's recorded ones. To check "
+        "them, name their column with decisions=."
+        if population.checked_against is None
+        else f"The model's decisions equal production's, recorded in "
+        f"{population.checked_against!r}, on every row of the table."
+    )
     if criterion.metric != "max":
         lines.append(
             f"The metric is an average ({criterion.metric}): single lies may exceed kappa."
