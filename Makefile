@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-slow lint test-wheel test-sklearn-extra bench
+.PHONY: run test test-slow lint test-wheel test-sklearn-extra bench bench-lenders
 
 # `make run ARGS="model=logistic kappa=0.1"` passes settings on.
 run: .venv/.run
@@ -29,6 +29,9 @@ test-sklearn-extra: .venv-sklearn-extra/.ready
 
 bench: .venv-bench/.ready
 	.venv-bench/bin/python -m benchmarks.run $(ARGS)
+
+bench-lenders: .venv/.dev
+	.venv/bin/python -m benchmarks.lenders $(ARGS)
 
 .venv/.run: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -77,11 +77,14 @@ def test_boosters_own_formats(tmp_path):
 
 def test_files_that_cannot_be_used(tmp_path):
     (tmp_path / "a.skops").write_text("not a model")
-    (tmp_path / "a.onnx").write_text("")
+    for name in ("a.onnx", "a.cbm", "a.pmml"):
+        (tmp_path / name).write_text("")
     torch.save(nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3)).state_dict(), tmp_path / "a.pt")
     messages = {
         "a.skops": "could not be loaded",
-        "a.onnx": "not a kind",
+        "a.onnx": "could not be loaded",
+        "a.cbm": "could not be loaded",
+        "a.pmml": "not a kind",
         "a.pt": "dense layers",
         "b.pt": "no model file",
     }

@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 from torch import nn
 
 import vsexplore as vs
-from vsexplore.models.classes import CloneClass, LinearClass, NetworkClass
+from vsexplore.models.classes import CloneClass, ForestClass, LinearClass, NetworkClass
 from vsexplore.models.population import bind
 
 TABLE, OUTCOME = applicants()
@@ -155,9 +155,13 @@ def test_functions_of_labels_scores_and_probabilities():
         (lambda t: (t["income"] < 50_000) + 1, 1),
         (lambda t: t["income"].astype(int) - 50_000, 1),
         (lambda t: t["income"] - 50_000, 1),
-        (lambda t: t["income"] / 100_000, 1),
     ]:
         assert (accepted(vs.wrap(function, favourable), TABLE) == rich).all()
+    chance = vs.wrap(lambda t: t["income"] / 100_000, 1)
+    assert (bind(chance, NUMBERS, vs.FeatureSpace()).table.favourable == rich).all()
+    # A study sees the whole table. Any other rows might be a score's that lie within 0 and 1.
+    with pytest.raises(vs.VsexploreError, match="output='probability'"):
+        chance.margin(TABLE)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +178,7 @@ def test_functions_of_labels_scores_and_probabilities():
         ),
         (lambda fitted: vs.explore(fitted, TABLE), "vs.wrap"),
         (lambda _: vs.wrap(LogisticRegression(), 1), "not a fitted classifier"),
-        (lambda _: vs.wrap(LogisticRegression().fit([[0], [1], [2]], [0, 1, 2]), 1), "needs two"),
+        (lambda _: vs.wrap(RandomForestClassifier(1).fit([[0], [1]], [1, 1]), 1), "needs two"),
         (
             lambda _: vs.wrap(LinearSVC().fit(STANDARD, OUTCOME), "repaid", 0.9).margin(STANDARD),
             "no probabilities",
@@ -220,11 +224,11 @@ def test_the_class_that_applicants_assume():
     assert assumed(vs.wrap(lambda x: x[:, 0], 1), STANDARD) == NetworkClass((32,))
     assert assumed(vs.wrap(mlp, "repaid"), TABLE, model_class=[9]) == NetworkClass((9,))
 
-    for steps in (
-        [PolynomialFeatures(), LogisticRegression()],
-        [RandomForestClassifier(3, random_state=0)],
-    ):
-        assert isinstance(assumed(vs.wrap(pipeline(*steps), "repaid"), TABLE), CloneClass)
+    curved = pipeline(PolynomialFeatures(), LogisticRegression())
+    assert isinstance(assumed(vs.wrap(curved, "repaid"), TABLE), CloneClass)
+    trees = vs.wrap(pipeline(RandomForestClassifier(3, random_state=0)), "repaid")
+    assert isinstance(assumed(trees, TABLE), ForestClass)
+    assert isinstance(assumed(trees, TABLE, "clones"), CloneClass)
 
 
 def test_one_hot_codes_keep_a_pipeline_linear():

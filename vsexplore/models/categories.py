@@ -13,7 +13,7 @@ from vsexplore.models.calling import blaming_the_model
 from vsexplore.models.catboost_categories import catboost_categories
 from vsexplore.models.names import branches, own_names
 from vsexplore.models.structure import library_of, paths_of, steps_of
-from vsexplore.models.vocabulary import Vocabulary, merged
+from vsexplore.models.vocabulary import Vocabulary
 
 Found = dict[Hashable, Vocabulary | None]
 """By input column. None for codes that the model takes as they are."""
@@ -84,7 +84,8 @@ class _Walk:
             return
         if column.imputed:
             known = replace(known, values=(*known.values, *column.imputed))
-        self.found[column.source] = merged(self.found.get(column.source), known)
+        earlier = self.found.get(column.source)
+        self.found[column.source] = known if earlier is None else earlier.merged(known)
 
     def _side_by_side(
         self, step: Any, columns: list[_Column], names: list[Hashable]
@@ -150,8 +151,8 @@ def _categories(step: Any, rows: pd.DataFrame) -> dict[int, Vocabulary | None]:
 def _encoder(step: Any) -> Iterator[tuple[int, Vocabulary]]:
     if getattr(step, "is_categorical_", None) is not None:  # HistGradientBoostingClassifier
         lists = step._preprocessor.named_transformers_["encoder"].categories_
-        for place, values in zip(np.flatnonzero(step.is_categorical_), lists, strict=True):
-            yield int(place), Vocabulary(tuple(values.tolist()))
+        for place, values in zip(np.flatnonzero(step.is_categorical_).tolist(), lists, strict=True):
+            yield place, Vocabulary(tuple(values.tolist()))
     elif type(step).__name__.endswith("Encoder"):
         for place, values in enumerate(getattr(step, "categories_", [])):
             yield place, Vocabulary(tuple(values.tolist()), takes_missing=False)

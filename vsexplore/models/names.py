@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,9 @@ def fitted_names(estimator: Any) -> list[Hashable] | None:
     """The columns that the first step was fitted on. Wrappers only repeat them, or lose them."""
     known = [names for path in paths_of(estimator) if (names := own_names(path[0]))]
     if not known:
-        recorded = getattr(estimator, "__dict__", {}).get("feature_names_in_")
-        made_up = recorded is None or all(
-            re.fullmatch(r"Column_\d+|feature_\d+", n) for n in recorded
-        )
-        return None if made_up else list(recorded)
+        recorded = list(getattr(estimator, "__dict__", {}).get("feature_names_in_", []))
+        made_up = all(re.fullmatch("|".join(_MADE_UP.values()), name) for name in recorded)
+        return None if made_up else recorded
     # LightGBM changes spaces in names, so another member's spelling is better.
     return max(known, key=lambda names: sum(" " in str(name) for name in names))
 
@@ -89,10 +88,13 @@ def columns_behind(estimator: Any, table: pd.DataFrame) -> tuple[Hashable, ...] 
         return None
     rows, path = table.iloc[:: -(-len(table) // _PROBED_ROWS)], paths_of(estimator)[0]
     place, names = next(((i, n) for i, s in enumerate(path) if (n := own_names(s))), (0, []))
-    known = [column for name in names if (column := find_column(rows, name)) is not None]
-    for columns in (known, known + [name for name in rows if name not in known]) if names else ():
-        if _gives(path[:place], names, rows[columns]) and _keeps_names(path[:place], rows[columns]):
-            return tuple(columns)
+    found = {column: name for name in names if (column := find_column(rows, name)) is not None}
+    orders = (list(found), [*found, *(column for column in rows if column not in found)])
+    # The model's spelling of the names first; LightGBM's is not that of its table.
+    for order, spelling in product(orders if names else (), (found, {})):
+        given = rows[order].rename(columns=spelling)
+        if _gives(path[:place], names, given) and _keeps_names(path[:place], given):
+            return tuple(given)
     if _ignores_order(estimator, rows):
         return tuple(rows)
     raise VsexploreError(

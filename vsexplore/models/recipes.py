@@ -46,6 +46,8 @@ def recipe_of(final: Any) -> Any:
         boosts = library in ("lightgbm", "xgboost")
         if own_name == "class_weight" or (boosts and own_name in _UNSET | _EARLY_STOPPING):
             changes[name] = None
+        elif own_name == "monotonic_cst" and f"{name.removesuffix(own_name)}splitter" in parameters:
+            changes[name] = None  # a lone tree's first split would cap all that lies below it
         elif own_name == "early_stopping":
             changes[name] = False
         elif own_name == "n_jobs" and (boosts or value is not None):

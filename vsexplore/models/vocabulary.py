@@ -50,6 +50,23 @@ class Vocabulary:
         lost = [v for v in self.values if loose(v) in MISSING_WORDS and loose(v) not in present]
         return replace(self, takes_missing=True, missing=lost[0]) if len(lost) == 1 else self
 
+    def merged(self, other: "Vocabulary") -> "Vocabulary":
+        """For a column that several parts of a model read, as the folds of a calibration do."""
+        if type(other) is not Vocabulary:
+            return self
+        # A library that keeps categories as text takes numbers too, but not the other way round.
+        first, second = sorted((self, other), key=lambda known: known._has_text)
+        listed = set(map(str, first.values))
+        return Vocabulary(
+            (*first.values, *(value for value in second.values if str(value) not in listed)),
+            first.takes_missing and second.takes_missing,
+            first.as_category or second.as_category,
+        )
+
+    @property
+    def _has_text(self) -> bool:
+        return any(isinstance(value, str) for value in self.values)
+
     def spell(self, column: pd.Series) -> pd.Series:
         """The column as the model saw it at fitting."""
         codes, values = pd.factorize(column, use_na_sentinel=False)
@@ -59,8 +76,7 @@ class Vocabulary:
             categories = pd.Index(list(self.values))
             places = categories.get_indexer(pd.Index(spelled, dtype=object))
             return pd.Series(pd.Categorical.from_codes(places[codes], categories), column.index)
-        has_text = any(isinstance(value, str) for value in known.values)
-        typed = pd.Series(spelled, dtype=object if has_text or None in spelled else None)
+        typed = pd.Series(spelled, dtype=object if known._has_text or None in spelled else None)
         return typed.take(codes).set_axis(column.index)
 
     def _matches(self, values: list[Any], name: Hashable) -> list[Any]:
@@ -87,20 +103,4 @@ def unknown_categories(name: Hashable, unknown: list[Any], known: list[Any]) -> 
         f"The column {name!r} holds unknown categories: {listing(unknown, 30)}. None of them is "
         f"just one of those that the model saw at fitting ({listing(known, 30)}). Give them the "
         "values that production would, or drop those rows."
-    )
-
-
-def merged(first: Vocabulary | None, second: Vocabulary) -> Vocabulary:
-    """For a column that several parts of a model read, as the folds of a calibration do."""
-    if first is None:
-        return second
-    if type(first) is not Vocabulary or type(second) is not Vocabulary:
-        return first if type(first) is Vocabulary or type(second) is not Vocabulary else second
-    # A library that keeps categories as text takes numbers too, but not the other way round.
-    first, second = sorted((first, second), key=lambda v: any(isinstance(x, str) for x in v.values))
-    known = set(map(str, first.values))
-    return Vocabulary(
-        (*first.values, *(value for value in second.values if str(value) not in known)),
-        first.takes_missing and second.takes_missing,
-        first.as_category or second.as_category,
     )

@@ -106,7 +106,7 @@ def _classes(estimator: Any) -> list[Hashable]:
             f"The model ({name_of(estimator)}) is not a fitted classifier: it has no classes_. Fit "
             "it first, or wrap a function that returns its score."
         )
-    if len(classes) < 2 or np.ndim(classes) != 1:
+    if len(classes) < 2 or not isinstance(classes[0], Hashable):
         raise VsexploreError(
             f"The model has the labels {listing(classes)}, but a release needs two or more, of one "
             "outcome. Wrap a function that returns the decision."

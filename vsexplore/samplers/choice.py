@@ -59,7 +59,7 @@ def class_choice(
 def checker_for(sampler: Sampler, model_class: ModelClass, check: bool | Sampler) -> Sampler | None:
     """The sampler that must agree with one that does not span the whole version space."""
     if check and isinstance(model_class, ForestClass) and model_class.clones is not None:
-        return _DEFAULTS["clones"]()  # one shallow tree is easier to learn than a forest
+        return Retrain(300)  # one shallow tree is easier to learn than a forest, and quick to fit
     if check is False or Traits.of(sampler).exact or model_class.check is None:
         return None
     checker = _DEFAULTS[model_class.check]() if check is True else check
