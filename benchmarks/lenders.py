@@ -98,7 +98,7 @@ def _case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
     fitted, inputs = fit(X, y)
     cutoff = float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
     model = vs.wrap(fitted, favourable=0, cutoff=cutoff)
-    vs.explore(model, X[:500], levels=[50], explainer=vs.KMedoids(20))  # compiles the kernels
+    vs.explore(model, X[:200], kappa=1, levels=[50], explainer=vs.KMedoids(20))  # compiles kernels
     return model, X
 
 
@@ -110,7 +110,7 @@ def study(name: str, fit: Callable[..., Any], clock: Clock) -> Figures:
 
 
 def level(name: str, model_class: str, clock: Clock) -> Figures:
-    """Times the estimate of one level, with all that a study does for it."""
+    """Times one level of the curve of table pairs."""
     model, X = _case(name, lightgbm)
 
     class OneLevel:
@@ -120,7 +120,8 @@ def level(name: str, model_class: str, clock: Clock) -> Figures:
                 estimator.estimate(distances > np.percentile(distances, LEVEL))
             return verifier.verify(np.zeros(len(candidates), dtype=bool))
 
-    vs.explore(model, X, strategy=OneLevel(), model_class=model_class, check=False, gaming=False)
+    options = {"lies": "table", "check": False, "gaming": False}
+    vs.explore(model, X, strategy=OneLevel(), model_class=model_class, **options)
     return {}
 
 
@@ -138,14 +139,15 @@ def main() -> None:
                 f"{found['cpu_seconds'] / base:.1f} |",
                 flush=True,
             )
-        ours, clones = (
-            measure(partial(level, name, c))["cpu_seconds"] for c in ("trees", "clones")
-        )
-        print(
-            f"{name}, a level of LightGBM: {ours:.2f} CPU seconds by the forest and {clones:.1f} "
-            f"by clones, {clones / ours:.0f} times as fast",
-            flush=True,
-        )
+        if name == "hmeq":  # HELOC has no table pairs
+            ours, clones = (
+                measure(partial(level, name, kind))["cpu_seconds"] for kind in ("trees", "clones")
+            )
+            print(
+                f"A level of LightGBM: {ours:.2f} CPU seconds by the forest and {clones:.1f} by "
+                f"clones, {clones / ours:.0f} times as fast",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -127,11 +127,6 @@ class Bent(nn.Module):
         lambda: RandomForestClassifier(3, max_depth=3, random_state=0).fit(X, TWO),
         lambda: scaled(mlp(activation="tanh")),
         lambda: scaled(PCA(), tree()),
-        lambda: scaled(
-            FixedThresholdClassifier(
-                LogisticRegression(), threshold=0.51, response_method="decision_function"
-            )
-        ),
         lambda: scaled(SVC(kernel="linear"), y=THREE),
         lambda: scaled(MinMaxScaler(clip=True), LogisticRegression()),
         lambda: scaled(FunctionTransformer(lambda z: z.clip(-1e9, 1e9)), LogisticRegression()),
@@ -143,6 +138,16 @@ def test_what_may_bend_is_a_black_box(build):
     table = coverage(build(), X, rows=2)
     assert (table["method"] == "black box").all()
     assert (table[["lower", "centred", "anchor_radius"]] == 0).all(axis=None)
+
+
+def test_a_threshold_on_the_decision_function_moves_the_boundary():
+    options = {"threshold": 0.51, "response_method": "decision_function"}
+    model = scaled(FixedThresholdClassifier(LogisticRegression(), **options))
+    table, length = coverage(model, X, rows=range(5)), np.linalg.norm(model[-1].estimator_.coef_)
+    assert (table["method"] == "linear").all()
+    np.testing.assert_allclose(
+        table["centred"], abs(model.decision_function(X[:5]) - 0.51) / length
+    )
 
 
 def test_a_structure_that_the_model_contradicts_is_dropped():

@@ -54,7 +54,8 @@ class Forest:
     name: ClassVar[str] = "forest"
     exact: ClassVar[bool] = True
     cheap: ClassVar[bool] = True
-    verdict_effort: ClassVar[float] = 4
+    pilot_effort: ClassVar[float] = 0.5
+    verdict_effort: ClassVar[float] = 16
     honours: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
