@@ -28,6 +28,8 @@ from vsexplore.data.groups import group_table
 from vsexplore.models.classes import LinearClass
 from vsexplore.models.files import load_estimator
 from vsexplore.models.population import bind
+from vsexplore.samplers.choice import DefaultSampler
+from vsexplore.samplers.clones.refitting import _predictions
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(500, 2)), columns=["income", "debt"])
@@ -86,6 +88,27 @@ def test_an_order_that_cannot_be_known_is_asked_for(step):
     with pytest.raises(vs.VsexploreError, match=r"order of the columns .* cannot be known"):
         bound(vs.wrap(estimator, 0), SWAPPED)
     assert_accepts(vs.wrap(estimator, 0, columns=list(X)), SWAPPED, estimator.predict(X) == 0)
+
+
+def test_a_first_step_that_was_written_for_arrays_gets_one():
+    steps = make_pipeline(Step(lambda values: values[:, [0, 1]]), LogisticRegression())
+    expected = steps.fit(X.to_numpy(), Y).predict(X.to_numpy()) == 0
+    assert_accepts(vs.wrap(steps, 0, columns=list(X)), SWAPPED, expected)
+
+
+def test_a_wrapper_of_the_users_own_hides_neither_names_nor_categories():
+    class Deployed:
+        def __init__(self, model):
+            self.model, self.classes_ = model, model.classes_
+
+        def predict(self, X):
+            return self.model.predict(X)
+
+    typed = X.assign(branch=pd.Categorical(BRANCH.astype(str)))
+    trees = lightgbm.LGBMClassifier(n_estimators=10, verbose=-1).fit(typed, Y | (BRANCH == 20))
+    model, table = vs.wrap(Deployed(trees), 0), SWAPPED.assign(branch=BRANCH)
+    assert_accepts(model, table, trees.predict(typed) == 0)
+    assert str(bound(model, table).model_class) == "tree ensembles"
 
 
 def test_a_model_fitted_on_an_array_has_no_names_even_if_it_makes_some_up():
@@ -346,6 +369,12 @@ def test_clones_of_a_frozen_model_do_not_hold_it():
     assert draws.diagnostics.n_draws == 4 and right.mean(axis=0).max() < 0.95
 
 
+def test_a_lone_trees_quick_votes_are_those_of_predict():
+    table = X.mask(X > 1.5)
+    trees = [DecisionTreeClassifier(max_depth=d, random_state=0).fit(table, Y) for d in (2, 6)]
+    np.testing.assert_array_equal(_predictions(trees, table), [t.predict(table) for t in trees])
+
+
 def test_one_class_is_no_measurement_for_clones():
     tree = DecisionTreeClassifier(max_depth=3, random_state=0).fit(X, Y)
     accepted = X[tree.predict(X) == 0][:50]
@@ -370,6 +399,11 @@ def test_a_model_that_cannot_be_cloned_is_refused_before_any_work():
 
 def test_trees_with_an_augmentation_are_cloned_and_checked_by_the_forest():
     model = vs.wrap(DecisionTreeClassifier(max_depth=3, random_state=0).fit(X, Y), 0)
-    summary = vs.audit(model, X, X[:20], augmentation="gaussian_ball", gaming=False).summary
+    options = {
+        "sampler": DefaultSampler(n_models=5, n_samples=50),
+        "lies": "table",
+        "gaming": False,
+    }
+    summary = vs.audit(model, X, X[:20], augmentation="gaussian_ball", **options).summary
     assert "clones" in summary["model"]["assumed_class"]
     assert "second prior: the average of many random trees" in " ".join(summary["assumptions"])

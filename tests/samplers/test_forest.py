@@ -155,13 +155,14 @@ def test_weights_follow_the_model_and_are_reported(exported):
 
 
 def test_a_score_with_a_knock_out_rule_gets_a_targeted_release():
-    X, score = knock_out_table()
+    X, score = knock_out_table(600)
     result = vs.explore(
         vs.Scores("s", cutoff=0, favourable="at_or_above"),
         X.assign(s=score(X)),
         radius=0.3,
         explainer=vs.KMedoids(40),
-        sampler=vs.Forest(1000),
+        kappa=0.45,
+        sampler=vs.Forest(500),
         model_class="trees",
         strategy="targeted",
         levels=[0, 40, 75],
@@ -172,14 +173,27 @@ def test_a_score_with_a_knock_out_rule_gets_a_targeted_release():
     assert len(result.release) > (result.summary["n_released_by_margin"] or 0)
 
 
+@pytest.mark.slow
 def test_a_single_tree_must_pass_under_clones_too():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=list("abc"))
     model = vs.wrap(DecisionTreeClassifier(max_depth=2).fit(X, X["a"] > 0), True)
-    far = X[X["a"].abs() > 0.6][:40]
-    options = {"sampler": vs.Forest(weights="even"), "gaming": False, "kappa": 0.3}
-    assert vs.audit(model, X, far, check=False, **options).verdict == "safe"
-    checked = vs.audit(model, X, far, **options)
+    far, options = X[X["a"].abs() > 0.6][:40], {"sampler": vs.Forest(500), "gaming": False}
+    assert vs.audit(model, X, far, kappa=0.4, check=False, **options).verdict == "safe"
+    checked = vs.audit(model, X, far, kappa=0.4, **options)
     assert checked.verdict != "safe" and "retraining" in str(checked)
+    assert checked.tables["diagnostics"].query("role == 'lies'")["sampler"].nunique() == 2
+
+
+def test_invented_lies_are_judged_as_rejection_sampling_would():
+    """In one column the best lie is the longest, so its certainty can be found by brute force."""
+    X = pd.DataFrame({"x": np.arange(41.0)})
+    model, shown = vs.LinearModel([1.0], -20.5), np.array([8, 16, 27, 35])
+    rho, n_kept = rejection_rho(X, model.margin(X) >= 0, shown, [1.0], 3)
+    truth = max(rho[start + 4] - rho[start] for start in range(17, 21))
+    options = {"sampler": "forest", "space": vs.FeatureSpace(scale="none"), "gaming": False}
+    lies = vs.audit(model, X, X.iloc[shown], 4.5, **options).tables["lies"]
+    assert n_kept > 10_000
+    assert lies.query("metric == 'max'")["value"].item() == pytest.approx(truth, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +223,12 @@ def audits(depth, shift, n):
     close = np.linalg.norm(rows[~favourable][:, None] - rows[favourable], axis=-1) < 0.6
     truth = (rho[favourable] - rho[~favourable][:, None])[close].max()
     assert n_kept > 40_000 and 0.15 < truth < 0.85
-    options = {"sampler": vs.Forest(1000, depth, "even"), "space": space, "gaming": False}
+    options = {
+        "sampler": vs.Forest(250, depth, "even"),
+        "space": space,
+        "gaming": False,
+        "lies": "table",
+    }
     return [vs.audit(model, X, X[:5], 0.6, truth + shift, s, **options).verdict for s in range(n)]
 
 

@@ -11,8 +11,8 @@ from vsexplore.errors import VsexploreError
 from vsexplore.models.boosters import lightgbm_categories, xgboost_categories
 from vsexplore.models.calling import blaming_the_model
 from vsexplore.models.catboost_categories import catboost_categories
-from vsexplore.models.names import branches, own_names
-from vsexplore.models.structure import library_of, paths_of, steps_of
+from vsexplore.models.names import branches, names_held_by, own_names
+from vsexplore.models.structure import held_by, library_of, paths_of, steps_of
 from vsexplore.models.vocabulary import Vocabulary
 
 Found = dict[Hashable, Vocabulary | None]
@@ -71,6 +71,9 @@ class _Walk:
             return [], []
         if hasattr(step, "transform") and (kind == "FunctionTransformer" or _is_custom(step)):
             return self._by_trying(step, columns, names)
+        if names_held_by(step) == names:
+            for path in paths_of(held_by(step)):
+                self.along(path, columns)
         if library_of(step) == "sklearn" and hasattr(step, "get_support"):
             return [c for c, keep in zip(columns, step.get_support(), strict=False) if keep], []
         for place, known in _categories(step, self._frame(columns)).items():

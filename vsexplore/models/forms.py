@@ -11,7 +11,7 @@ from vsexplore.data.encoding import Encoding
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import blaming_the_model, outputs
 from vsexplore.models.onnx import OnnxFunction
-from vsexplore.models.structure import library_of, network_layers, paths_of, transformed
+from vsexplore.models.structure import held_by, library_of, network_layers, paths_of, transformed
 from vsexplore.models.wrapped import Wrapped
 
 _SWAPS = 4
@@ -31,7 +31,7 @@ def _is_trees(final: Any) -> bool:
         return any(name.startswith("TreeEnsemble") for name in final.operations)
     if library_of(final) in ("lightgbm", "xgboost", "catboost") or hasattr(final, "tree_"):
         return True
-    members = getattr(final, "estimators_", [])
+    members = getattr(final, "estimators_", [] if held_by(final) is None else [held_by(final)])
     members = members.ravel() if isinstance(members, np.ndarray) else members
     return type(final).__name__.startswith("HistGradientBoosting") or any(
         _is_trees(path[-1]) for member in members[:1] for path in paths_of(member)

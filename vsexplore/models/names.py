@@ -12,7 +12,14 @@ from vsexplore._checks import listing
 from vsexplore.data.frames import find_column, is_unnamed
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import blaming_the_model, outputs
-from vsexplore.models.structure import is_booster, library_of, name_of, paths_of, transformed
+from vsexplore.models.structure import (
+    held_by,
+    is_booster,
+    library_of,
+    name_of,
+    paths_of,
+    transformed,
+)
 
 # What each library calls an array's columns.
 _MADE_UP = {"lightgbm": r"Column_\d+", "catboost": r"\d+", "interpret": r"feature_\d+"}
@@ -73,9 +80,24 @@ def branches(step: Any, names: Sequence[Hashable]) -> Iterator[tuple[str, Any, l
 
 
 def hides_names(estimator: Any) -> bool:
-    """Whether a pipeline begins with a step that records nothing of its input."""
+    """Whether a pipeline's first step, or a user's own wrapper, records nothing of its input."""
     first, *rest = paths_of(estimator)[0]
-    return bool(rest) and not fitted_names(estimator) and not hasattr(first, "n_features_in_")
+    if fitted_names(estimator):
+        return False
+    return bool(names_held_by(first)) or (bool(rest) and not hasattr(first, "n_features_in_"))
+
+
+def names_held_by(step: Any) -> list[Hashable] | None:
+    held = held_by(step)
+    return None if held is None else fitted_names(held)
+
+
+def takes(estimator: Any, data: Any) -> bool:
+    try:
+        outputs(estimator, data.copy(), "predict")
+    except VsexploreError:
+        return False
+    return True
 
 
 def columns_behind(estimator: Any, table: pd.DataFrame) -> tuple[Hashable, ...] | None:
@@ -87,6 +109,8 @@ def columns_behind(estimator: Any, table: pd.DataFrame) -> tuple[Hashable, ...] 
     if is_unnamed(table) or not hides_names(estimator):
         return None
     rows, path = table.iloc[:: -(-len(table) // _PROBED_ROWS)], paths_of(estimator)[0]
+    if (held := names_held_by(path[0])) and all(find_column(rows, n) is not None for n in held):
+        return tuple(held)
     place, names = next(((i, n) for i, s in enumerate(path) if (n := own_names(s))), (0, []))
     found = {column: name for name in names if (column := find_column(rows, name)) is not None}
     orders = (list(found), [*found, *(column for column in rows if column not in found)])

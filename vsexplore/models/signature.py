@@ -11,7 +11,16 @@ from pandas.api.types import is_numeric_dtype
 
 from vsexplore.data.frames import as_numbers, find_column, is_unnamed, require_columns
 from vsexplore.models.categories import Found, vocabularies
-from vsexplore.models.names import columns_behind, fitted_names, hides_names, used_names
+from vsexplore.models.names import (
+    columns_behind,
+    fitted_names,
+    hides_names,
+    names_held_by,
+    own_names,
+    takes,
+    used_names,
+)
+from vsexplore.models.structure import paths_of
 
 
 @dataclass(frozen=True)
@@ -40,9 +49,14 @@ class Signature:
         categories = vocabularies(estimator, plain._arranged(rows))
         # A frame whose columns are only numbered keeps each column's dtype.
         typed = any(known and known.as_category for known in categories.values())
-        return replace(
+        found = replace(
             plain, categories=categories, form="numbered" if typed and form == "array" else form
         )
+        # Where no step knows any names, the first may have been written for arrays.
+        may_need_array = form == "frame" and hides_names(estimator) and _no_names(estimator)
+        if may_need_array and not takes(estimator, found(rows.iloc[:2])):
+            return replace(found, form="array")
+        return found
 
     def __call__(self, rows: pd.DataFrame) -> pd.DataFrame | np.ndarray:
         rows = self._spelled(rows)
@@ -62,6 +76,8 @@ class Signature:
                 rows = rows.set_axis(self.columns, axis=1)
         if self.names is None or self.used is None:
             return rows
+        if list(rows.columns) == self.used == self.names:
+            return rows
         if not (is_unnamed(rows) and rows.shape[1] == len(self.used)):
             rows = rows[require_columns(rows, self.used, "The model")]
         return rows.set_axis(self.used, axis=1).reindex(columns=self.names)
@@ -73,6 +89,10 @@ class Signature:
             if known is not None:
                 rows[name] = known.spell(rows[name])
         return rows
+
+
+def _no_names(estimator: Any) -> bool:
+    return not any(own_names(step) or names_held_by(step) for step in paths_of(estimator)[0])
 
 
 def category_names(model: Any, rows: pd.DataFrame) -> list[Hashable]:

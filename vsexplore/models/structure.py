@@ -15,6 +15,7 @@ from vsexplore.models.classes import ACTIVATIONS
 THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 _COMMITTEES = ("VotingClassifier", "StackingClassifier", "OneVsRestClassifier")
 _BOOSTING = ("lightgbm", "xgboost", "catboost")
+_KNOWN = (*_BOOSTING, "sklearn", "imblearn", "interpret", "optbinning", "vsexplore")
 
 
 def library_of(estimator: Any) -> str:
@@ -60,6 +61,15 @@ def paths_of(estimator: Any) -> list[list[Any]]:
     else:
         return [[*transformers, final]]
     return [[*transformers, *path] for member in members for path in paths_of(member)]
+
+
+def held_by(estimator: Any) -> Any | None:
+    """The one model that a classifier of the user's own keeps in an attribute."""
+    if library_of(estimator) in _KNOWN or not hasattr(estimator, "predict"):
+        return None
+    parts = getattr(estimator, "__dict__", {}).values()
+    held = [part for part in parts if is_booster(part) or hasattr(part, "classes_")]
+    return held[0] if len(held) == 1 else None
 
 
 def transformed(transformers: list[Any], data: Any) -> Any:

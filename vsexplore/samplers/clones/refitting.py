@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from vsexplore._rows import nearest_distances
 from vsexplore._runtime import child_seed
@@ -47,10 +48,8 @@ def sample_clones(problem: Problem, n_models: int, vary: str, seed: int) -> Draw
             break
 
     def accepts(points: np.ndarray) -> np.ndarray:
-        rows = model_class.to_input(points)
-        votes = [
-            outputs(member, rows, "predict").ravel() == model_class.favourable for member in members
-        ]
+        labels = _predictions(members, model_class.to_input(points))
+        votes = [each == model_class.favourable for each in labels]
         return np.array(votes, dtype=bool).reshape(len(members), len(points)).T
 
     fit_rate = len(members) / n_tried
@@ -60,6 +59,14 @@ def sample_clones(problem: Problem, n_models: int, vary: str, seed: int) -> Draw
     )
     trouble = problem_text if fit_rate < _LEAST_FIT_RATE else ""
     return Draws(accepts, Diagnostics(len(members), len(members), None, fit_rate, trouble))
+
+
+def _predictions(members: list[Any], rows: Any) -> list[np.ndarray]:
+    if members and hasattr(members[0], "tree_") and not sparse.issparse(rows):
+        # For a lone tree, checking the input takes far longer than predicting.
+        values = np.ascontiguousarray(rows, dtype=np.float32)
+        return [tree.tree_.value[:, 0].argmax(axis=1)[tree.tree_.apply(values)] for tree in members]
+    return [outputs(member, rows, "predict").ravel() for member in members]
 
 
 def _without_both_decisions(evidence: Evidence, n: int) -> Draws:
