@@ -27,6 +27,13 @@ def test_the_walk_through(command):
     assert f"{len(release)} to publish" in Path("review/report.html").read_text(encoding="utf-8")
     assert (release["income"] % 1000 == 0).all() and Path("review/release.html").exists()
 
+    boosted, binned = names["boosted"], names["binned"]
+    assert boosted.summary["model"]["assumed_class"] == "tree ensembles"
+    assert boosted.verdict == "safe" and boosted.summary["model"]["decisions_checked"]
+    logged = names["logged"].loc[boosted.release.index, "made"] == "approve"
+    assert (logged == (boosted.release["decision"] == "accepted")).all()
+    assert binned.verdict == "unsafe" and "scorecards" in binned.summary["model"]["assumed_class"]
+
     for block in blocks("sh"):
         status, _, err = command(*shlex.split(block.replace("\\\n", " "))[1:])
         assert status == 0, err

@@ -20,6 +20,7 @@ from vsexplore.data.space import FeatureSpace, fit_space
 from vsexplore.errors import VsexploreError
 from vsexplore.models.assumed import ClassChoice, Preference, assumed_class, keeps_origin
 from vsexplore.models.binding import bind_columns, with_model_categories
+from vsexplore.models.classes import ForestClass
 from vsexplore.models.decisions import Decisions, margins_of
 from vsexplore.models.giveaways import giveaway_doubts
 from vsexplore.models.ignored import ignored_columns
@@ -166,7 +167,8 @@ def bind(
         class_reason=reason,
         checked_against=None if production is None else production.name,
         notes=(*notes, *code_notes, *doubts, *lists[0].notes, *lists[1].notes),
-        doubts=tuple(doubts),
+        # Trees go by ranks, so a code that sets the scale does not blur their prior.
+        doubts=() if isinstance(assumed, ForestClass) else tuple(doubts),
     )
 
 

@@ -72,10 +72,11 @@ class LeakEstimator:
 
     @property
     def lie_judges(self) -> list[Sampler]:
-        """The sampler that has the last word; and the other, if that one is shown less."""
+        """The sampler that has the last word; and the other, if it is exact or is shown more."""
         if self.checker is None:
             return [self.sampler]
-        return [self.sampler] * (not can_honour(self.checker, self.augmentation)) + [self.checker]
+        both = Traits.of(self.sampler).exact or not can_honour(self.checker, self.augmentation)
+        return [self.sampler] * both + [self.checker]
 
     def measure(
         self,
