@@ -11,7 +11,8 @@ from vsexplore.core import Model
 from vsexplore.data.frames import find_column, is_unnamed, require_columns
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import blaming_the_model
-from vsexplore.models.names import fitted_names, hides_names
+from vsexplore.models.names import fitted_names
+from vsexplore.models.onnx import OnnxFunction
 from vsexplore.models.scores import Scores
 from vsexplore.models.signature import signature_of
 from vsexplore.models.vocabulary import loose
@@ -106,8 +107,8 @@ def order_notes(model: Any, rows: pd.DataFrame) -> list[str]:
     if not isinstance(model, Wrapped) or model.columns or is_unnamed(rows) or rows.shape[1] < 2:
         return []
     estimator = model.estimator
-    reads_names = model.signature_for(rows).form == "frame" and not hasattr(estimator, "operations")
-    if reads_names or fitted_names(estimator) or hides_names(estimator):
+    is_framed = model.signature_for(rows).form == "frame"
+    if fitted_names(estimator) or (is_framed and not isinstance(estimator, OnnxFunction)):
         return []
     return [
         "The model does not know its columns' names, so their order cannot be checked. It was "

@@ -144,8 +144,9 @@ class Wrapped:
     boundary: Boundary | None = None
 
     def located(self, table: pd.DataFrame) -> "Wrapped":
-        """The same model, with the columns that a pipeline does not record found in the table."""
-        return replace(self, columns=self.columns or columns_behind(self.estimator, table))
+        """The same model, with `columns` set if a pipeline that hides them reads only some."""
+        found = None if self.columns else columns_behind(self.estimator, table)
+        return replace(self, columns=found) if found and len(found) < table.shape[1] else self
 
     def settled(self, rows: pd.DataFrame) -> "Wrapped":
         """The same model, with its input, output and boundary decided once, on the table."""
