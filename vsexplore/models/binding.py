@@ -64,7 +64,7 @@ def feature_columns(
     A column wrongly counted in makes rows look further apart than they are, and hides pairs.
     """
     columns = _columns_read(model, table, space, groups)
-    asked = with_model_categories(space, model, table).categorical
+    asked = (*space.categorical, *category_names(model, table[columns]))
     categories = {find_column(table, name) for name in asked}
     check_no_numbers_as_text(table, [name for name in columns if name not in categories])
     return columns
@@ -132,7 +132,8 @@ def _does_without(model: Any, rows: pd.DataFrame, name: Hashable) -> bool:
     if not isinstance(model, Wrapped):
         return False
     try:
-        return np.array_equal(model.margin(rows.drop(columns=[name])), model.margin(rows))
+        without, whole = (model.settled(x).margin(x) for x in (rows.drop(columns=[name]), rows))
+        return np.array_equal(without, whole)
     except VsexploreError:
         return False
 
