@@ -184,6 +184,14 @@ def test_a_single_tree_must_pass_under_clones_too():
     assert checked.tables["diagnostics"].query("role == 'lies'")["sampler"].nunique() == 2
 
 
+def test_undeclared_codes_cast_no_doubt_on_trees_but_published_scores_do():
+    X, score = knock_out_table(300)
+    X.loc[:20, "b"] = -999
+    model, space = vs.wrap(score, 1), vs.FeatureSpace()
+    assert bind(model, X, space, "mlp").doubts and not bind(model, X, space, "trees").doubts
+    assert bind(model, X, space, "trees", release=X.assign(score=score(X))[30:90]).doubts
+
+
 def test_invented_lies_are_judged_as_rejection_sampling_would():
     """In one column the best lie is the longest, so its certainty can be found by brute force."""
     X = pd.DataFrame({"x": np.arange(41.0)})

@@ -144,16 +144,20 @@ def bind(
             f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
             "too. Such a column is still published, unless you list it under identifiers."
         )
-    code_notes, doubts = undeclared_codes(frame, encoding, space)
+    code_notes, code_doubts = undeclared_codes(frame, encoding, space)
     table = Examples(rows, encoding.points(rows), margins)
     earlier, proposed = (Examples(x.rows, encoding.points(x.rows), x.margins) for x in lists)
     for each, whose in ((table, "The table's rows"), (earlier + proposed, "The published rows")):
         check_consistent(each.points, each.favourable, each.rows.index, whose)
     proposed = _with_known_margins(proposed, table)
-    doubts += giveaway_doubts(lists[1].further, proposed.margins, columns, by_name=True)
+    doubts = giveaway_doubts(lists[1].further, proposed.margins, columns, by_name=True)
     doubts += giveaway_doubts(rows[ignored], margins, columns, by_name=False)
     in_prior = replace(table, points=table.points * encoding.stretch)
     assumed, reason = assumed_class(model, in_prior, encoding.prior, model_class)
+    if isinstance(assumed, ForestClass):  # trees go by ranks, so the scale blurs no prior
+        code_notes += code_doubts
+    else:
+        doubts = code_doubts + doubts
     return Population(
         model=model,
         decisions=decisions,
@@ -167,8 +171,7 @@ def bind(
         class_reason=reason,
         checked_against=None if production is None else production.name,
         notes=(*notes, *code_notes, *doubts, *lists[0].notes, *lists[1].notes),
-        # Trees go by ranks, so a code that sets the scale does not blur their prior.
-        doubts=() if isinstance(assumed, ForestClass) else tuple(doubts),
+        doubts=tuple(doubts),
     )
 
 
