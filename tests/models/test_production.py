@@ -193,15 +193,23 @@ def test_a_boosters_objective_says_what_it_gives():
         lambda t: (t["income"] * 10).round().astype(int) * 3 - 1,
     ],
 )
+@pytest.mark.filterwarnings("error::vsexplore.VsexploreWarning")
 def test_a_decision_never_depends_on_the_other_rows(function):
+    """Rows that cannot show what the output means get a question."""
     whole = bound(vs.wrap(function, 1))
     for rows in (X["income"].between(0, 0.9), X["income"].between(0.1, 0.3), X["income"] > 0):
         expected = whole.table.favourable[rows]
         np.testing.assert_array_equal(whole.model.margin(X[rows]) >= 0, expected)
         try:
             np.testing.assert_array_equal(vs.wrap(function, 1).margin(X[rows]) >= 0, expected)
-        except vs.VsexploreError as error:
+        except (vs.VsexploreError, vs.VsexploreWarning) as error:
             assert "Say output=" in str(error)
+
+
+def test_a_logit_stays_one_on_rows_that_look_like_probabilities():
+    model = vs.wrap(lambda t: t["income"], 1)
+    assert_accepts(model, X, X["income"] >= 0)
+    assert (model.margin(X[X["income"].between(0, 0.4)]) >= 0).all()
 
 
 def test_a_score_that_strays_a_little_outside_0_and_1_is_in_doubt():

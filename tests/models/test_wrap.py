@@ -160,8 +160,10 @@ def test_functions_of_labels_scores_and_probabilities():
     chance = vs.wrap(lambda t: t["income"] / 100_000, 1)
     assert (bind(chance, NUMBERS, vs.FeatureSpace()).table.favourable == rich).all()
     # A study sees the whole table. Any other rows might be a score's that lie within 0 and 1.
-    with pytest.raises(vs.VsexploreError, match="output='probability'"):
-        chance.margin(TABLE)
+    with pytest.warns(vs.VsexploreWarning, match="output='probability'"):
+        assert ((chance.margin(TABLE) >= 0) == rich).all()
+    with pytest.raises(vs.VsexploreError, match="not always within 0 and 1"):
+        chance.margin(TABLE.assign(income=200_000))
 
 
 @pytest.mark.parametrize(

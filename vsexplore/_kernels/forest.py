@@ -35,24 +35,24 @@ def _quarter_turn(position: np.ndarray, velocity: np.ndarray, gram: np.ndarray, 
     """Follows `position cos t + velocity sin t` up to t = pi / 2. False if bounces run out."""
     cos_left, sin_left = 0.0, 1.0
     for _ in range(most):
-        # A wall is met where cot t = -velocity / position, so the first has the largest such.
-        cotangent, wall = cos_left / max(sin_left, _TINY), -1
+        # A facet is met where cot t = -velocity / position, so the first has the largest such.
+        cotangent, facet = cos_left / max(sin_left, _TINY), -1
         for i in range(len(position)):
             if velocity[i] + cotangent * position[i] < 0.0:
-                cotangent, wall = min(-velocity[i] / max(position[i], _TINY), 1e150), i
-        if wall < 0:
+                cotangent, facet = min(-velocity[i] / max(position[i], _TINY), 1e150), i
+        if facet < 0:
             for i in range(len(position)):
                 position[i] = max(cos_left * position[i] + sin_left * velocity[i], 0.0)
             return True
         sin = 1.0 / np.sqrt(1.0 + cotangent * cotangent)
         cos = cotangent * sin
-        push, normal = 2.0 * (cos * velocity[wall] - sin * position[wall]), gram[wall]
-        push /= normal[wall]
+        push, normal = 2.0 * (cos * velocity[facet] - sin * position[facet]), gram[facet]
+        push /= normal[facet]
         for i in range(len(position)):
             here, speed = position[i], velocity[i]
             position[i] = cos * here + sin * speed
             velocity[i] = cos * speed - sin * here - push * normal[i]
-        position[wall] = 0.0
+        position[facet] = 0.0
         cos_left, sin_left = cos_left * cos + sin_left * sin, sin_left * cos - cos_left * sin
     return False
 

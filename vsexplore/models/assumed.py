@@ -1,6 +1,5 @@
 """The class of models that applicants are taken to assume."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -10,6 +9,7 @@ import numpy as np
 import torch
 
 from vsexplore._checks import check_choice
+from vsexplore._warnings import silenced
 from vsexplore.core import Examples, Model, ModelClass
 from vsexplore.data.encoding import Encoding
 from vsexplore.errors import VsexploreError
@@ -66,22 +66,22 @@ def assumed_class(
     model: Model, table: Examples, encoding: Encoding, choice: ClassChoice | Preference
 ) -> tuple[ModelClass, str]:
     """The class, and why it was taken. The table's points are those of `encoding`."""
-    subject = _Subject(model, table, encoding)
+    finder = _ClassFinder(model, table, encoding)
     if choice is Preference.FOREST:
-        own = subject.own_forest()
+        own = finder.own_forest()
         why = "the model's own kind" if own else "as the forest sampler draws them"
-        return subject.forest(own or "trees"), why
+        return finder.forest(own or "trees"), why
     if choice is None or isinstance(choice, Preference):
-        return subject.own_class(retrained=choice is Preference.RETRAINING)
+        return finder.own_class(retrained=choice is Preference.RETRAINING)
     if not isinstance(choice, str):
         return NetworkClass(tuple(choice)), "as you chose"
     if choice == "clones":
-        return subject.checked_clones(subject.own_forest()), "as you chose"
-    return _NAMED.get(choice) or subject.forest(choice), "as you chose"
+        return finder.checked_clones(finder.own_forest()), "as you chose"
+    return _NAMED.get(choice) or finder.forest(choice), "as you chose"
 
 
 @dataclass(frozen=True)
-class _Subject:
+class _ClassFinder:
     model: Model
     table: Examples
     encoding: Encoding
@@ -157,7 +157,7 @@ class _Subject:
             sides = [np.flatnonzero(side) for side in (favourable, ~favourable)]
             rows = np.concatenate([rng.choice(side, _TRIAL_ROWS) for side in sides])
             labels = (favourable[rows] == label).astype(int)
-            with warnings.catch_warnings(action="ignore"):
+            with silenced():
                 fresh_clone(recipe, rng, False).fit(to_input(self.table.points[rows]), labels)
 
 

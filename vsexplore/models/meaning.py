@@ -1,12 +1,13 @@
 """Whether the output of a module, a booster or a function is a probability, a logit or a label."""
 
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import torch
 
-from vsexplore.errors import VsexploreError
+from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.models.boosters import objective_of
 from vsexplore.models.calling import blaming_the_model
 from vsexplore.models.structure import call_names, is_booster, name_of
@@ -59,7 +60,14 @@ def evident_output(
         raise _doubt(estimator, "it is a small whole number")
 
     is_module = isinstance(estimator, torch.nn.Module)
-    if are_probabilities(values) and (whole or (ruled and not is_module)):
+    if are_probabilities(values):
+        if not (whole or (ruled and not is_module)):
+            warnings.warn(
+                f"The output of the model ({name_of(estimator)}) is within 0 and 1 on these rows, "
+                "so it is read as a probability from now on. Say output='probability' or 'logit'.",
+                VsexploreWarning,
+                stacklevel=5,
+            )
         return "probability"
     if ruled and not is_module:
         raise VsexploreError(

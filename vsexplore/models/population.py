@@ -151,7 +151,7 @@ def bind(
         check_consistent(each.points, each.favourable, each.rows.index, whose)
     proposed = _with_known_margins(proposed, table)
     doubts = giveaway_doubts(lists[1].further, proposed.margins, columns, by_name=True)
-    doubts += giveaway_doubts(rows[ignored], margins, columns, by_name=False)
+    doubts += giveaway_doubts(rows[ignored], margins, (), by_name=False)
     in_prior = replace(table, points=table.points * encoding.stretch)
     assumed, reason = assumed_class(model, in_prior, encoding.prior, model_class)
     if isinstance(assumed, ForestClass):  # trees go by ranks, so the scale blurs no prior

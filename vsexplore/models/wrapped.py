@@ -1,7 +1,7 @@
 """A user's own model, with the decision rule that production applies to it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -142,6 +142,8 @@ class Wrapped:
     """Columns that the estimator asks for but ignores, each with a value to give it."""
     signature: Signature | None = None
     boundary: Boundary | None = None
+    _first_reading: list[str] = field(default_factory=list, compare=False, repr=False)
+    """What `margin` first took a score to be. It holds for all later rows."""
 
     def located(self, table: pd.DataFrame) -> "Wrapped":
         """The same model, with `columns` set if a pipeline that hides them reads only some."""
@@ -295,12 +297,20 @@ class Wrapped:
             return values.astype(np.float64)
         return values
 
+    def _evident(self, values: np.ndarray, *, whole: bool) -> str:
+        if self._first_reading and not whole:
+            return self._first_reading[0]
+        output = evident_output(
+            self.estimator, values, self.favourable, ruled=self._is_ruled, whole=whole
+        )
+        if not whole and output != "label":
+            self._first_reading.append(output)
+        return output
+
     def _settled_on(self, data: Any, values: np.ndarray, *, whole: bool) -> "Wrapped":
         output = self.output
         if output == "auto":
-            output = stated_output(self.estimator, data) or evident_output(
-                self.estimator, values, self.favourable, ruled=self._is_ruled, whole=whole
-            )
+            output = stated_output(self.estimator, data) or self._evident(values, whole=whole)
         if values.ndim == 2 if output == "label" else values.dtype.kind not in "biuf":
             raise VsexploreError(
                 f"The model's output is taken as a {output}, but it gives {listing(values[:2])}. "

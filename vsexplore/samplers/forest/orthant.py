@@ -1,6 +1,6 @@
 """A Gaussian on the positive orthant, by exact Hamiltonian Monte Carlo.
 
-The method is that of Pakman & Paninski (arXiv:1208.4118). A bounce costs O(walls).
+The method is that of Pakman & Paninski (arXiv:1208.4118). A bounce costs O(facets).
 """
 
 from dataclasses import dataclass
@@ -14,15 +14,15 @@ from vsexplore.errors import EmptyVersionSpaceError
 LEAST_VARIANCE = 1e-11
 _LEAST_ROOM = 1e-6
 _BURN_IN = 20
-_BOUNCES_PER_WALL = 200
+_BOUNCES_PER_FACET = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Orthant:
     """`factor @ z >= 0` for a standard normal `z`. The covariance may be singular."""
 
-    factor: np.ndarray  # (walls, rank)
-    pivots: np.ndarray  # (rank,) the walls on which `factor` is lower triangular
+    factor: np.ndarray  # (facets, rank)
+    pivots: np.ndarray  # (rank,) the facets on which `factor` is lower triangular
 
     @classmethod
     def of(cls, covariance: np.ndarray) -> "Orthant":
@@ -36,28 +36,28 @@ class Orthant:
         return solve_triangular(self.factor[self.pivots], values.T, lower=True).T
 
     def interior(self) -> np.ndarray:
-        """A point of typical length that is furthest from every wall.
+        """A point of typical length that is furthest from every facet.
 
         Least-distance programming (Lawson & Hanson 1974, chapter 23). Where there is none, the
-        error's rows are walls that leave no room between them.
+        error's rows are facets that leave no room between them.
         """
-        walls, rank = self.factor.shape
-        system, target = np.vstack([self.factor.T, np.ones(walls)]), np.eye(1, rank + 1, rank)[0]
-        weights, residual = nnls(system, target, maxiter=30 * walls)
+        facets, rank = self.factor.shape
+        system, target = np.vstack([self.factor.T, np.ones(facets)]), np.eye(1, rank + 1, rank)[0]
+        weights, residual = nnls(system, target, maxiter=30 * facets)
         point = self.factor @ (self.factor.T @ weights)
         if residual < _LEAST_ROOM or point.min() <= 0:
             raise EmptyVersionSpaceError("No room.", np.flatnonzero(weights > 1e-6).tolist())
         return point * np.sqrt(rank) / np.linalg.norm(self.factor.T @ weights)
 
     def sample(self, chains: int, length: int, rng: np.random.Generator) -> np.ndarray | None:
-        """(chains, length, walls). None if the orthant is too thin to cross."""
+        """(chains, length, facets). None if the orthant is too thin to cross."""
         from vsexplore._kernels.forest import orthant_chain
 
-        walls, rank = self.factor.shape
+        facets, rank = self.factor.shape
         start, gram, done = self.interior(), self.factor @ self.factor.T, np.zeros(1, np.int64)
         states = rng.standard_normal((chains, _BURN_IN + length, rank)) @ self.factor.T
         for chain in states:
-            orthant_chain(start.copy(), gram, _BOUNCES_PER_WALL * (walls + 500), chain, done)
+            orthant_chain(start.copy(), gram, _BOUNCES_PER_FACET * (facets + 500), chain, done)
             if done[0] < len(chain):
                 return None
         return states[:, _BURN_IN:]
