@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import brentq
+from sklearn.tree import DecisionTreeClassifier
 
 import vsexplore as vs
 from vsexplore._cache import NO_CACHE
@@ -177,3 +178,37 @@ def test_table_pairs_keep_to_directions_and_limits():
     expected = (end[:, 2] <= start[:, 2]) & (end[:, 0] <= 0.1)
     space = vs.FeatureSpace("none", directions={"c": "down"}, limits={"a": (None, 0.1)})
     assert len(table_pairs(bind(MODEL, table, space), [RADIUS], NO_CACHE)) == expected.sum() > 20
+
+
+def test_a_large_radius_lets_a_missing_value_be_filled_in_and_shifted():
+    table = pd.DataFrame({"a": np.where(X["b"] > 1, np.nan, 10 * X["a"])})
+    model = vs.wrap(lambda t: np.where(t["a"] > table["a"].median() + 6, "yes", "no"), "yes")
+    missing = table["a"].isna()
+    # Filling it in costs 1, which leaves 0.66 or 0.56 steps.
+    assert could_flip(model, table, 1.2, steps={"a": 10})[missing].all()
+    assert not could_flip(model, table, 1.15, steps={"a": 10})[missing].any()
+
+
+@pytest.mark.parametrize("seed", [0, 1, 27])
+def test_a_tree_is_in_reach_wherever_an_accepted_leaf_is(seed):
+    rng = np.random.default_rng(seed)
+    table = rng.normal(size=(200, 3))
+    outcome = table[:, 0] + table[:, 1] + 0.7 * rng.normal(size=200) > 0
+    tree = DecisionTreeClassifier(max_depth=4, random_state=0).fit(table, outcome)
+    nodes, gaps, widths = tree.tree_, [], []
+
+    def visit(node, low, high):
+        if nodes.children_left[node] >= 0:
+            split = np.arange(3) == nodes.feature[node]
+            visit(nodes.children_left[node], low, np.where(split, nodes.threshold[node], high))
+            visit(nodes.children_right[node], np.where(split, nodes.threshold[node], low), high)
+        elif nodes.value[node].argmax() == 1:
+            gaps.append(np.linalg.norm(table - table.clip(low, high), axis=1))
+            widths.append((high - low).min())
+
+    visit(0, table.min(axis=0), table.max(axis=0))
+    near = (np.array(gaps) < 0.3) & ~tree.predict(table)
+    found = could_flip(vs.wrap(tree, True), table, 0.3)
+    assert not (found & ~near.any(axis=0)).any()
+    # A search can step over a sliver of a leaf.
+    assert found[near[np.array(widths) > 0.1].any(axis=0)].all() and found.sum() > 20

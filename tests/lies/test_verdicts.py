@@ -257,3 +257,23 @@ def test_bad_rules_name_their_cause(rules, message):
     model = vs.wrap(lambda t: linear.margin(t) + t["kind"], 1)
     with pytest.raises(vs.VsexploreError, match=message):
         vs.audit(model, X.assign(kind=X["a"] > 1), [], space=vs.FeatureSpace(**rules))
+
+
+def test_the_cache_does_not_answer_for_other_rules(tmp_path):
+    _, X = linear_case(400)
+    table = X.assign(s=vs.LinearModel([0.05, 1, 0.3], 0).margin(X))
+    scores = vs.Scores("s", cutoff=0, favourable="at_or_above")
+
+    def verdict(*mutable):
+        options = {"space": vs.FeatureSpace(mutable=mutable), "model_class": "linear", **SMALL}
+        return vs.audit(scores, table, X[:60], 0.3, 0.5, cache=tmp_path, **options).verdict
+
+    assert (verdict("a"), verdict("a", "b")) == ("safe", "unsafe")
+
+
+def test_applicants_out_of_reach_do_not_dilute_an_average_over_exported_scores():
+    scores, table = vs.Scores("s", cutoff=0, favourable="above"), WIDE.assign(s=STEEP.margin(WIDE))
+    options = {"radius": 0.3, "metric": "mean", "model_class": "linear", **SMALL}
+    assert vs.audit(STEEP, WIDE, WIDE[:150], **options).verdict == "unsafe"
+    result = vs.audit(scores, table, WIDE[:150], **options)
+    assert result.verdict == "unsafe" and result.tables["lies"]["value"].iloc[-1] < 0.3

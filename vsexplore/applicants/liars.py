@@ -42,8 +42,12 @@ class Liars:
 
     @cached_property
     def digest(self) -> str:
-        own = (self.start, self.flips, self.copiers, self.copies, self.population.table.margins)
-        return str(joblib.hash((own, self.rules.encoding.features, self.rules.radius, self.invent)))
+        """A model may not be hashable, so its margins stand for it."""
+        population, encoding = self.population, self.rules.encoding
+        model = (population.table.margins, population.margins_at(self.flips))
+        rules = (encoding.features, encoding.immutable, encoding.restricted, self.rules.radius)
+        own = (self.start, self.flips, self.copiers, self.copies, self.invent)
+        return str(joblib.hash((model, rules, own)))
 
     def best_lies(self, rho: Score, n_climbed: int, seed: int) -> np.ndarray:
         """The accepted lie that gains each liar most. `rho` takes points.
@@ -81,12 +85,15 @@ class Liars:
         )
 
     def within(self, radius: float, seed: int) -> "Liars":
-        """Those still in reach at a smaller radius. For advice, a sample of many will do."""
-        rules = Rules(self.rules.encoding, radius)
-        near = rules.allow(self.start[self.copiers], self.copies)
-        narrower = replace(self, rules=rules, copiers=self.copiers[near], copies=self.copies[near])
+        """Those still in reach at this radius. For advice, a sample of many will do."""
         order = np.random.default_rng(child_seed(seed, "advice")).permutation(len(self))
-        return narrower._only(order < _MOST_SCANNED)._in_reach(seed)
+        some, rules = self._only(order < _MOST_SCANNED), Rules(self.rules.encoding, radius)
+        if radius == self.rules.radius:
+            return some
+        near = rules.allow(some.start[some.copiers], some.copies)
+        return replace(
+            some, rules=rules, copiers=some.copiers[near], copies=some.copies[near]
+        )._in_reach(seed)
 
     def _in_reach(self, seed: int) -> "Liars":
         flips, found = self.start.copy(), np.zeros(len(self), dtype=bool)

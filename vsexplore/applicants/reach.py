@@ -10,7 +10,10 @@ from vsexplore.models.population import Population
 
 _CLIMBS = 2
 _NEAR_MISSES = 300
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 10_000
+_SCATTERED = 2000
+_RANDOM_LIES = 100_000
+_RANDOM_LIES_EACH = 200
 
 
 def flipping_lies(
@@ -20,6 +23,7 @@ def flipping_lies(
     search, everyone = LieSearch(rules, start, population.margins_at), np.arange(len(start))
 
     def shortfall() -> np.ndarray:
+        """At exactly 0, as in a tree's tied leaf, a lie may still be refused."""
         return -(search.before + search.gains)
 
     slopes = search.try_one_column(everyone)
@@ -28,11 +32,9 @@ def flipping_lies(
         for _ in range(_CLIMBS):
             search.climb(np.flatnonzero(shortfall() < search.gains), 1 / 8)
         # A tree may accept a small change and refuse a larger one.
-        search.try_one_column(np.flatnonzero(shortfall() > 0), 1 / 2)
-        _follow_the_table(
-            population, rules, search, start, (shortfall() > 0) & ~slopes.any(axis=1), rng
-        )
-        left = np.flatnonzero(shortfall() > 0)
+        search.try_one_column(np.flatnonzero(shortfall() >= 0), 1 / 2)
+        _follow_the_table(population, rules, search, start, shortfall() >= 0, rng)
+        left = np.flatnonzero(shortfall() >= 0)
         search.mutate(left[np.argsort(shortfall()[left], kind="stable")[:_NEAR_MISSES]], rng)
     found = np.isfinite(search.gains)
     found[found] = population.accepts(search.lies[found])
@@ -44,11 +46,12 @@ def _follow_the_table(
     rules: Rules,
     search: LieSearch,
     start: np.ndarray,
-    flat: np.ndarray,
+    short: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Where the margin is flat, as a label's is, head for all accepted rows, and the nearest."""
-    who, encoding = np.flatnonzero(flat), population.encoding
+    """A label has no slope, and a tree's misleads. So head for all the accepted rows, for the
+    nearest, and at random."""
+    who, encoding = np.flatnonzero(short), population.encoding
     table = population.table[rng.permutation(len(population.table))[:_SAMPLE_ROWS]]
     if len(who) == 0 or table.favourable.all() or not table.favourable.any():
         return
@@ -60,7 +63,10 @@ def _follow_the_table(
             (table.points - table.points.mean(axis=0)) / spread, table.favourable
         )
     axes = [encoding.blocks[encoding.columns[place]].start for place in rules.places]
-    search.aim(who, (fitted.coef_[0] / spread)[axes])
+    search.aim(who, lean := (fitted.coef_[0] / spread)[axes])
     accepted = table[table.favourable]
     nearest = accepted[nearest_rows(encoding.encode(start[who]), accepted.points)]
     search.aim(who, rules.offsets(start[who], encoding.values(nearest.rows)))
+    gaps = np.linalg.norm(encoding.encode(start[who]) - nearest.points, axis=1)
+    near = who[np.argsort(gaps, kind="stable")[:_SCATTERED]]
+    search.scatter(near, min(_RANDOM_LIES_EACH, _RANDOM_LIES // len(near)), lean, rng)

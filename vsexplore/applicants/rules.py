@@ -33,6 +33,8 @@ class Rules:
         self._limits = np.where(
             self._whole, [np.ceil(self._limits[0]), np.floor(self._limits[1])], self._limits
         )
+        fills = np.array([feature.fill for feature in self._amounts])
+        self._fills = np.where(self._whole, fills.round(), fills)
         self.switches: dict[int, list[float]] = {}
         """By feature, the values to switch to."""
         for place, feature in mutable.items():
@@ -40,10 +42,7 @@ class Rules:
                 if 1 / feature.step < radius:
                     self.switches[place] = list(range(feature.width))
             elif feature.codes and radius > 1:
-                self.switches[place] = [
-                    *feature.codes,
-                    round(feature.fill) if feature.whole else feature.fill,
-                ]
+                self.switches[place] = [*feature.codes, self._fills[list(amounts).index(place)]]
 
     def distance(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         changed, squares = _differs(start, end), np.zeros(len(start))
@@ -61,14 +60,14 @@ class Rules:
 
     def offsets(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """How far each amount is shifted, in steps."""
-        shifts = (end[:, self.places] - start[:, self.places]) / self._steps
-        return np.where(self._coded(start) | self._coded(end), 0.0, shifts)
+        shifts = (end[:, self.places] - self._origins(start)) / self._steps
+        return np.where(self._coded(end), 0.0, shifts)
 
     def unshifted(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """A lie's switches alone."""
         switched = end.copy()
         shifted = self.offsets(start, end) != 0
-        switched[:, self.places] = np.where(shifted, start[:, self.places], end[:, self.places])
+        switched[:, self.places] = np.where(shifted, self._origins(start), end[:, self.places])
         return switched
 
     def furthest(
@@ -84,7 +83,7 @@ class Rules:
         spare = (_JUST_INSIDE * self.radius) ** 2 - self.distance(start, switched) ** 2
         radii = np.minimum(np.sqrt(spare.clip(min=0)), reach)
         signs, own = np.sign(slopes), switched[:, self.places]
-        room = self._room(switched, signs) * (signs * self.directions >= 0) * ~self._coded(start)
+        room = self._room(switched, signs) * ((signs * self.directions >= 0) | self._coded(start))
         units = np.where(
             self._whole & (1 / self._steps > _FINE * self.radius), 1 / self._steps, 0.0
         )
@@ -112,6 +111,10 @@ class Rules:
         """By step, from the `rise` of a score between nudged amounts."""
         run = np.nan_to_num(high - low) / self._steps
         return np.divide(rise, run, out=np.zeros_like(rise), where=run > 0)
+
+    def _origins(self, start: np.ndarray) -> np.ndarray:
+        """Where shifts start. Whoever leaves a code starts at the amount where it sits."""
+        return np.where(self._coded(start), self._fills, start[:, self.places])
 
     def _coded(self, values: np.ndarray) -> np.ndarray:
         coded = np.zeros((len(values), len(self.places)), dtype=bool)

@@ -72,7 +72,10 @@ class LieSearch:
             slopes[block] = rules.slopes(ends[0], ends[1], rises[1] - rises[0])
         for place, values in rules.switches.items():
             for value in values:
-                self.offer(who, _with(self._start[who], place, value))
+                self.offer(who, switched := _with(self._start[who], place, value))
+            for sign in (-1.0, 1.0) if place in rules.places else ():  # the last was to an amount
+                along = np.tile(sign * (rules.places == place), (len(who), 1))
+                self.offer(who, rules.furthest(self._start[who], switched, along))
         return slopes
 
     def slopes_at(self, profiles: np.ndarray, share: float) -> np.ndarray:
@@ -94,6 +97,18 @@ class LieSearch:
     def climb(self, who: np.ndarray, share: float) -> None:
         """Aim along the slope at the best lie: a Frank-Wolfe step."""
         self.aim(who, self.slopes_at(self.lies[who], share))
+
+    def scatter(
+        self, who: np.ndarray, count: int, lean: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """`count` random lies each, in few columns or many, that mostly follow `lean`."""
+        who = who.repeat(count)
+        for block in self._blocks(len(who), 1):
+            start = self._start[who[block]]
+            slopes = rng.standard_normal((len(start), len(lean))) + np.sign(lean)
+            n_used = np.exp(rng.uniform(np.log(2), np.log(max(2, 2 * len(lean))), (len(start), 1)))
+            slopes *= rng.random(slopes.shape) * len(lean) < n_used
+            self.offer(who[block], self._rules.furthest(start, start, slopes))
 
     def mutate(self, who: np.ndarray, rng: np.random.Generator) -> None:
         """Random changes of ever smaller size, for where slopes mislead: on steps, along a curved

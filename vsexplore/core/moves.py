@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 
 _PAIRS_PER_PASS = 1 << 20
+_PAIRS_FOR_ADVICE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +93,14 @@ class Moves:
         return self.values is not None
 
     def within(self, radius: float) -> "Moves":
-        """The table pairs of a smaller radius."""
+        """The table pairs within this radius. For advice, a spread of many will do."""
 
         def distance(pair: int) -> float:
             return float(np.linalg.norm(np.subtract(*self.ends(np.array([pair]))[0])))
 
         count = bisect_left(range(len(self)), radius, key=distance)
-        nearer = Pairs(self.refused[:count].copy(), self.accepted[:count].copy(), np.zeros(count))
+        some = replace(self, counts=(count,)).spread(_PAIRS_FOR_ADVICE)
+        nearer = Pairs(self.refused[some], self.accepted[some], np.zeros(len(some)))
         moves = Moves.of(nearer, self.points, self.favourable, [radius])
         return replace(moves, rows=self.rows[moves.rows])
 

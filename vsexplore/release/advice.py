@@ -22,7 +22,7 @@ def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | No
     full = estimator.moves.radius
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
     with stage("Finding what would pass"):
-        found = _first_passing(finding.beyond_levels, partial(_if_passing, estimator))
+        found = _first_passing(finding.beyond_levels, partial(_if_passing, estimator, radius=full))
         found = found or _first_passing(radii, partial(_if_passing, estimator, finding.release))
     return max(found, key=lambda estimate: estimate.upper, default=None)
 
@@ -35,9 +35,7 @@ def _first_passing(
     return [] if first is None else judged(first) or []
 
 
-def _if_passing(
-    estimator: LeakEstimator, release: Release, radius: float | None = None
-) -> list[Estimate] | None:
+def _if_passing(estimator: LeakEstimator, release: Release, radius: float) -> list[Estimate] | None:
     """Empty where there is nothing to measure."""
     estimates = []
     for _, each in verdict_estimates(estimator, release, "advice {}", risk_of_attempt(1), radius):

@@ -70,6 +70,11 @@ class LeakEstimator:
         lies = self.measure_lies(Sample(release, judge, "trial", effort))
         return pairs if len(pairs.moves) and lies.within and not pairs.upper < lies.upper else lies
 
+    def criterion_for(self, *, invented: bool) -> Criterion:
+        """Exported scores cannot say who is in reach, and the others would dilute an average."""
+        unknown = invented and self.liars.invent and not self.population.can_be_asked
+        return replace(self.criterion, metric="max") if unknown else self.criterion
+
     @property
     def lie_judges(self) -> list[Sampler]:
         """The sampler that has the last word; and the other, if it is exact or is shown more."""
@@ -103,7 +108,7 @@ class LeakEstimator:
         return Estimate(
             sample=sample,
             moves=moves,
-            criterion=self.criterion,
+            criterion=self.criterion_for(invented=moves.invented),
             diagnostics=Diagnostics(**{k: x.item() for k, x in arrays.items() if k not in blank}),
             **{name: arrays.get(name, default) for name, default in blank.items()},
         )
@@ -114,7 +119,9 @@ class LeakEstimator:
         """Of the best lies, which are chosen on draws of their own."""
         liars = self.liars if liars is None else liars
         own = self.search_sample(sample)
-        n_climbed = max(_CLIMBED, 2 * top_count(self.criterion.metric, len(liars)))
+        n_climbed = max(
+            _CLIMBED, 2 * top_count(self.criterion_for(invented=True).metric, len(liars))
+        )
 
         def search() -> Arrays:
             if (

@@ -175,8 +175,8 @@ class _Search:
         if n < 2 or not ess > 0:
             return [], True
         limit, fits = self._limit(ess), self._fits(draws, withheld)
-        splits = [self._splits(draws, moves) for moves in self._watched(draws) if len(moves)]
-        tops = [top_count(self.estimator.criterion.metric, each.shape[1]) for each in splits]
+        watched = [self._splits(draws, moves) for moves in self._watched(draws) if len(moves)]
+        splits, tops = zip(*watched, strict=True)
 
         alive, waiting = np.ones(n, dtype=bool), np.ones(len(withheld), dtype=bool)
         added: list[int] = []
@@ -217,16 +217,18 @@ class _Search:
             seed = child_seed(self.estimator.runtime.seed, "watched lies")
             yield liars.moves(liars.best_lies(partial(acceptance, draws), _CLIMBED, seed))
 
-    def _splits(self, draws: Draws, moves: Moves) -> np.ndarray:
-        """(draws, moves): a draw's vote on a move's accepted end, less that on its refused."""
-        metric = self.estimator.criterion.metric
+    def _splits(self, draws: Draws, moves: Moves) -> tuple[np.ndarray, int]:
+        """(draws, moves): a draw's vote on a move's accepted end, less that on its refused; and
+        how many of those moves the metric averages."""
+        metric = self.estimator.criterion_for(invented=moves.invented).metric
         pairs = moves.spread(most := _WATCHED_PAIRS[metric])
         if metric == "max" and len(moves) > most:
             votes = Votes.cast(draws, moves.points)
             pairs = boundary_certainty(moves, votes, votes.n_draws, n_worst=most).worst
         rows, ends = np.unique([moves.refused[pairs], moves.accepted[pairs]], return_inverse=True)
         refused, accepted = draws.accepts(moves.points[rows]).view(np.int8)[ends.reshape(2, -1)]
-        return np.ascontiguousarray((accepted - refused).T, dtype=np.float32)
+        splits = np.ascontiguousarray((accepted - refused).T, dtype=np.float32)
+        return splits, top_count(metric, len(pairs))
 
     def _fits(self, draws: Draws, withheld: np.ndarray) -> np.ndarray:
         """(withheld, draws): 1 where a draw fits a row and all that the row implies."""

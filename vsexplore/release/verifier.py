@@ -139,7 +139,10 @@ def verdict_estimates(
     risk: float,
     radius: float | None = None,
 ) -> Iterator[tuple[str, Estimate]]:
-    """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`."""
+    """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`.
+
+    With a `radius`, it is the same for advice.
+    """
     pairs = estimator.moves if radius is None else estimator.moves.within(radius)
     liars = cache(
         lambda: (

@@ -157,6 +157,7 @@ class ResultBuilder:
             "reason": wording.reason(finding, estimator, self.task.noun, self.advice),
             "kappa": estimator.criterion.kappa,
             "metric": estimator.criterion.metric,
+            "lie_metric": estimator.criterion_for(invented=True).metric,
             "radius": moves.radius,
             "lies": "any" if liars.invent else "table",
             "n_explanations": len(examples),

@@ -23,7 +23,7 @@ def points(certainty: float) -> str:
 
 def decision(summary: Summary) -> tuple[str, str]:
     """The answer, and a sentence or two on it."""
-    limit, whose = points(summary["kappa"]), _WHOSE[summary["metric"]]
+    limit, whose = points(summary["kappa"]), _WHOSE[summary.get("lie_metric", summary["metric"])]
     if summary["verdict"] == "safe":
         upper = max(
             row["upper"] for row in [*summary["certainty"], *summary.get("lie_certainty", [])]

@@ -107,9 +107,10 @@ def _figures(estimates: Sequence[Estimate], bound: str) -> str:
         sampler = Traits.of(estimate.sample.sampler).name
         return f"{estimate.value:.3f} ({limit}) by the {sampler} sampler"
 
-    parts, metric = [], _METRICS[estimates[0].criterion.metric]
+    parts = []
     for invented, kind in ((True, "lie"), (False, "boundary pair")):
         if own := [each for each in estimates if each.moves.invented == invented]:
+            metric = _METRICS[own[0].criterion.metric]
             parts.append(f"{metric.format(kind)} is {' and '.join(map(figure, own))}")
     return f"at radius {estimates[0].moves.radius:g}, {', and '.join(parts)}"
 
@@ -187,7 +188,8 @@ def _about_lies(estimator: LeakEstimator) -> list[str]:
     accepted = (
         "Only lies that the model accepts count."
         if estimator.population.can_be_asked
-        else "Exported scores cannot say which lies work, so all count as accepted."
+        else "Exported scores cannot say which lies work, so all count as accepted, and the "
+        "worst is held to kappa whatever the metric."
     )
     judges = " and ".join(Traits.of(judge).name for judge in estimator.lie_judges)
     return [

@@ -88,8 +88,8 @@ def decision_figure(
     figure, axes = panels(size=(8.6, 3.8))
     axis = axes[0, 0]
 
-    def decisive(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[(rows["metric"] == summary["metric"]) & (rows["radius"] == summary["radius"])]
+    def decisive(rows: pd.DataFrame, metric: str = summary["metric"]) -> pd.DataFrame:
+        return rows[(rows["metric"] == metric) & (rows["radius"] == summary["radius"])]
 
     diagnostics = tables["diagnostics"]
 
@@ -97,7 +97,12 @@ def decision_figure(
         return f"({diagnostics['sampler'][diagnostics['role'].isin(roles)].iloc[-1]} sampler)"
 
     if "lies" in tables:
-        _band(axis, decisive(tables["lies"]), ORANGE, f"invented lies\n{by('lies', 'lies pilot')}")
+        _band(
+            axis,
+            decisive(tables["lies"], summary["lie_metric"]),
+            ORANGE,
+            f"invented lies\n{by('lies', 'lies pilot')}",
+        )
     if summary["data"]["n_pairs"]:
         _band(
             axis, decisive(curve), BLUE, f"table pairs\n({diagnostics['sampler'].iloc[0]} sampler)"
