@@ -3,65 +3,25 @@
 The names in `__all__` are the public interface. The subpackages are private.
 """
 
-from vsexplore import _interrupts, theory  # noqa: F401 - `_interrupts` must come first
-from vsexplore.api.coverage import compare_coverage, coverage
-from vsexplore.api.study import audit, explore
-from vsexplore.certainty.pairs import boundary_pairs
-from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
-from vsexplore.data.datasets import credit_default, give_me_some_credit
-from vsexplore.data.space import FeatureSpace
-from vsexplore.data.tables import read_table
-from vsexplore.errors import VsexploreError, VsexploreWarning
-from vsexplore.explain.anchors import Anchors
-from vsexplore.explain.augmentation import FullRegion, GaussianBall
-from vsexplore.explain.kmedoids import KMedoids
-from vsexplore.explain.mmd_critic import MMDCritic
-from vsexplore.explain.profiles import Profiles
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.scores import Scores
-from vsexplore.models.wrapped import wrap
-from vsexplore.release.strategy import Strategy
-from vsexplore.results.result import Result, load
-from vsexplore.samplers.forest.sampler import Forest
-from vsexplore.samplers.linear.cone import sample_cone
-from vsexplore.samplers.linear.polytope import Polytope
-from vsexplore.samplers.networks.posterior import Posterior
-from vsexplore.samplers.retrain import Retrain
+import importlib
+import typing
 
-__all__ = [
-    "Anchors",
-    "Diagnostics",
-    "Draws",
-    "Evidence",
-    "Explainer",
-    "FeatureSpace",
-    "Forest",
-    "FullRegion",
-    "GaussianBall",
-    "KMedoids",
-    "LinearModel",
-    "MMDCritic",
-    "Polytope",
-    "Posterior",
-    "Problem",
-    "Profiles",
-    "Result",
-    "Retrain",
-    "Sampler",
-    "Scores",
-    "Strategy",
-    "VsexploreError",
-    "VsexploreWarning",
-    "audit",
-    "boundary_pairs",
-    "compare_coverage",
-    "coverage",
-    "credit_default",
-    "explore",
-    "give_me_some_credit",
-    "load",
-    "read_table",
-    "sample_cone",
-    "theory",
-    "wrap",
-]
+from vsexplore import _interrupts
+
+
+def _import_interface() -> None:
+    """All names at once, so that the function `coverage` hides the subpackage of that name."""
+    globals().pop("__getattr__", None)
+    interface = importlib.import_module("vsexplore._interface")
+    globals().update({name: getattr(interface, name) for name in ("__all__", *interface.__all__)})
+
+
+if typing.TYPE_CHECKING:
+    from vsexplore._interface import *  # noqa: F403
+elif _interrupts.is_the_command():
+    # It reads its arguments first, so that help and typing errors need not wait for torch.
+    def __getattr__(name: str) -> typing.Any:
+        _import_interface()
+        return getattr(importlib.import_module(__name__), name)
+else:
+    _import_interface()

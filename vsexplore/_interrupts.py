@@ -22,10 +22,10 @@ def raise_on_interrupt() -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _is_the_command() -> bool:
+def is_the_command() -> bool:
     program = sys.orig_argv[-len(sys.argv) :][:1]  # the script, or the module after -m
     return any(Path(name).name in ("vsexplore", "vsexplore.exe") for name in program)
 
 
-if _is_the_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+if is_the_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
     signal.signal(signal.SIGINT, _stop)

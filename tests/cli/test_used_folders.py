@@ -89,7 +89,7 @@ def test_the_readers_options_reach_the_lists(command, monkeypatch, tmp_path):
 @pytest.mark.parametrize("start", [["-m", "vsexplore"], ["bin/vsexplore"]], ids=" ".join)
 def test_ctrl_c_during_the_imports_prints_one_line(tmp_path, monkeypatch, start):
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin" / "vsexplore").write_text("from vsexplore.cli.main import main")
+    (tmp_path / "bin" / "vsexplore").write_text("from vsexplore.cli.main import main; main()")
     for folder in (tmp_path, tmp_path / "bin"):
         (folder / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
     run = subprocess.run(
@@ -100,3 +100,18 @@ def test_ctrl_c_during_the_imports_prints_one_line(tmp_path, monkeypatch, start)
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert (run.returncode, run.stderr) == (130, "vsexplore: Stopped.\n")
+
+
+@pytest.mark.parametrize(("argument", "status"), [("--help", 0), ("kapa=0.1", 2)])
+def test_help_and_a_mistyped_key_need_no_slow_import(tmp_path, argument, status):
+    (tmp_path / "numpy.py").write_text("raise SystemExit(9)")
+    run = subprocess.run(
+        [sys.executable, "-m", "vsexplore", argument], cwd=tmp_path, capture_output=True
+    )
+    assert run.returncode == status
+
+
+def test_a_hydra_callback_can_use_the_package_before_the_job_starts(tmp_path):
+    (tmp_path / "own.py").write_text("from vsexplore import coverage; exit(7 * callable(coverage))")
+    arguments = [sys.executable, "-m", "vsexplore", "+hydra.callbacks.own._target_=own.Callback"]
+    assert subprocess.run(arguments, cwd=tmp_path).returncode == 7

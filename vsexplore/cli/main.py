@@ -1,44 +1,18 @@
-"""The `vsexplore` command."""
+"""The `vsexplore` command. Until a job starts, it imports none of the slow libraries."""
 
-import logging
 import os
 import sys
-import warnings
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 import hydra
-import torch
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
-from threadpoolctl import threadpool_limits
+from hydra.core.config_store import ConfigStore
+from omegaconf import DictConfig
 
-from vsexplore._interrupts import raise_on_interrupt
 from vsexplore.cli.arguments import tidied
-from vsexplore.cli.build import build
-from vsexplore.cli.failures import (
-    BAD_INPUT,
-    CRASHED,
-    INTERRUPTED,
-    NOT_SAFE,
-    USER_ERRORS,
-    message_of,
-    refuse,
-)
+from vsexplore.cli.failures import CRASHED, INTERRUPTED, USER_ERRORS, refuse
 from vsexplore.cli.schema import CONFIG_DIRECTORY
-from vsexplore.cli.sweeps import (
-    forget_failure,
-    join_sweep,
-    record_failure,
-    report_sweep,
-    threads_for,
-)
-from vsexplore.errors import VsexploreError, VsexploreWarning
-from vsexplore.results.folder import RunFolder
-
-_log = logging.getLogger("vsexplore")
+from vsexplore.cli.startup import import_libraries
+from vsexplore.cli.sweeps import report_sweep
+from vsexplore.errors import VsexploreError
 
 
 def main() -> None:
@@ -46,11 +20,15 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"
     status = 0
     try:
-        raise_on_interrupt()
         sys.argv[1:] = tidied(sys.argv[1:])
-        hydra.main(str(CONFIG_DIRECTORY), "config", version_base="1.3")(run_job)()
+        if not {"--help", "-h"}.isdisjoint(sys.argv):
+            _spare_copies()
+        hydra.main(str(CONFIG_DIRECTORY), "config", version_base="1.3")(_start_job)()
     except USER_ERRORS as error:
         status = refuse(error)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = CRASHED
     except OSError as error:
         remedy = "Check that path, or choose another folder with hydra.run.dir=FOLDER."
         status = refuse(VsexploreError(f"{error}. {remedy}"))
@@ -64,65 +42,13 @@ def main() -> None:
     sys.exit(status)
 
 
-def run_job(config: DictConfig) -> None:
-    settings = HydraConfig.get()
-    directory = Path(settings.runtime.output_dir)
-    if directory.is_relative_to(Path.cwd()):
-        directory = directory.relative_to(Path.cwd())
-    if settings.mode != RunMode.MULTIRUN:
-        try:
-            failing_verdict = _run(config, directory, config.threads)
-            forget_failure(directory)
-        except USER_ERRORS as error:  # before Hydra adds a line of its own
-            raise SystemExit(refuse(error)) from error
-        if failing_verdict:
-            raise SystemExit(NOT_SAFE)
-        return
-
-    # No failure may stop the sweep, and a job that is killed must count as one too.
-    name = " ".join(settings.overrides.task)
-    record_failure(directory, name, CRASHED, "It was stopped before it finished.")
-    join_sweep(directory)
-    _log.info("Job %s: %s", settings.job.num, name)
-    try:
-        if verdict := _run(config, directory, config.threads or threads_for(settings.launcher)):
-            record_failure(directory, name, NOT_SAFE, f"Its verdict is {verdict}.")
-        else:
-            forget_failure(directory)
-    except USER_ERRORS as error:
-        record_failure(directory, name, BAD_INPUT, message_of(error))
-    except Exception as error:
-        _log.exception("Job %s failed.", settings.job.num)
-        record_failure(directory, name, CRASHED, f"{type(error).__name__}: {error}")
+def _spare_copies() -> None:
+    """To list the groups, Hydra copies all its schemas a hundred times, and changes none."""
+    vars(ConfigStore.instance())["__deepcopy__"] = lambda _: ConfigStore.instance()
 
 
-def _run(config: DictConfig, directory: Path, threads: int | None) -> str | None:
-    """Do one job. Returns its verdict if that has to fail the command."""
-    job = build(config)
-    folder = RunFolder(directory, _settings_files(config), list(_input_paths(job.config)))
-    folder.check()
-    with warnings.catch_warnings(), threadpool_limits(threads):
-        warnings.showwarning = lambda message, *_: _log.warning("Warning: %s", message)
-        warnings.simplefilter("default", VsexploreWarning)
-        if threads is not None:
-            torch.set_num_threads(threads)
-        outcome = job.task.run(job, folder)
-    print("\n".join(outcome.lines), flush=True)
-    return outcome.verdict if config.fail_unless_safe and outcome.verdict != "safe" else None
+def _start_job(config: DictConfig) -> None:
+    import_libraries()
+    from vsexplore.cli.job import run_job
 
-
-def _settings_files(config: DictConfig) -> dict[str, str]:
-    """What Hydra would write before the job, beside an earlier run that may yet stay."""
-    return {
-        "config.yaml": OmegaConf.to_yaml(config),
-        "hydra.yaml": OmegaConf.to_yaml(HydraConfig.instance().cfg),
-        "overrides.yaml": OmegaConf.to_yaml(HydraConfig.get().overrides.task),
-    }
-
-
-def _input_paths(settings: dict[str, Any]) -> Iterator[Path]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _input_paths(value)
-        elif key in ("path", "release", "published") and value is not None:
-            yield Path(str(value)).expanduser()
+    run_job(config)

@@ -14,8 +14,8 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from vsexplore._files import write_atomically
-from vsexplore.cli.build import build
 from vsexplore.cli.failures import CRASHED, NOT_SAFE, USER_ERRORS, refuse
+from vsexplore.cli.startup import import_libraries
 from vsexplore.results.folder import PRIVATE, SETTINGS, SUMMARY
 
 FAILURE_FILE = "failure.json"
@@ -69,6 +69,9 @@ class SweepGuard(Callback):
     n_jobs: ClassVar[int] = 0
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        import_libraries()
+        from vsexplore.cli.build import build
+
         loader = GlobalHydra.instance().config_loader()
         given = [
             f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()

@@ -1,0 +1,64 @@
+"""The public names, which the package takes as its own."""
+
+from vsexplore import theory
+from vsexplore.api.coverage import compare_coverage, coverage
+from vsexplore.api.study import audit, explore
+from vsexplore.certainty.pairs import boundary_pairs
+from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
+from vsexplore.data.datasets import credit_default, give_me_some_credit
+from vsexplore.data.space import FeatureSpace
+from vsexplore.data.tables import read_table
+from vsexplore.errors import VsexploreError, VsexploreWarning
+from vsexplore.explain.anchors import Anchors
+from vsexplore.explain.augmentation import FullRegion, GaussianBall
+from vsexplore.explain.kmedoids import KMedoids
+from vsexplore.explain.mmd_critic import MMDCritic
+from vsexplore.explain.profiles import Profiles
+from vsexplore.models.linear import LinearModel
+from vsexplore.models.scores import Scores
+from vsexplore.models.wrapped import wrap
+from vsexplore.release.strategy import Strategy
+from vsexplore.results.result import Result, load
+from vsexplore.samplers.forest.sampler import Forest
+from vsexplore.samplers.linear.cone import sample_cone
+from vsexplore.samplers.linear.polytope import Polytope
+from vsexplore.samplers.networks.posterior import Posterior
+from vsexplore.samplers.retrain import Retrain
+
+__all__ = [
+    "Anchors",
+    "Diagnostics",
+    "Draws",
+    "Evidence",
+    "Explainer",
+    "FeatureSpace",
+    "Forest",
+    "FullRegion",
+    "GaussianBall",
+    "KMedoids",
+    "LinearModel",
+    "MMDCritic",
+    "Polytope",
+    "Posterior",
+    "Problem",
+    "Profiles",
+    "Result",
+    "Retrain",
+    "Sampler",
+    "Scores",
+    "Strategy",
+    "VsexploreError",
+    "VsexploreWarning",
+    "audit",
+    "boundary_pairs",
+    "compare_coverage",
+    "coverage",
+    "credit_default",
+    "explore",
+    "give_me_some_credit",
+    "load",
+    "read_table",
+    "sample_cone",
+    "theory",
+    "wrap",
+]
