@@ -21,6 +21,7 @@ LIMITS = {
     "repeats": 1_000,
     "steps": 10_000_000,
     "max_steps": 10_000_000,
+    "epochs": 1_000_000,
     "Each end of batch_size": 100_000,
     "a hidden width": 10_000,
 }
@@ -86,6 +87,13 @@ def check_choice(name: str, value: Any, options: Collection[str]) -> str:
             f"{name} must be one of {listing(options)}, not {value!r}.{suggestion(value, options)}"
         )
     return value
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """True or False. Any text, even "false", would otherwise count as True."""
+    if not isinstance(value, bool | np.bool_):
+        raise VsexploreError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def check_matrix(name: str, value: Any) -> np.ndarray:
