@@ -2,3 +2,4 @@ _target_: vsexplore.MMDCritic
 k: 300
 gamma: null
 n_criticisms: null
+per_class: false

@@ -1,6 +1,6 @@
 """k-medoids: the rows to which all others are nearest on average."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from vsexplore._checks import check_choice, check_count
 from vsexplore._runtime import resolve_device
 from vsexplore.explain import medoid_search, sklearn_extra
 from vsexplore.explain.base import WeightedRows
+from vsexplore.explain.per_class import check_per_class, select_per_class
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class KMedoids:
         backend: `"native"` needs no matrix of all distances. `"sklearn_extra"` and `"clara"` are
             scikit-learn-extra's `KMedoids` and `CLARA`, which come with the `sklearn-extra`
             extra and run on the CPU.
+        per_class: Choose half among the refused and half among the accepted. Otherwise a rare
+            decision may get few explanations.
 
     >>> KMedoids(2).select([[0.0], [1.0], [2.0], [10.0], [11.0], [12.0]]).tolist()
     [1, 4]
@@ -30,15 +33,31 @@ class KMedoids:
     k: int
     _: KW_ONLY
     backend: Literal["native", "sklearn_extra", "clara"] = "native"
+    per_class: bool = False
 
     def __post_init__(self) -> None:
         check_count("k", self.k)
         check_choice("backend", self.backend, ("native", "sklearn_extra", "clara"))
+        check_per_class(self.per_class, self.k)
 
     def select(
-        self, X: ArrayLike, seed: int = 0, *, device: str | torch.device = "cpu"
+        self,
+        X: ArrayLike,
+        seed: int = 0,
+        *,
+        device: str | torch.device = "cpu",
+        favourable: ArrayLike | None = None,
     ) -> np.ndarray:
-        """The medoids' row positions, ascending. Of identical rows, the first stands for all."""
+        """The medoids' row positions, ascending. Of identical rows, the first stands for all.
+
+        `favourable` is a mask of the accepted rows, which only `per_class` reads.
+        """
+        if self.per_class:
+
+            def among(rows: np.ndarray, k: int) -> np.ndarray:
+                return replace(self, k=k, per_class=False).select(rows, seed, device=device)
+
+            return np.sort(select_per_class(X, favourable, self.k, among))
         rng = np.random.default_rng(check_count("seed", seed, minimum=0))
         device = resolve_device(device)
         rows = WeightedRows.of(X)

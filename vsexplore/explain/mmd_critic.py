@@ -8,7 +8,7 @@ computed only when its row is chosen.
 
 import math
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from vsexplore._checks import check_count, check_number
 from vsexplore._runtime import in_parallel, resolve_device, single_threaded
 from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.explain.base import WeightedRows
+from vsexplore.explain.per_class import check_per_class, select_per_class
 
 MAX_EXACT_ROWS = 150_000
 """Time grows with the square of the distinct rows, so a sample of this many stands for more."""
@@ -39,6 +40,8 @@ class MMDCritic:
         gamma: The kernel is exp(-gamma * distance²). The default is 1 / (2 * median²), over the
             distances between distinct rows (1,000 sampled ones, if there are more).
         n_criticisms: How many of the `k` are criticisms. The default is a tenth, rounded down.
+        per_class: Choose half among the refused and then half among the accepted. Each half has
+            its share of the criticisms, rounded down, and its own default `gamma`.
 
     Up to 150,000 distinct rows, the choice is the exact greedy one. Past that, it is made on a
     sample of 150,000.
@@ -51,9 +54,11 @@ class MMDCritic:
     gamma: float | None = None
     _: KW_ONLY
     n_criticisms: int | None = None
+    per_class: bool = False
 
     def __post_init__(self) -> None:
         check_count("k", self.k)
+        check_per_class(self.per_class, self.k)
         if self.gamma is not None:
             check_number("gamma", self.gamma, above=0)
         if self.n_criticisms is not None:
@@ -65,9 +70,25 @@ class MMDCritic:
                 )
 
     def select(
-        self, X: ArrayLike, seed: int = 0, *, device: str | torch.device = "cpu"
+        self,
+        X: ArrayLike,
+        seed: int = 0,
+        *,
+        device: str | torch.device = "cpu",
+        favourable: ArrayLike | None = None,
     ) -> np.ndarray:
-        """Row positions in the order chosen: the prototypes, then the criticisms."""
+        """Row positions in the order chosen: the prototypes, then the criticisms.
+
+        `favourable` is a mask of the accepted rows, which only `per_class` reads.
+        """
+        if self.per_class:
+
+            def among(rows: np.ndarray, k: int) -> np.ndarray:
+                share = self.n_criticisms and self.n_criticisms * k // self.k
+                pooled = replace(self, k=k, n_criticisms=share, per_class=False)
+                return pooled.select(rows, seed, device=device)
+
+            return select_per_class(X, favourable, self.k, among)
         rng = np.random.default_rng(check_count("seed", seed, minimum=0))
         device = resolve_device(device)
         rows = WeightedRows.of(X)
