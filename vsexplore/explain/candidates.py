@@ -33,16 +33,19 @@ def given_candidates(population: Population) -> Candidates:
 
 def pick_candidates(population: Population, explainer: Explainer, runtime: Runtime) -> Candidates:
     points, seed = population.table.points, child_seed(runtime.seed, "explainer") % 2**32
+    parameters = inspect.signature(explainer.select).parameters
+    # Other explainers never see the decisions, so studies of different models share their choice.
+    per_class = "favourable" in parameters and getattr(explainer, "per_class", False)
+    decisions = {"favourable": population.table.favourable} if per_class else {}
 
     def select() -> Arrays:
-        parameters = inspect.signature(explainer.select).parameters
         device = {"device": runtime.device} if "device" in parameters else {}
         with silenced() as notes:
-            chosen = explainer.select(points, seed, **device)
+            chosen = explainer.select(points, seed, **device, **decisions)
         return {"positions": np.asarray(chosen), "notes": np.array(notes, dtype=str)}
 
     with stage("Choosing explanations"):
-        key = (explainer, points, seed, runtime.device.type)
+        key = (explainer, points, seed, runtime.device.type, decisions)
         selection = runtime.cache.arrays("explanations", key, select)
     positions, notes = selection["positions"], selection["notes"].tolist()
     for note in notes:
