@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.applicants.liars import find_liars
 from vsexplore.applicants.table_pairs import table_pairs
-from vsexplore.core import Explainer, Model, Sampler
+from vsexplore.core import Explainer, Model, Sampler, Traits
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
-from vsexplore.explain.augmentation import Augmentation
+from vsexplore.explain.augmentation import Augmentation, can_honour
 from vsexplore.explain.candidates import Candidates, given_candidates, pick_candidates
 from vsexplore.explain.profiles import Profiles, as_profiles
 from vsexplore.models.assumed import ClassChoice
@@ -26,6 +27,11 @@ from vsexplore.samplers.choice import checker_for
 
 RADII = (0.1, 0.2, 0.3)
 LEVELS = tuple(range(0, 80, 5))
+_UNCHECKED_MISFITS = (
+    "The sampler keeps models that miss a label, which are no version space, so alone it cannot "
+    "show that a release is safe. Turn keep_misfits off, or turn on a check that sees all the "
+    "evidence."
+)
 
 
 def explore(
@@ -183,6 +189,9 @@ def _study(
 ) -> Result:
     sampler = settings.sampler_for(population.model_class)
     checker = checker_for(sampler, population.model_class, settings.check)
+    is_checked = checker is not None and can_honour(checker, settings.augmentation)
+    if never_safe := Traits.of(sampler).keep_misfits and not is_checked:
+        population = replace(population, doubts=(*population.doubts, _UNCHECKED_MISFITS))
     pairs = table_pairs(population, settings.radius, settings.runtime.cache)
     invent = settings.lies == "any"
     estimator = LeakEstimator(
@@ -200,7 +209,6 @@ def _study(
     )
     verifier = Verifier(estimator)
     finding = verifier.endorsed(strategy.search(candidates.examples, estimator, verifier))
-    builder = ResultBuilder(
-        task, candidates, estimator, verifier, finding, what_would_pass(finding, estimator)
-    )
+    advice = None if never_safe else what_would_pass(finding, estimator)
+    builder = ResultBuilder(task, candidates, estimator, verifier, finding, advice)
     return builder.build(vars(settings))

@@ -104,6 +104,9 @@ class Traits:
     """It can afford the many samples that the targeted search's swaps take."""
     honours: Collection[str] = ("points", "balls", "region")
     """The kinds of evidence beyond the published rows that it can fit."""
+    keep_misfits: bool = False
+    """Some of its draws miss a label. They can understate a leak by any amount, so without a
+    check it never gives `safe`."""
 
     @classmethod
     def of(cls, sampler: object) -> "Traits":
