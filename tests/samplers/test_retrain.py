@@ -182,6 +182,8 @@ def test_the_ranges_hold_the_reference_recipe_and_init_ignores_them():
         {"momentum": (0.5, 1)},
         {"l2": (0.1, 0)},
         {"batch_size": (8, 16.5)},
+        {"epochs": 0},
+        {"keep_misfits": "no"},
     ],
     ids=str,
 )
@@ -206,3 +208,31 @@ def test_nearly_all_members_fit_every_credit_medoid(vary):
     medoids = KMedoids(300).select(points)
     points, labels = points[medoids], model.margin(dataset.X.iloc[medoids]) >= 0
     assert_all_fit(Retrain(400, vary).sample(problem(points, labels), 0), points, labels, 380)
+
+
+@pytest.mark.parametrize("training", [{"steps": 30, "max_steps": 30}, {"epochs": 30}], ids=str)
+def test_misfits_vote_only_when_they_are_kept(training):
+    kept = Retrain(40, keep_misfits=True, **training).sample(problem(), 0)
+    fits = (kept.accepts(POINTS) == LABELS[:, None]).all(axis=0)
+    assert kept.diagnostics.n_draws == len(fits) == 40 and kept.diagnostics.problem == ""
+    assert 0 < kept.diagnostics.fit_rate == fits.mean() < 1
+    filtered = Retrain(40, **training).sample(problem(), 0)
+    assert np.array_equal(filtered.accepts(ELSEWHERE), kept.accepts(ELSEWHERE)[:, fits])
+
+
+def test_too_few_epochs_are_named():
+    assert "sampler's epochs" in Retrain(5, epochs=1).sample(problem(), 0).diagnostics.problem
+
+
+@pytest.mark.parametrize("epochs", [None, 50])
+def test_diverged_members_are_not_kept_as_misfits(epochs):
+    sampler = Retrain(5, learning_rate=(1e6, 1e6), l2=(1, 1), epochs=epochs, keep_misfits=True)
+    diagnostics = sampler.sample(problem(), 0).diagnostics
+    assert diagnostics.n_draws == 0 and "5 of 5 retrained models diverged" in diagnostics.problem
+
+
+@pytest.mark.parametrize("settings", [{"epochs": 5}, {"keep_misfits": True}], ids=str)
+def test_clones_refuse_the_settings_of_networks(settings):
+    trees = CloneClass(DecisionTreeClassifier(), to_input=np.asarray, free=np.isfinite)
+    with pytest.raises(VsexploreError, match="model_class=mlp"):
+        Retrain(**settings).prior(trees)

@@ -80,16 +80,19 @@ def descend(
     batch_sizes: np.ndarray,
     inputs: Tensor,
     targets: Tensor,
-    steps: int,
+    length: int,
     seeds: np.ndarray,
+    penalised: Tensor | None = None,
 ) -> None:
+    """Train for `length` steps; or epochs, given the mask (n_parameters,) that L2 applies to."""
     layout = _layout(*shape)
     batch_sizes = np.minimum(batch_sizes, len(inputs)).astype(np.int64)
     network = layout.network(int(batch_sizes.max()))
     hidden_columns = layout.shape[1] if len(layout.widths) > 2 else 0
+    n_dealt = length * batch_sizes.max() if penalised is None else len(inputs)
     space = Workspace(
         deck=np.empty(len(inputs), dtype=np.uint32),
-        order=np.empty(steps * batch_sizes.max(), dtype=np.uint32),
+        order=np.empty(n_dealt, dtype=np.uint32),
         targets=aligned_zeros(*network.scores.shape),
         slopes=aligned_zeros(*network.outputs.shape),
         transposed=aligned_zeros(hidden_columns, hidden_columns),
@@ -97,7 +100,7 @@ def descend(
         in_use=layout.pack(torch.ones(1, len(layout.slots)))[0],
     )
     weights, velocity = layout.pack(parameters), layout.pack(velocities)
-    training.descend(
+    arguments = (
         network,
         space,
         weights,
@@ -107,8 +110,12 @@ def descend(
         seeds.astype(np.uint64),
         layout.pad(inputs),
         targets.contiguous().numpy(),
-        steps,
+        length,
     )
+    if penalised is None:
+        training.descend(*arguments)
+    else:
+        training.descend_by_epochs(*arguments, layout.pack(penalised[None])[0])
     parameters.copy_(layout.unpack(weights))
     velocities.copy_(layout.unpack(velocity))
 

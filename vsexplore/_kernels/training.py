@@ -99,6 +99,23 @@ def _multiply(
 
 
 @routine
+def _gather(
+    network: Network,
+    space: Workspace,
+    points: np.ndarray,
+    targets: np.ndarray,
+    batch: np.ndarray,
+    rows: int,
+) -> None:
+    """Copy in the points and targets of `batch[:rows]`."""
+    inputs = network.outputs[0]
+    for column in range(0, points.shape[1], LANES):
+        for row in range(rows):
+            space.targets[0, row] = targets[batch[row]]
+            store(inputs, row, column, load(points, batch[row], column))
+
+
+@routine
 def _forward(network: Network, weights: np.ndarray, rows: int) -> None:
     """From the inputs in `outputs[0]` to the other outputs and the scores."""
     widths, tops, activation, outputs, scores = network
@@ -195,19 +212,62 @@ def descend(
     steps: int,
 ) -> None:
     """Take every member through its steps of SGD, in place."""
-    inputs = network.outputs[0]
     for member in range(len(weights)):
         rows = batch_sizes[member]
         _deal(seeds[member], space.deck, space.order[: steps * rows])
         for step in range(steps):
-            batch = space.order[step * rows :]
-            for column in range(0, points.shape[1], LANES):
-                for row in range(rows):
-                    space.targets[0, row] = targets[batch[row]]
-                    store(inputs, row, column, load(points, batch[row], column))
+            _gather(network, space, points, targets, space.order[step * rows :], rows)
             _forward(network, weights[member], rows)
             _backward(network, weights[member], rows, space)
             _update(weights[member], velocity[member], rates[member], space)
+
+
+@routine
+def _nesterov_update(
+    weights: np.ndarray,
+    velocity: np.ndarray,
+    rates: np.ndarray,
+    rows: int,
+    penalised: np.ndarray,
+    space: Workspace,
+) -> None:
+    learning_rate, momentum, l2 = rates[0], rates[1], rates[2] / np.float32(rows)
+    for column in range(0, weights.shape[1], LANES):
+        for row in range(len(weights)):
+            old = load(weights, row, column)
+            gradient = load(space.gradient, row, column) + old * load(penalised, row, column) * l2
+            gradient = if_less(0, load(space.in_use, row, column), gradient, 0)
+            speed = load(velocity, row, column) * momentum + gradient
+            store(velocity, row, column, speed)
+            store(weights, row, column, old - (speed * momentum + gradient) * learning_rate)
+
+
+@kernel
+def descend_by_epochs(
+    network: Network,
+    space: Workspace,
+    weights: np.ndarray,
+    velocity: np.ndarray,
+    rates: np.ndarray,
+    batch_sizes: np.ndarray,
+    seeds: np.ndarray,
+    points: np.ndarray,
+    targets: np.ndarray,
+    epochs: int,
+    penalised: np.ndarray,  # packed: 1 for a weight, 0 for a bias or padding
+) -> None:
+    """As `descend`, by scikit-learn's rules. `space.order` holds one shuffle of the rows."""
+    for member in range(len(weights)):
+        for epoch in range(epochs):
+            _deal(seeds[member] + np.uint64(epoch), space.deck, space.order)
+            for start in range(0, len(points), batch_sizes[member]):
+                rows = min(batch_sizes[member], len(points) - start)
+                _gather(network, space, points, targets, space.order[start:], rows)
+                _forward(network, weights[member], rows)
+                _backward(network, weights[member], rows, space)
+                _nesterov_update(
+                    weights[member], velocity[member], rates[member], rows, penalised, space
+                )
 
 
 @kernel

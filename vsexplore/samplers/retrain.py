@@ -1,7 +1,7 @@
 """Sample a version space by training fresh models on the evidence (Yan & Zhang 2022, section 6).
 
-The paper keeps every trained network. Many of those misfit a label, so here each one is checked,
-trained on until it fits, and left out of the vote if it never does.
+The paper does not say that it drops any network. Many misfit a label, so by default each one is
+checked, trained on until it fits, and left out of the vote if it never does.
 """
 
 from collections.abc import Callable
@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore._checks import check_choice, check_count, check_draws, check_number
+from vsexplore._checks import check_choice, check_count, check_draws, check_flag, check_number
 from vsexplore._runtime import in_parallel
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import CloneClass, ForestClass
 from vsexplore.models.reference import BATCH_SIZE, L2, LEARNING_RATE, MOMENTUM
 from vsexplore.samplers.clones.refitting import sample_clones
+from vsexplore.samplers.networks import scikit_sgd
 from vsexplore.samplers.networks.architecture import Architecture
 from vsexplore.samplers.networks.ensemble import Ensemble, train
 
@@ -42,6 +43,11 @@ class Retrain:
         steps: the SGD steps that every model takes.
         max_steps: a model that does not fit yet trains on, up to this many steps in all.
         learning_rate, momentum, l2, batch_size: the (low, high) ranges, drawn from uniformly.
+        epochs: in place of `steps` and `max_steps`, train for just this many passes over the rows,
+            as scikit-learn's `MLPClassifier(solver="sgd")` does. `l2` is then its `alpha`, and
+            `"init"` takes its default settings.
+        keep_misfits: models that miss a label vote too, and are not trained on. They are no
+            version space, so without a check the verdict is never `safe`.
     """
 
     n_models: int = 400
@@ -53,6 +59,8 @@ class Retrain:
     momentum: tuple[float, float] = (0.8, 0.95)
     l2: tuple[float, float] = (0.0, 2e-4)
     batch_size: tuple[int, int] = (32, 96)
+    epochs: int | None = None
+    keep_misfits: bool = False
 
     name: ClassVar[str] = "retraining"
 
@@ -64,6 +72,9 @@ class Retrain:
         self._check_range("momentum", partial(check_number, at_least=0, below=1))
         self._check_range("l2", partial(check_number, at_least=0))
         self._check_range("batch_size", check_count)
+        if self.epochs is not None:
+            check_count("epochs", self.epochs)
+        check_flag("keep_misfits", self.keep_misfits)
 
     def _check_range(self, name: str, check: Callable[[str, Any], float]) -> None:
         value = getattr(self, name)
@@ -74,25 +85,37 @@ class Retrain:
         object.__setattr__(self, name, tuple(ends))
 
     def prior(self, model_class: ModelClass) -> str:
-        if clones := _clones_of(model_class):
+        if clones := self._clones_of(model_class):
             varied = "seeds" if self.vary == "init" else "seeds and hyperparameters"
             return f"refitting {'' if clones is model_class else 'clones '}with random {varied}"
-        if self.vary == "init":
-            return "retraining by SGD from random initial weights"
-        return (
-            "retraining by SGD from random initial weights, with a random learning rate, "
-            "momentum, L2 penalty and batch size"
-        )
+        method = "SGD" if self.epochs is None else f"{self.epochs:,} epochs of scikit-learn's SGD"
+        parts = [f"retraining by {method} from random initial weights"]
+        if self.vary == "hyperparameters":
+            parts.append("with a random learning rate, momentum, L2 penalty and batch size")
+        if self.keep_misfits:
+            parts.append("keeping the models that miss a label")
+        return ", ".join(parts)
+
+    def _clones_of(self, model_class: ModelClass) -> CloneClass | None:
+        clones = _clones_of(model_class)
+        if clones and (self.epochs is not None or self.keep_misfits):
+            raise VsexploreError(
+                f"epochs and keep_misfits are for networks and linear models, not {clones}. Leave "
+                "them out, or say model_class=mlp."
+            )
+        return clones
 
     def sample(self, problem: Problem, seed: int) -> Draws:
-        if clones := _clones_of(problem.model_class):
+        if clones := self._clones_of(problem.model_class):
             cloning = replace(problem, model_class=clones)
             return sample_clones(cloning, self.n_models, self.vary, seed)
 
         n_tried = max(1, round(self.n_models * problem.effort))
         architecture = Architecture.of(problem.model_class, problem.evidence.points.shape[1])
         check_draws(n_tried, architecture.n_parameters)
-        rescale = _rescaling(problem.evidence.points, may_shift=architecture.bias)
+        rescale: Callable[[np.ndarray], np.ndarray] = np.asarray  # as scikit-learn leaves them
+        if self.epochs is None:
+            rescale = _rescaling(problem.evidence.points, may_shift=architecture.bias)
         evidence = replace(problem.evidence, points=rescale(problem.evidence.points))
         rng = np.random.default_rng(seed)
         ensemble = self._fresh_ensemble(architecture, n_tried, rng, problem.device)
@@ -100,38 +123,55 @@ class Retrain:
 
         # Every member has its own seed, so the split into blocks changes no result.
         n_blocks = min(n_tried, torch.get_num_threads()) if problem.device.type == "cpu" else 1
+        trainer = self._train_once if self.keep_misfits or self.epochs else self._train_to_fit
         blocks = in_parallel(
-            lambda block: self._train_to_fit(ensemble.subset(block), seeds[block], evidence),
+            lambda block: trainer(ensemble.subset(block), seeds[block], evidence),
             np.array_split(np.arange(n_tried), n_blocks),
         )
-        fitted = torch.cat(blocks)
-        n_fitted = len(fitted)
+        voters = torch.cat([parameters for parameters, _ in blocks])
         diagnostics = Diagnostics(
-            n_draws=n_fitted,
-            ess=float(n_fitted),
-            fit_rate=n_fitted / n_tried,
-            problem=self._shortfall(n_fitted, n_tried, evidence),
+            n_draws=len(voters),
+            ess=float(len(voters)),
+            fit_rate=sum(n_fitted for _, n_fitted in blocks) / n_tried,
+            problem=self._shortfall(len(voters), n_tried, evidence),
         )
-        return Draws(lambda points: architecture.accepts(fitted, rescale(points)), diagnostics)
+        return Draws(lambda points: architecture.accepts(voters, rescale(points)), diagnostics)
 
     def _fresh_ensemble(
         self, architecture: Architecture, size: int, rng: np.random.Generator, device: torch.device
     ) -> Ensemble:
         if self.vary == "init":
-            rates = np.tile([LEARNING_RATE, MOMENTUM, L2], (size, 1))
-            batch_sizes = np.full(size, BATCH_SIZE)
+            recipe = (
+                scikit_sgd.DEFAULTS if self.epochs else (LEARNING_RATE, MOMENTUM, L2, BATCH_SIZE)
+            )
+            rates, batch_sizes = np.tile(recipe[:3], (size, 1)), np.full(size, recipe[3])
         else:
             low, high = np.transpose([self.learning_rate, self.momentum, self.l2])
             rates = rng.uniform(low, high, (size, 3))
             batch_sizes = rng.integers(*self.batch_size, size=size, endpoint=True)
         on_device = torch.tensor(rates, dtype=torch.float32, device=device)
-        return Ensemble.fresh(architecture, on_device, batch_sizes, rng)
+        fresh = scikit_sgd.fresh if self.epochs else Ensemble.fresh
+        return fresh(architecture, on_device, batch_sizes, rng)
 
-    def _train_to_fit(self, ensemble: Ensemble, seeds: np.ndarray, evidence: Evidence) -> Tensor:
-        """The parameters of the members that come to fit, in the members' own order."""
+    def _train_once(
+        self, ensemble: Ensemble, seeds: np.ndarray, evidence: Evidence
+    ) -> tuple[Tensor, int]:
+        """The parameters of the members that vote, in their own order, and how many fit."""
+        inputs, targets = _as_tensors(evidence, ensemble.parameters)
+        if self.epochs is None:
+            train(ensemble, inputs, targets, self.steps, seeds)
+        else:
+            scikit_sgd.train(ensemble, inputs, targets, self.epochs, seeds)
+        finite = _finite(ensemble)
+        fits = finite & _fits(ensemble, evidence)
+        return ensemble.parameters[finite if self.keep_misfits else fits], int(fits.sum())
+
+    def _train_to_fit(
+        self, ensemble: Ensemble, seeds: np.ndarray, evidence: Evidence
+    ) -> tuple[Tensor, int]:
+        """As `_train_once`, but members train on until they fit."""
         parameters = ensemble.parameters
-        inputs = torch.tensor(evidence.points).to(parameters)
-        targets = torch.tensor(evidence.favourable).to(parameters)
+        inputs, targets = _as_tensors(evidence, parameters)
         passed = np.zeros(len(ensemble), dtype=bool)
         waiting = np.arange(len(ensemble))
         # Checking takes a pass over all rows, so a long table is checked less often.
@@ -141,22 +181,28 @@ class Retrain:
             steps = min(between_checks, self.max_steps - done) if done else self.steps
             train(ensemble, inputs, targets, steps, seeds[waiting] + done)
             done += steps
-            finite = ensemble.parameters.square().sum(1).isfinite().cpu().numpy()
+            finite = _finite(ensemble)
             fits = finite & _fits(ensemble, evidence)
             passed[waiting[fits]] = True
             parameters[waiting[fits]] = ensemble.parameters[fits]
             stragglers = np.flatnonzero(finite & ~fits)
             ensemble, waiting = ensemble.subset(stragglers), waiting[stragglers]
-        return parameters[passed]
+        return parameters[passed], int(passed.sum())
 
-    def _shortfall(self, n_fitted: int, n_tried: int, evidence: Evidence) -> str:
-        if n_fitted >= MIN_FIT_RATE * n_tried:
+    def _shortfall(self, n_voters: int, n_tried: int, evidence: Evidence) -> str:
+        if n_voters >= MIN_FIT_RATE * n_tried:
             return ""
+        if self.keep_misfits:
+            return (
+                f"{n_tried - n_voters:,} of {n_tried:,} retrained models diverged. Lower the "
+                "sampler's learning_rate, or give columns of like size."
+            )
+        limit = f"{self.epochs:,} epochs" if self.epochs else f"{self.max_steps:,} steps"
+        setting = "epochs" if self.epochs else "max_steps"
         remedy = "raise the augmentation's tolerance, " if evidence.n_tolerated else ""
         return (
-            f"Only {n_fitted:,} of {n_tried:,} retrained models fitted the released labels within "
-            f"{self.max_steps:,} steps. Raise the sampler's max_steps, {remedy}or assume a larger "
-            "model class."
+            f"Only {n_voters:,} of {n_tried:,} retrained models fitted the released labels within "
+            f"{limit}. Raise the sampler's {setting}, {remedy}or assume a larger model class."
         )
 
 
@@ -185,6 +231,15 @@ def _rescaling(points: np.ndarray, may_shift: bool) -> Callable[[np.ndarray], np
     unit = spread / spread.clip(1, 4)
     origin = mean - mean.clip(-unit, unit)
     return lambda points: (points - origin) / unit
+
+
+def _as_tensors(evidence: Evidence, like: Tensor) -> tuple[Tensor, Tensor]:
+    return torch.tensor(evidence.points).to(like), torch.tensor(evidence.favourable).to(like)
+
+
+def _finite(ensemble: Ensemble) -> np.ndarray:
+    """(members,) bool: who has not diverged."""
+    return ensemble.parameters.square().sum(1).isfinite().cpu().numpy()
 
 
 def _fits(ensemble: Ensemble, evidence: Evidence) -> np.ndarray:

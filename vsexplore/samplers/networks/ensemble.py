@@ -4,6 +4,7 @@ A member follows the path that `torch.optim.SGD` would take on the same batches.
 a CPU go through a compiled kernel; all others go through batched torch operations.
 """
 
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -71,9 +72,7 @@ def train(
         targets: (rows,), likewise: 1 for favourable, else 0.
         seeds: (members,), for each member's `batches`.
     """
-    if len(targets) != len(inputs) or len(seeds) != len(ensemble):
-        raise ValueError("Training needs one target for each row and one seed for each member.")
-    if not (len(ensemble) and len(inputs)):
+    if not has_work(ensemble, inputs, targets, seeds):
         return
     if suits_kernels(ensemble.parameters):
         from vsexplore._kernels import packed
@@ -84,19 +83,38 @@ def train(
         train_with_torch(ensemble, inputs, targets, steps, seeds)
 
 
+def has_work(ensemble: Ensemble, inputs: Tensor, targets: Tensor, seeds: np.ndarray) -> bool:
+    """Whether there are members and rows. It checks the sizes, which the kernels do not."""
+    if len(targets) != len(inputs) or len(seeds) != len(ensemble):
+        raise ValueError("Training needs one target for each row and one seed for each member.")
+    return bool(len(ensemble) and len(inputs))
+
+
 def train_with_torch(
     ensemble: Ensemble, inputs: Tensor, targets: Tensor, steps: int, seeds: np.ndarray
 ) -> None:
     """`train` for any device and type."""
     largest = min(int(ensemble.batch_sizes.max()), len(inputs))
-    group_size = _MOST_INDICES // max(1, steps * largest)
+    for members, group in in_groups(ensemble, inputs, n_indices=steps * largest):
+        _train_group(group, inputs, targets, steps, seeds[members])
+
+
+def in_groups(
+    ensemble: Ensemble, inputs: Tensor, n_indices: int
+) -> Iterator[tuple[np.ndarray, Ensemble]]:
+    """Members' positions and a copy of them, which is written back once it has been trained.
+
+    `n_indices` is how many row numbers each member holds at a time.
+    """
+    largest = min(int(ensemble.batch_sizes.max()), len(inputs))
+    group_size = _MOST_INDICES // max(1, n_indices)
     if inputs.is_cpu:  # A group's activations should stay in the cache.
         group_size = min(group_size, 2**17 // (largest * max(ensemble.architecture.widths)))
     # A group is padded to its largest batch, so like sizes go together.
     by_size = np.argsort(ensemble.batch_sizes, kind="stable")
     for members in np.array_split(by_size, -(-len(ensemble) // max(1, group_size))):
         group = ensemble.subset(members)
-        _train_group(group, inputs, targets, steps, seeds[members])
+        yield members, group
         index = torch.as_tensor(members, device=inputs.device)
         ensemble.parameters[index], ensemble.velocity[index] = group.parameters, group.velocity
 
