@@ -19,6 +19,15 @@ SAMPLERS: dict[str, Callable[[], Any]] = {
     "john": partial(Polytope, walk="john"),
     "random_init": partial(Retrain, vary="init"),
     "hyperparameters": Retrain,
+    "unfiltered": partial(
+        Retrain,
+        learning_rate=(1e-4, 1e-2),
+        momentum=(0.5, 0.99),
+        l2=(1e-5, 1e-3),
+        batch_size=(32, 256),
+        epochs=200,
+        keep_misfits=True,
+    ),
     "posterior": Posterior,
     "forest": Forest,
 }
