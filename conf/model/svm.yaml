@@ -1,1 +1,2 @@
 _target_: vsexplore.models.reference.SVM
+bias: true

@@ -32,3 +32,16 @@ def test_each_model_comes_close_to_the_best_possible(known, recipe, device):
     assert np.mean((model.margin(dataset.X) >= 0) == (logit >= 0)) > 0.92
     assert quality["auc"] == pytest.approx(roc_auc_score(1 - dataset.outcome, logit), abs=0.03)
     assert quality["accuracy"] == pytest.approx(expit(abs(logit)).mean(), abs=0.04)
+
+
+def test_a_model_without_a_bias_is_recovered_from_uncentred_rows():
+    rng = np.random.default_rng(0)
+    values = rng.normal([2, 1], 1, size=(20_000, 2))
+    logit = values @ [1.0, -2.0]
+    X = pd.DataFrame(values * [1e4, 0.01], columns=["a", "b"])
+    dataset = Dataset("known", X, pd.Series(rng.random(len(X)) > expit(logit)).astype(int), None)
+    model, _ = fit_reference(Logistic(bias=False), dataset)
+    assert model.bias is None
+    assert model.weights * [1e4, 0.01] == pytest.approx([1, -2], rel=0.04)
+    model, _ = fit_reference(SVM(bias=False), dataset)
+    assert model.bias is None and np.mean((model.margin(X) >= 0) == (logit >= 0)) > 0.98

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from vsexplore._cache import NO_CACHE, Arrays, Cache
-from vsexplore._checks import check_count, listing
+from vsexplore._checks import check_count, check_flag, listing
 from vsexplore._runtime import CPU, child_seed, single_threaded, torch_generator
 from vsexplore.core import Model, ModelClass
 from vsexplore.data.datasets import Dataset
@@ -123,22 +123,32 @@ def dense_network(widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) 
     return nn.Sequential(*parts[:-1]).to_empty(device="cpu")
 
 
+@dataclass(frozen=True)
 class _Linear(Reference):
+    bias: bool = True
+    """Without one, the model passes through the table's origin, so no column is centred."""
+
+    def __post_init__(self) -> None:
+        check_flag("bias", self.bias)
+
     def estimator(self) -> Any:
         raise NotImplementedError
 
     @property
     def model_class(self) -> ModelClass:
-        return LinearClass()
+        return LinearClass(self.bias)
 
     def fit(self, training: Training, seed: int, cache: Cache) -> Model:
         def train() -> Arrays:
-            fitted = self.estimator().fit(training.points, training.favourable, training.weights)
-            return {"weight": fitted.coef_, "bias": fitted.intercept_}
+            points = training.points + (0 if self.bias else training.mean / training.spread)
+            estimator = self.estimator().set_params(fit_intercept=self.bias)
+            fitted = estimator.fit(points, training.favourable, training.weights)
+            return {"weight": fitted.coef_, "bias": np.atleast_1d(fitted.intercept_)}
 
         state = cache.arrays("model", (self, training), train)
         weight, bias = training.unscaled(state["weight"], state["bias"])
-        return LinearModel(dict(zip(training.columns, weight[0], strict=True)), bias[0])
+        weights = dict(zip(training.columns, weight[0], strict=True))
+        return LinearModel(weights, bias[0] if self.bias else None)
 
 
 @dataclass(frozen=True)
@@ -149,7 +159,7 @@ class Logistic(_Linear):
         return LogisticRegression(tol=1e-8, max_iter=1000)
 
     def __str__(self) -> str:
-        return "logistic regression"
+        return "logistic regression" + " without a bias" * (not self.bias)
 
 
 @dataclass(frozen=True)
@@ -162,7 +172,7 @@ class SVM(_Linear):
         return LinearSVC(dual=False, random_state=0)
 
     def __str__(self) -> str:
-        return "linear SVM"
+        return "linear SVM" + " without a bias" * (not self.bias)
 
 
 @dataclass(frozen=True)

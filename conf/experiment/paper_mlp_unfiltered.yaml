@@ -1,0 +1,16 @@
+# @package _global_
+# A second reading of Yan & Zhang's Figure 4. It never gives safe: see docs/reproduction.md.
+defaults:
+  - override /data: give_me_some_credit
+  - override /sampler: unfiltered
+
+explainer:
+  per_class: true
+model_class: [100]
+repeats: 4
+check: false
+lies: table
+baseline: false
+gaming: false
+preset:
+  n_models: 100
