@@ -100,11 +100,22 @@ def test_the_seed_decides_the_choice():
     assert first == again != other
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_within_three_percent_of_fasterpam_on_the_credit_table(shared, seed):
+@pytest.mark.parametrize(
+    ("seed", "extra_rounds", "ratio"), [(0, 0, 1.03), (1, 0, 1.03), (0, 40, 1.005)]
+)
+def test_close_to_fasterpam_on_the_credit_table(shared, seed, extra_rounds, ratio):
     X = pd.read_csv(shared("data/credit_features.csv.gz")).to_numpy()[:, -11:]
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    assert cost(X, KMedoids(300).select(X, seed)) <= 1.03 * 0.5146
+    assert cost(X, KMedoids(300, extra_rounds=extra_rounds).select(X, seed)) <= ratio * 0.5146
+
+
+@pytest.mark.parametrize("k", [1, 2, 30, 59])
+def test_extra_rounds_never_raise_the_cost(k):
+    X = blobs([[0.0, 0.0]], 60)
+    costs = [cost(X, KMedoids(k, extra_rounds=rounds).select(X)) for rounds in (0, 1, 8)]
+    assert (np.diff(costs) <= 1e-9).all()
+    with pytest.raises(VsexploreError, match="extra_rounds must be"):
+        KMedoids(k, extra_rounds=-1)
 
 
 def test_an_unknown_backend_is_named():

@@ -25,6 +25,8 @@ class KMedoids:
             extra and run on the CPU.
         per_class: Choose half among the refused and half among the accepted. Otherwise a rare
             decision may get few explanations.
+        extra_rounds: Further rounds of swaps, which trade time for a lower mean distance. With
+            40 it comes close to a full PAM search's.
 
     >>> KMedoids(2).select([[0.0], [1.0], [2.0], [10.0], [11.0], [12.0]]).tolist()
     [1, 4]
@@ -34,11 +36,13 @@ class KMedoids:
     _: KW_ONLY
     backend: Literal["native", "sklearn_extra", "clara"] = "native"
     per_class: bool = False
+    extra_rounds: int = 0
 
     def __post_init__(self) -> None:
         check_count("k", self.k)
         check_choice("backend", self.backend, ("native", "sklearn_extra", "clara"))
         check_per_class(self.per_class, self.k)
+        check_count("extra_rounds", self.extra_rounds, minimum=0)
 
     def select(
         self,
@@ -67,4 +71,6 @@ class KMedoids:
             medoids = medoid_search.find_medoids(rows, self.k, rng, device)
         else:
             medoids = sklearn_extra.find_medoids(rows, self.k, rng, clara=self.backend == "clara")
+        if self.extra_rounds:
+            medoids = medoid_search.refine(rows, medoids, self.extra_rounds, rng, device)
         return np.sort(rows.positions[medoids])

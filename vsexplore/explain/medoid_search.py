@@ -43,6 +43,20 @@ def find_medoids(
     return _improve(_tiled_for(rows, medoids, device), medoids, _ROUNDS_FROM_SAMPLE, rng)
 
 
+def refine(
+    rows: WeightedRows,
+    medoids: np.ndarray,
+    rounds: int,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> np.ndarray:
+    """Further rounds on every row. Each tries new candidates, so an idle one does not end them."""
+    tiled = _tiled_for(rows, medoids, device)
+    for _ in range(rounds):
+        medoids = _recentre(tiled, *_swap(tiled, medoids, tiled.assign(medoids), rng))
+    return medoids
+
+
 def _tiled_for(rows: WeightedRows, medoids: np.ndarray, device: torch.device) -> TiledDistances:
     """In float32 where its rounding is small beside the distances to the medoids.
 
