@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from vsexplore.data.datasets import Dataset
+from vsexplore.models import reference
 from vsexplore.models.reference import MLP, SVM, Logistic, Tree, fit_reference
 
 
@@ -45,3 +48,26 @@ def test_a_model_without_a_bias_is_recovered_from_uncentred_rows():
     assert model.weights * [1e4, 0.01] == pytest.approx([1, -2], rel=0.04)
     model, _ = fit_reference(SVM(bias=False), dataset)
     assert model.bias is None and np.mean((model.margin(X) >= 0) == (logit >= 0)) > 0.98
+
+
+def test_the_network_follows_autograd_and_torchs_sgd():
+    generator = torch.Generator().manual_seed(0)
+    ours = reference.dense_network([3, 5, 4, 1])
+    for parameter in ours.parameters():
+        torch.nn.init.normal_(parameter, std=0.5, generator=generator)
+    theirs = copy.deepcopy(ours)
+    points, weights = torch.randn(40, 3, generator=generator), torch.linspace(0.5, 2, 40)
+    labels, batches = (points[:, 0] > 0).float(), torch.randint(40, (30, 8), generator=generator)
+    reference._descend(ours, points, labels, weights, batches)
+
+    sgd = torch.optim.SGD(
+        theirs.parameters(), reference.LEARNING_RATE, reference.MOMENTUM, weight_decay=reference.L2
+    )
+    schedule = torch.optim.lr_scheduler.LinearLR(sgd, 1.0, 0.0, len(batches))
+    for batch in batches:
+        sgd.zero_grad()
+        loss = torch.nn.BCEWithLogitsLoss(weights[batch])
+        loss(theirs(points[batch])[:, 0], labels[batch]).backward()
+        sgd.step()
+        schedule.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

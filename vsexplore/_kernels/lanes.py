@@ -12,13 +12,20 @@ import numpy as np
 import torch
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
 from vsexplore._kernels.decorators import intrinsic
 
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+
 LANES = 32
+LINE = 16
+"""The floats in a cache line."""
 TILE = 4
-"""The rows of a matrix product that are summed at once."""
+"""The most rows of a matrix product that are summed at once."""
+HELD_ROWS = TILE if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 2
+"""As many as fit in the registers. The sums are the same either way."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -65,13 +72,14 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any) -> tuple[Any, Any]:
     return _lanes(*kinds), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any = _VECTOR) -> Any:
-    if signature.args[0].dtype != types.float32:
-        raise TypeError(f"Lanes are float32, so they cannot lie in {signature.args[0]}.")
-    matrix = context.make_array(signature.args[0])(context, builder, values[0])
-    index = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
-    first = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, index)
-    return builder.bitcast(first, kind.as_pointer())
+def _address(context: Any, builder: Any, kinds: Any, values: Any, element: Any = _VECTOR) -> Any:
+    """Of the matrix, row and column with which `kinds` and `values` begin."""
+    if kinds[0].dtype != types.float32:
+        raise TypeError(f"Lanes are float32, so they cannot lie in {kinds[0]}.")
+    matrix = context.make_array(kinds[0])(context, builder, values[0])
+    index = [context.cast(builder, values[i], kinds[i], types.intp) for i in (1, 2)]
+    first = cgutils.get_item_pointer(context, builder, kinds[0], matrix, index)
+    return builder.bitcast(first, element.as_pointer())
 
 
 @intrinsic
@@ -79,7 +87,7 @@ def entry(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column]` of a float32 matrix, without numba's test for negative indices."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, ir.FloatType()))
+        return builder.load(_address(context, builder, signature.args, values, ir.FloatType()))
 
     return types.float32(matrix, row, column), generate
 
@@ -89,7 +97,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + LANES]` of a C-ordered float32 matrix, unchecked."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+        return builder.load(_address(context, builder, signature.args, values), align=4)
 
     return _lanes(matrix, row, column), generate
 
@@ -99,9 +107,23 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     """The reverse of `load`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values), align=4)
+        builder.store(values[3], _address(context, builder, signature.args, values), align=4)
 
     return types.void(matrix, row, column, lanes), generate
+
+
+@intrinsic
+def copy_line(_: Any, out: Any, row: Any, column: Any, source: Any, source_row: Any) -> Any:
+    """`LINE` floats from `column` on, from a row of `source` to one of `out`, unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        line = ir.VectorType(ir.FloatType(), LINE)
+        to = _address(context, builder, signature.args, values, line)
+        kinds, values = ([each[i] for i in (3, 4, 2)] for each in (signature.args, values))
+        floats = builder.load(_address(context, builder, kinds, values, line), align=4)
+        builder.store(floats, to, align=4)
+
+    return types.void(out, row, column, source, source_row), generate
 
 
 @intrinsic

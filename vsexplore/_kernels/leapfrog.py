@@ -14,8 +14,8 @@ from torch import Tensor
 from vsexplore._kernels.activations import ACTIVATION_CODES, activate, slope_at
 from vsexplore._kernels.decorators import kernel, routine
 from vsexplore._kernels.lanes import (
+    HELD_ROWS,
     LANES,
-    TILE,
     aligned_zeros,
     if_less,
     load,
@@ -51,7 +51,7 @@ def _layer(
     activation: int,
 ) -> None:
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # unsigned: no test for negatives
-    for unit in range(0, width, TILE):
+    for unit in range(0, width, HELD_ROWS):
         at = np.uint64(fan_in * width + unit)
         first, second = spread(weights[at]), spread(weights[at + one])
         third, fourth = spread(weights[at + two]), spread(weights[at + three])
@@ -61,10 +61,9 @@ def _layer(
             second = second + lanes * weights[at + one]
             third = third + lanes * weights[at + two]
             fourth = fourth + lanes * weights[at + three]
-        store(out, unit, 0, activate(activation, first))
-        store(out, unit + 1, 0, activate(activation, second))
-        store(out, unit + 2, 0, activate(activation, third))
-        store(out, unit + 3, 0, activate(activation, fourth))
+        sums = first, second, third, fourth
+        for offset in range(HELD_ROWS):  # the compiler drops the rest
+            store(out, unit + offset, 0, activate(activation, sums[offset]))
 
 
 @routine

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vsexplore._kernels import training
 from vsexplore._kernels.activations import ACTIVATION_CODES
-from vsexplore._kernels.lanes import LANES, TILE, aligned_zeros, round_up
+from vsexplore._kernels.lanes import LANES, LINE, TILE, aligned_zeros, round_up
 from vsexplore._kernels.training import Network, Workspace
 
 Shape = tuple[tuple[int, ...], str, bool]
@@ -46,13 +46,8 @@ class _Layout:
         return torch.from_numpy(packed).flatten(1)[:, self.slots]
 
     def pad(self, inputs: Tensor) -> np.ndarray:
-        """The inputs, such that whole lanes can be loaded from any row.
-
-        A hidden layer ignores what lies past a row's end, so there the rows can stay close.
-        """
         dims = int(self.widths[0])
-        columns = dims if len(self.widths) > 1 else round_up(dims, LANES)
-        points = aligned_zeros(len(inputs) + LANES, columns)[: len(inputs)]
+        points = aligned_zeros(len(inputs), round_up(dims, LINE))
         points[:, :dims] = inputs.numpy()
         return points
 

@@ -13,8 +13,10 @@ import numpy as np
 from vsexplore._kernels.activations import activate, differentiate, sigmoid
 from vsexplore._kernels.decorators import kernel, routine
 from vsexplore._kernels.lanes import (
+    HELD_ROWS,
     LANES,
-    TILE,
+    LINE,
+    copy_line,
     entry,
     if_less,
     load,
@@ -73,7 +75,10 @@ def deal(seed: np.uint64, deck: np.ndarray, order: np.ndarray) -> None:
 def _tile(
     left: np.ndarray, right: np.ndarray, row: int, column: int, inner: int, start: Any
 ) -> Any:
-    """`start + left[row : row + TILE, :inner] @ right[:inner, column : column + LANES]`, by row."""
+    """`start + left[row : row + 4, :inner] @ right[:inner, column : column + LANES]`, by row.
+
+    The compiler drops the rows that go unused.
+    """
     first = second = third = fourth = start
     for k in range(inner):
         lanes = load(right, k, column)
@@ -90,12 +95,10 @@ def _multiply(
 ) -> None:
     """`out = left[:rows, :inner] @ right[:inner, :columns]`, rounded up to whole tiles."""
     for column in range(0, columns, LANES):
-        for row in range(0, rows, TILE):
+        for row in range(0, rows, HELD_ROWS):
             sums = _tile(left, right, row, column, inner, spread(0))
-            store(out, row, column, sums[0])
-            store(out, row + 1, column, sums[1])
-            store(out, row + 2, column, sums[2])
-            store(out, row + 3, column, sums[3])
+            for offset in range(HELD_ROWS):
+                store(out, row + offset, column, sums[offset])
 
 
 @routine
@@ -109,10 +112,11 @@ def _gather(
 ) -> None:
     """Copy in the points and targets of `batch[:rows]`."""
     inputs = network.outputs[0]
-    for column in range(0, points.shape[1], LANES):
+    for row in range(rows):
+        space.targets[0, row] = targets[batch[row]]
+    for column in range(0, points.shape[1], LINE):
         for row in range(rows):
-            space.targets[0, row] = targets[batch[row]]
-            store(inputs, row, column, load(points, batch[row], column))
+            copy_line(inputs, row, column, points, batch[row])
 
 
 @routine
@@ -125,12 +129,10 @@ def _forward(network: Network, weights: np.ndarray, rows: int) -> None:
         fan_in = widths[layer]
         for column in range(0, widths[layer + 1], LANES):
             biases = load(weights, tops[layer + 1] - 1, column)
-            for row in range(0, rows, TILE):
+            for row in range(0, rows, HELD_ROWS):
                 sums = _tile(inputs, matrix, row, column, fan_in, biases)
-                store(out, row, column, activate(activation, sums[0]))
-                store(out, row + 1, column, activate(activation, sums[1]))
-                store(out, row + 2, column, activate(activation, sums[2]))
-                store(out, row + 3, column, activate(activation, sums[3]))
+                for offset in range(HELD_ROWS):
+                    store(out, row + offset, column, activate(activation, sums[offset]))
     features = outputs[last]
     for row in range(0, rows, LANES):
         store(scores, 0, row, spread(weights[tops[last] + 1, 0]))
@@ -207,7 +209,7 @@ def descend(
     rates: np.ndarray,  # (members, 3): learning rate, momentum, L2
     batch_sizes: np.ndarray,  # (members,)
     seeds: np.ndarray,  # (members,)
-    points: np.ndarray,  # (all rows, columns), with `LANES` to spare after the last row
+    points: np.ndarray,  # (all rows, columns), whole `LINE`s wide
     targets: np.ndarray,  # (all rows,)
     steps: int,
 ) -> None:
@@ -276,9 +278,9 @@ def vote(network: Network, weights: np.ndarray, points: np.ndarray, votes: np.nd
     inputs = network.outputs[0]
     for start in range(0, len(points), len(inputs)):
         rows, tile = min(len(inputs), len(points) - start), votes[start:]
-        for column in range(0, points.shape[1], LANES):
+        for column in range(0, points.shape[1], LINE):
             for row in range(rows):
-                store(inputs, row, column, load(points, start + row, column))
+                copy_line(inputs, row, column, points, start + row)
         for member in range(len(weights)):
             _forward(network, weights[member], rows)
             for row in range(rows):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from vsexplore._cache import NO_CACHE, Arrays, Cache
 from vsexplore._checks import check_count, check_flag, listing
@@ -97,23 +97,36 @@ class MLP(Reference):
             torch.tensor(values, dtype=torch.float32, device=training.device)
             for values in (training.points, training.favourable, training.weights)
         )
-        parameters = list(network.parameters())
-        velocities = [torch.zeros_like(parameter) for parameter in parameters]
         batches = torch.randint(len(points), (self.steps, BATCH_SIZE), generator=generator)
         with single_threaded():
-            for step, batch in enumerate(batches.to(training.device)):
-                with torch.enable_grad():
-                    loss = nn.functional.binary_cross_entropy_with_logits(
-                        network(points[batch])[:, 0], labels[batch], weights[batch]
-                    )
-                # torch.optim.SGD's update: importing that takes longer than all this training.
-                gradients = torch.autograd.grad(loss, parameters)
-                for value, velocity, gradient in zip(
-                    parameters, velocities, gradients, strict=True
-                ):
-                    velocity.mul_(MOMENTUM).add_(gradient.add_(value.data, alpha=L2))
-                    value.data.sub_(velocity, alpha=LEARNING_RATE * (1 - step / self.steps))
+            _descend(network, points, labels, weights, batches.to(training.device))
         return {name: value.double().cpu().numpy() for name, value in network.state_dict().items()}
+
+
+@torch.no_grad()
+def _descend(
+    network: nn.Sequential, points: Tensor, labels: Tensor, weights: Tensor, batches: Tensor
+) -> None:
+    """SGD on the weighted logistic loss, in place. Autograd takes three times as long."""
+    parameters = list(network.parameters())
+    values = nn.utils.parameters_to_vector(parameters)
+    nn.utils.vector_to_parameters(values, parameters)  # they are now views, so one update serves
+    layers = list(zip(parameters[::2], parameters[1::2], strict=True))
+    velocity = torch.zeros_like(values)
+    steps = zip(batches, labels[batches, None], weights[batches, None], strict=True)
+    for step, (batch, label, weight) in enumerate(steps):
+        inputs = [points.index_select(0, batch)]
+        for matrix, bias in layers[:-1]:
+            inputs.append(nn.functional.linear(inputs[-1], matrix, bias).relu_())
+        slopes = nn.functional.linear(inputs[-1], *layers[-1]).sigmoid_().sub_(label).mul_(weight)
+        slopes.div_(batches.shape[1])
+        gradient: list[Tensor] = []
+        for depth in reversed(range(len(layers))):
+            gradient[:0] = slopes.T.mm(inputs[depth]).view(-1), slopes.sum(0)
+            if depth:
+                slopes = slopes.mm(layers[depth][0]).mul_(inputs[depth].sign())
+        velocity.mul_(MOMENTUM).add_(torch.cat(gradient).add_(values, alpha=L2))
+        values.sub_(velocity, alpha=LEARNING_RATE * (1 - step / len(batches)))
 
 
 def dense_network(widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
