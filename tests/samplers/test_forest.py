@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 import vsexplore as vs
 from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.models.population import bind
-from vsexplore.samplers.forest import orthant
+from vsexplore.samplers import orthant
 
 
 def mixed_table(n=60, seed=0):
@@ -131,7 +131,7 @@ def test_no_scorecard_fits_exclusive_or():
 
 
 def test_a_space_too_thin_to_cross_is_never_safe(monkeypatch):
-    monkeypatch.setattr(orthant, "_BOUNCES_PER_WALL", 0)
+    monkeypatch.setattr(orthant, "_BOUNCES_PER_FACET", 0)
     X = np.random.default_rng(0).normal(size=(200, 2))
     result = vs.audit(vs.LinearModel([1, 1], 0), X, X[:3], kappa=1, sampler="forest", gaming=False)
     assert result.verdict == "inconclusive" and "too thin" in str(result)

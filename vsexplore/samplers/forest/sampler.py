@@ -17,7 +17,7 @@ from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.models.classes import ClonedTrees, ForestClass
 from vsexplore.models.ranks import Ranks
 from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
-from vsexplore.samplers.forest.orthant import LEAST_VARIANCE, Orthant
+from vsexplore.samplers.orthant import LEAST_VARIANCE, CholeskyOrthant
 
 MAX_ROWS = 10_000
 _CHAINS = 4
@@ -94,7 +94,7 @@ class Forest:
                 "fewer, or say model_class=clones and check=false."
             )
         ranks, signs = ranks[rows], signs[rows]
-        orthant = Orthant.of(kernel(ranks, ranks) * signs * signs[:, None])
+        orthant = CholeskyOrthant.of(kernel(ranks, ranks) * signs * signs[:, None])
         try:
             scores = orthant.sample(_CHAINS, length, rng)
         except EmptyVersionSpaceError as error:
