@@ -2,7 +2,7 @@
 
 Chains walk in the cone cut by the unit ball, whose points have uniform directions. They heed only
 the planes that matter; a draw counts only if it then passes every constraint, so leaving planes
-out costs time and never exactness.
+out costs time and never exactness. Wide cones take the quicker way of `wide.py` where they can.
 """
 
 import math
@@ -23,13 +23,19 @@ from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
 from vsexplore.samplers.linear.billiard import billiard_walk
 from vsexplore.samplers.linear.constraints import Cone, unit
 from vsexplore.samplers.linear.john import affordable_steps, john_walk
-from vsexplore.samplers.linear.rounded_cone import RoundedCone
 from vsexplore.samplers.linear.rounding import warm_up
+from vsexplore.samplers.linear.wide import WideCone
 
 _MIN_LENGTH = 12  # draws a chain, below which R-hat says little
 _SPACING = 4.5  # path between draws, in units of the rounded cone's radius
 _MAX_DOUBLINGS = 4
 _JOHN_CHAINS = 16
+_WIDE_CHAINS = 8
+_LEAST_WIDE_LENGTH = 128
+# The least of many estimates of the effective sample size falls short by this factor even for
+# independent draws. A wide cone has more estimates, and noisier ones, from its longer chains.
+_SHORTFALL, _WIDE_SHORTFALL = 1.2, 1.4
+_STANDARDISE = "Standardise the columns, or use fewer."
 
 
 def sample_cone(
@@ -87,8 +93,6 @@ def draw_directions(
 class _Run:
     """Chains' draws, and which of them lie in the cone."""
 
-    rounded: RoundedCone
-    points: Tensor  # (chains, draws, d) in the rounded cone's coordinates
     directions: Tensor  # (chains, draws, d) float64
     kept: Tensor  # (chains, draws) bool
     rhat: float
@@ -96,8 +100,8 @@ class _Run:
     remedy: str
 
     @classmethod
-    def of(cls, cone: Cone, rounded: RoundedCone, points: Tensor, remedy: str) -> "_Run":
-        weights = rounded.to_weights(points)
+    def of(cls, cone: Cone, weights: Tensor, points: Tensor, remedy: str) -> "_Run":
+        """`points` are the `weights` (chains, draws, d) along the axes on which to judge them."""
         lengths = weights.norm(dim=-1, keepdim=True)
         directions = weights / lengths
         kept = cone.contains(directions.flatten(0, 1)).view(points.shape[:2])
@@ -105,11 +109,17 @@ class _Run:
         scaled -= scaled[kept].mean(0)
         # Whether a model splits a pair is much like a square, and squares can mix more slowly.
         rhat, ess = mixing(torch.cat([scaled, scaled.square()], -1), kept)
-        return cls(rounded, points, directions, kept, rhat, ess, remedy)
+        return cls(directions, kept, rhat, ess, remedy)
 
     @property
     def n_kept(self) -> int:
         return int(self.kept.sum())
+
+    def independent(self, shortfall: float) -> bool:
+        return self.ess * (shortfall + 14 / max(self.n_kept, 1) ** 0.5) >= self.n_kept
+
+    def suffices(self, n: int, shortfall: float) -> bool:
+        return self.independent(shortfall) and self.n_kept >= n and self.rhat <= MAX_RHAT
 
     def pick(self, n: int) -> tuple[Tensor, Diagnostics, list[int]]:
         """The latest `n` draws that lie in the cone."""
@@ -140,6 +150,34 @@ class _Run:
         return self.directions[chosen], diagnostics, chosen.sum(1).tolist()
 
 
+def _run_quickest(cone: Cone, n: int, generator: torch.Generator) -> _Run:
+    """The billiard walk has the last word on a cone that is thin or empty."""
+    return _run_wide(cone, n, generator.initial_seed()) or _run_billiard(cone, n, generator)
+
+
+def _run_wide(cone: Cone, n: int, seed: int) -> _Run | None:
+    """Nearly independent draws, or None."""
+    if (wide := WideCone.of(cone)) is None:
+        return None
+    rng = np.random.default_rng(seed)
+    length = max(_LEAST_WIDE_LENGTH, math.ceil(1.002 * n / _WIDE_CHAINS))
+    for doublings in range(_MAX_DOUBLINGS):
+        if (draws := wide.walk(_WIDE_CHAINS, length, 2**doublings, rng)) is None:
+            break
+        weights, held = draws
+        run = _Run.of(cone, weights, _along_principal_axes(held), _STANDARDISE)
+        if run.suffices(n, _WIDE_SHORTFALL):
+            return run
+    return None
+
+
+def _along_principal_axes(points: Tensor) -> Tensor:
+    """A slow direction is then one coordinate, and not a small part of each."""
+    directions = unit(points.flatten(0, 1))
+    offsets = directions - directions.mean(0)
+    return points @ torch.linalg.eigh(offsets.T @ offsets).eigenvectors
+
+
 def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:
     """Walk on, with ever longer paths between draws, until these are nearly independent."""
     chains = 64 * min(max(n // (64 * _MIN_LENGTH), 2), 8)  # torch vectorises 64 at a time
@@ -149,14 +187,12 @@ def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:
     for _ in range(_MAX_DOUBLINGS + 1):
         length = max(_MIN_LENGTH, math.ceil(1.02 * n / (chains * max(inside, 0.02))))
         draws = billiard_walk(rounded, points, length + 1, spacing, generator)[:, 1:]
-        run = _Run.of(cone, rounded, draws, "Standardise the columns, or use fewer.")
-        # The least of many estimates falls short by this much even for independent draws.
-        independent = run.ess * (1.2 + 14 / max(run.n_kept, 1) ** 0.5) >= run.n_kept
-        if independent and run.n_kept >= n and run.rhat <= MAX_RHAT:
+        run = _Run.of(cone, rounded.to_weights(draws), draws, _STANDARDISE)
+        if run.suffices(n, _SHORTFALL):
             break
         points = torch.where(draws[:, -1].isfinite(), draws[:, -1], points)
         inside = 0.95 * run.n_kept / run.kept.numel()
-        spacing *= 1 if independent else 2
+        spacing *= 1 if run.independent(_SHORTFALL) else 2
     return run
 
 
@@ -168,10 +204,12 @@ def _run_john(cone: Cone, n: int, generator: torch.Generator) -> _Run:
     length = max(100, math.ceil(1.2 * n / (_JOHN_CHAINS * max(start.inside, 0.02))))
     thinning = max(1, min(affordable_steps(rounded, _JOHN_CHAINS) // length, 10 * dims**2))
     draws = john_walk(rounded, points, length, thinning, generator)
-    return _Run.of(cone, rounded, draws, "Use the billiard walk (sampler=polytope).")
+    return _Run.of(
+        cone, rounded.to_weights(draws), draws, "Use the billiard walk (sampler=polytope)."
+    )
 
 
 WALKS: dict[str, Callable[[Cone, int, torch.Generator], _Run]] = {
-    "billiard": _run_billiard,
+    "billiard": _run_quickest,
     "john": _run_john,
 }
