@@ -21,9 +21,16 @@ def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | No
         return None
     full = estimator.moves.radius
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
-    with stage("Finding what would pass"):
-        found = _first_passing(finding.beyond_levels, partial(_if_passing, estimator, radius=full))
-        found = found or _first_passing(radii, partial(_if_passing, estimator, finding.release))
+    n_tries = len(finding.beyond_levels).bit_length() + len(radii).bit_length()
+    with stage("Finding what would pass", n_tries) as advance:
+
+        def judge(release: Release, radius: float) -> list[Estimate] | None:
+            estimates = _if_passing(estimator, release, radius)
+            advance()
+            return estimates
+
+        found = _first_passing(finding.beyond_levels, partial(judge, radius=full))
+        found = found or _first_passing(radii, partial(judge, finding.release))
     return max(found, key=lambda estimate: estimate.upper, default=None)
 
 

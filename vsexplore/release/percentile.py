@@ -1,6 +1,6 @@
 """The percentile rule: the levels of margin-distancing, and the first that is safe."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,11 +47,17 @@ class Percentile:
         else:
             with stage("Measuring each level", len(levels)) as advance:
                 in_parallel(lambda level: (pairs_pass(level), advance()), levels)
-        hopeful = filter(pairs_pass, () if first is None else levels[first:])
-        safe = _first_safe(verifier.verify(releases[level]) for level in hopeful)
+        rest = () if first is None else levels[first:]
+        safe, n_hopeful = None, len(rest) if self.bisection else sum(map(pairs_pass, rest))
+        with stage("Trying the levels in turn", n_hopeful) as advance:
+            for level in filter(pairs_pass, rest):
+                if (finding := verifier.verify(releases[level])).is_safe:
+                    safe = finding
+                    break
+                advance()
         visited = [measured[level] for level in sorted(measured)]
         if safe is None and len(estimator.liars):
-            safe = _first_safe(_second_looks(visited, verifier))
+            safe = next((each for each in _second_looks(visited, verifier) if each.is_safe), None)
         return replace(
             safe or _best_failure(visited, verifier, is_whole=len(visited) == len(levels)),
             levels=visited,
@@ -76,10 +82,6 @@ class Percentile:
             for pct in (*self.levels, *higher)
         ]
         return releases[: len(self.levels)], releases[len(self.levels) :]
-
-
-def _first_safe(findings: Iterable[Finding]) -> Finding | None:
-    return next((finding for finding in findings if finding.is_safe), None)
 
 
 def _last_word(level: Estimate, verifier: Verifier) -> Estimate:
