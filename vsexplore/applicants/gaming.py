@@ -13,7 +13,7 @@ import pandas as pd
 from vsexplore._rows import distinct_rows
 from vsexplore._runtime import child_seed
 from vsexplore._warnings import silenced
-from vsexplore.applicants.liars import Liars, mean_slopes
+from vsexplore.applicants.liars import Liars, each_alone, mean_slopes
 from vsexplore.applicants.search import LieSearch, Score
 from vsexplore.certainty.neighbours import close_pairs
 from vsexplore.core import Examples, Moves
@@ -93,10 +93,13 @@ class _Inventors:
 
     def lie(self, score: Score, rough: Score, hurdle: float, rng: np.random.Generator) -> Outcome:
         start, by_values = self._start, self._population.by_values
-        search = LieSearch(self._liars.rules, start, by_values(rough))
+        rules = self._liars.rules
+        search = LieSearch(rules, start, by_values(rough), each_alone=each_alone(rough, rules))
         search.aim(np.arange(len(start)), mean_slopes(search, start, rng))
-        # Only those who come near the hurdle can gain from a better lie.
-        search.climb(search.leaders(_CLIMBED if hurdle else len(start)), 1 / 2)
+        if hurdle:  # only those who come near it can gain from a better lie
+            search.climb(search.leaders(_CLIMBED), 1 / 2)
+        elif not isinstance(self._population.model_class, LinearClass):  # or one slope serves all
+            search.climb(np.arange(len(start)), 1 / 2)
         made = search.gains > (hurdle if score is rough else hurdle / 2)
         if score is not rough and made.any():
             made[made] = (

@@ -11,8 +11,9 @@ from vsexplore._rows import distinct_rows, rows_among
 from vsexplore._runtime import child_seed
 from vsexplore.applicants.reach import flipping_lies
 from vsexplore.applicants.rules import Rules
-from vsexplore.applicants.search import LieSearch, Score
+from vsexplore.applicants.search import EachAlone, LieSearch, Score
 from vsexplore.certainty.neighbours import close_pairs
+from vsexplore.certainty.votes import Rho
 from vsexplore.core import Examples, Moves
 from vsexplore.models.population import Population
 
@@ -55,9 +56,8 @@ class Liars:
         All try the cheap candidates, and the `n_climbed` who gain most search further.
         """
         population, rng = self.population, np.random.default_rng(seed)
-        search = LieSearch(
-            self.rules, self.start, population.by_values(rho), population.accepts, self.flips
-        )
+        score, quicker = population.by_values(rho), each_alone(rho, self.rules)
+        search = LieSearch(self.rules, self.start, score, population.accepts, self.flips, quicker)
         search.offer(self.copiers, self.copies, known=True)
         if self.invent:
             search.aim(np.arange(len(self)), mean_slopes(search, self.start, rng))
@@ -125,6 +125,15 @@ def could_flip(liars: Liars, pairs: Moves) -> np.ndarray:
         in_reach
         if liars.invent
         else in_reach | rows_among(table.points, pairs.points[~pairs.favourable])
+    )
+
+
+def each_alone(score: Score, rules: Rules) -> EachAlone | None:
+    """A linear model need not add up every column again when one of them changes."""
+    if not isinstance(score, Rho) or score.draws.weights is None:
+        return None
+    return lambda profiles, amounts: score.shifted(
+        rules.encoding.encode(profiles), rules.axes, rules.shifts(profiles, amounts)
     )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from vsexplore._rows import nearest_rows
 from vsexplore._warnings import silenced
 from vsexplore.applicants.rules import Rules
-from vsexplore.applicants.search import LieSearch
+from vsexplore.applicants.search import LieSearch, unit
 from vsexplore.models.population import Population
 
 _CLIMBS = 2
@@ -14,12 +14,46 @@ _SAMPLE_ROWS = 10_000
 _SCATTERED = 2000
 _RANDOM_LIES = 100_000
 _RANDOM_LIES_EACH = 200
+_THOROUGH_WORK = 2_000_000  # applicants times columns squared
+_LEAST_THOROUGH = 50
+_PROBED = 16
+_PARALLEL = 0.99  # a cosine
 
 
 def flipping_lies(
     population: Population, rules: Rules, start: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each refused profile, the lie that the model likes best, and whether it is accepted."""
+    most = max(_LEAST_THOROUGH, _THOROUGH_WORK // start.shape[1] ** 2)
+    straight = _straight_search(population, rules, start) if len(start) > most else None
+    if straight is None:
+        return _thorough_search(population, rules, start, rng)
+    lies, found = straight.lies, _are_accepted(population, straight)
+    left = np.flatnonzero(~found)
+    near = left[np.argsort(-(straight.before + straight.gains)[left], kind="stable")[:most]]
+    if len(near):  # whole numbers and switches can leave a better lie off the straight line
+        lies[near], found[near] = _thorough_search(population, rules, start[near], rng)
+    return lies, found
+
+
+def _straight_search(population: Population, rules: Rules, start: np.ndarray) -> LieSearch | None:
+    """One direction for everyone, if the model is linear and its slopes show that direction."""
+    if not population.is_linear:
+        return None
+    search, everyone = LieSearch(rules, start, population.margins_at), np.arange(len(start))
+    nearest = start[np.argsort(-search.before, kind="stable")[:_PROBED]]
+    slopes = unit(search.slopes_at(rules.without_codes(nearest), 1 / 8))
+    common = unit(slopes.mean(axis=0, keepdims=True))
+    if (slopes @ common.T).min() < _PARALLEL:
+        return None
+    search.try_switches(everyone)
+    search.aim(everyone, common)
+    return search
+
+
+def _thorough_search(
+    population: Population, rules: Rules, start: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     search, everyone = LieSearch(rules, start, population.margins_at), np.arange(len(start))
 
     def shortfall() -> np.ndarray:
@@ -36,9 +70,13 @@ def flipping_lies(
         _follow_the_table(population, rules, search, start, shortfall() >= 0, rng)
         left = np.flatnonzero(shortfall() >= 0)
         search.mutate(left[np.argsort(shortfall()[left], kind="stable")[:_NEAR_MISSES]], rng)
+    return search.lies, _are_accepted(population, search)
+
+
+def _are_accepted(population: Population, search: LieSearch) -> np.ndarray:
     found = np.isfinite(search.gains)
     found[found] = population.accepts(search.lies[found])
-    return search.lies, found
+    return found
 
 
 def _follow_the_table(
@@ -62,8 +100,7 @@ def _follow_the_table(
         fitted = LogisticRegression(C=1e3).fit(
             (table.points - table.points.mean(axis=0)) / spread, table.favourable
         )
-    axes = [encoding.blocks[encoding.columns[place]].start for place in rules.places]
-    search.aim(who, lean := (fitted.coef_[0] / spread)[axes])
+    search.aim(who, lean := (fitted.coef_[0] / spread)[rules.axes])
     accepted = table[table.favourable]
     nearest = accepted[nearest_rows(encoding.encode(start[who]), accepted.points)]
     search.aim(who, rules.offsets(start[who], encoding.values(nearest.rows)))

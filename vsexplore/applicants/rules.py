@@ -26,6 +26,8 @@ class Rules:
         self._amounts = list(amounts.values())
         self.places = np.array(list(amounts), dtype=np.intp)
         """Of the amounts among the features. Offsets and slopes have one entry for each."""
+        self.axes = np.array([encoding.blocks[f.name].start for f in self._amounts], dtype=np.intp)
+        """Of the amounts among a point's coordinates."""
         self._steps = np.array([feature.step for feature in self._amounts])
         self._whole = np.array([feature.whole for feature in self._amounts], dtype=bool)
         self.directions = np.array([feature.direction for feature in self._amounts])
@@ -33,6 +35,10 @@ class Rules:
         self._limits = np.where(
             self._whole, [np.ceil(self._limits[0]), np.floor(self._limits[1])], self._limits
         )
+        plain, _, _, steps = encoding.plain
+        self._others = np.setdiff1d(np.arange(len(encoding.features)), plain)
+        self._weights = np.zeros(len(encoding.features))
+        self._weights[plain] = steps**-2.0
         fills = np.array([feature.fill for feature in self._amounts])
         self._fills = np.where(self._whole, fills.round(), fills)
         self.switches: dict[int, list[float]] = {}
@@ -45,9 +51,12 @@ class Rules:
                 self.switches[place] = [*feature.codes, self._fills[list(amounts).index(place)]]
 
     def distance(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        changed, squares = _differs(start, end), np.zeros(len(start))
-        for place in np.flatnonzero(changed.any(axis=0)):
-            feature, rows = self.encoding.features[place], np.flatnonzero(changed[:, place])
+        gaps = end - start
+        gaps[:, self._others] = 0
+        squares = np.square(gaps, out=gaps) @ self._weights
+        changed = _differs(start[:, self._others], end[:, self._others])
+        for place, differs in zip(self._others, changed.T, strict=True):
+            feature, rows = self.encoding.features[place], np.flatnonzero(differs)
             gaps = feature.encode(end[rows, place]) - feature.encode(start[rows, place])
             squares[rows] += np.einsum("ij,ij->i", gaps, gaps)
         return np.sqrt(squares)
@@ -107,10 +116,19 @@ class Rules:
             room = self._room(values, np.array(sign))
             yield self._shifted(values[:, self.places], np.array(sign), np.minimum(sizes, room))
 
+    def shifts(self, values: np.ndarray, nudged: np.ndarray) -> np.ndarray:
+        """In steps, from each amount to its nudged one."""
+        return np.nan_to_num(nudged - values[:, self.places]) / self._steps
+
     def slopes(self, low: np.ndarray, high: np.ndarray, rise: np.ndarray) -> np.ndarray:
         """By step, from the `rise` of a score between nudged amounts."""
         run = np.nan_to_num(high - low) / self._steps
         return np.divide(rise, run, out=np.zeros_like(rise), where=run > 0)
+
+    def without_codes(self, values: np.ndarray) -> np.ndarray:
+        filled = values.copy()
+        filled[:, self.places] = self._origins(values)
+        return filled
 
     def _origins(self, start: np.ndarray) -> np.ndarray:
         """Where shifts start. Whoever leaves a code starts at the amount where it sits."""

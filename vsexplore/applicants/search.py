@@ -11,6 +11,7 @@ import numpy as np
 from vsexplore.applicants.rules import Rules
 
 Score = Callable[[np.ndarray], np.ndarray]
+EachAlone = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _VALUES_AT_ONCE = 1 << 21
 _MOST_SWITCHES = 4
@@ -26,6 +27,7 @@ class LieSearch:
         start: their true profiles.
         accepts: if given, only the profiles that it accepts count.
         flips: then, an accepted lie for each, towards which a refused one is bent.
+        each_alone: a quicker way to score profiles with each of some amounts in turn.
     """
 
     def __init__(
@@ -35,9 +37,11 @@ class LieSearch:
         score: Score,
         accepts: Score | None = None,
         flips: np.ndarray | None = None,
+        each_alone: EachAlone | None = None,
     ) -> None:
         self._rules, self._start, self._score = rules, start, score
-        self._accepts, self._flips = accepts, flips
+        self._accepts, self._flips, self._each_alone = accepts, flips, each_alone
+        self._copies = len(rules.places) if each_alone is None else min(len(rules.places), 8)
         self.before = score(start)
         self.lies, self.gains = start.copy(), np.full(len(start), -np.inf)
         if flips is not None:
@@ -60,31 +64,40 @@ class LieSearch:
         return gains
 
     def try_one_column(self, who: np.ndarray, share: float = 1.0) -> np.ndarray:
-        """Each amount alone, by a `share` of the radius, and each switch. Returns the slopes."""
+        """Each amount alone, by a `share` of the radius, and each switch. Returns the slopes that
+        the lies show."""
         rules, slopes = self._rules, np.zeros((len(who), len(self._rules.places)))
-        for block in self._blocks(len(who), slopes.shape[1]):
-            start, rises, ends = self._start[who[block]], [], []
+        for block in self._blocks(len(who), self._copies):
+            some, start, rises, ends = who[block], self._start[who[block]], [], []
             for amounts in rules.nudged(start, share * rules.radius, at_least_a_unit=False):
-                gains = self.offer(who[block].repeat(slopes.shape[1]), self._alone(start, amounts))
-                made = np.isfinite(gains).reshape(amounts.shape)
-                rises.append(np.where(made, gains.reshape(amounts.shape), 0.0))
+                gains, hopeful = np.full(amounts.shape, -np.inf), rules.shifts(start, amounts) != 0
+                if self._each_alone is not None:
+                    to_beat = (self.before + self.gains)[some, None]
+                    hopeful &= self._each_alone(start, amounts) > to_beat
+                lies = self._alone(start, amounts, hopeful)
+                gains[hopeful] = self.offer(some[hopeful.nonzero()[0]], lies)
+                rises.append(np.where(made := np.isfinite(gains), gains, 0.0))
                 ends.append(np.where(made, amounts, start[:, rules.places]))
             slopes[block] = rules.slopes(ends[0], ends[1], rises[1] - rises[0])
+        self.try_switches(who)
+        return slopes
+
+    def try_switches(self, who: np.ndarray) -> None:
+        rules = self._rules
         for place, values in rules.switches.items():
             for value in values:
                 self.offer(who, switched := _with(self._start[who], place, value))
             for sign in (-1.0, 1.0) if place in rules.places else ():  # the last was to an amount
                 along = np.tile(sign * (rules.places == place), (len(who), 1))
                 self.offer(who, rules.furthest(self._start[who], switched, along))
-        return slopes
 
     def slopes_at(self, profiles: np.ndarray, share: float) -> np.ndarray:
         """Of the score, by differences over a `share` of the radius each way."""
         rules, slopes = self._rules, np.zeros((len(profiles), len(self._rules.places)))
-        for block in self._blocks(*slopes.shape) if slopes.size else ():
+        for block in self._blocks(len(slopes), self._copies) if slopes.size else ():
             low, high = rules.nudged(profiles[block], share * rules.radius, at_least_a_unit=True)
-            below, above = (self._score(self._alone(profiles[block], x)) for x in (low, high))
-            slopes[block] = rules.slopes(low, high, (above - below).reshape(low.shape))
+            below, above = (self._scores_alone(profiles[block], x) for x in (low, high))
+            slopes[block] = rules.slopes(low, high, above - below)
         return slopes
 
     def aim(self, who: np.ndarray, slopes: np.ndarray) -> None:
@@ -120,7 +133,7 @@ class LieSearch:
                 offsets, switched = rules.offsets(start, lies), rules.unshifted(start, lies)
                 noise = rng.standard_normal(offsets.shape)
                 noise *= rng.random(offsets.shape) < 3 / max(offsets.shape[1], 1)  # a few columns
-                offsets += size * rules.radius * _unit(noise)
+                offsets += size * rules.radius * unit(noise)
                 for place, values in rules.switches.items():
                     chosen = rng.random(len(start)) < size / (2 * len(rules.switches))
                     other = np.where(
@@ -146,9 +159,9 @@ class LieSearch:
         if self._flips is None or not refused.any():
             return
         # The best accepted lie bends just far enough towards one that is known to be accepted.
-        who, switched, wanted = who[refused], switched[refused], _unit(slopes[refused])
+        who, switched, wanted = who[refused], switched[refused], unit(slopes[refused])
         start, lies = self._start[who], self._flips[who]
-        needed, low, high = _unit(rules.offsets(start, lies)), np.zeros(len(who)), np.ones(len(who))
+        needed, low, high = unit(rules.offsets(start, lies)), np.zeros(len(who)), np.ones(len(who))
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             bent = rules.furthest(start, switched, wanted + middle[:, None] * (needed - wanted))
@@ -177,12 +190,18 @@ class LieSearch:
             switched[rows, places[column]] = targets[rows, column]
             yield switched.copy()
 
-    def _alone(self, profiles: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-        """(profiles * amounts, features): each profile with one of these amounts in turn."""
-        places = self._rules.places
-        varied = profiles[:, None].repeat(len(places), axis=1)
-        varied[:, np.arange(len(places)), places] = amounts
-        return varied.reshape(-1, profiles.shape[1])
+    def _scores_alone(self, profiles: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+        if self._each_alone is not None:
+            return self._each_alone(profiles, amounts)
+        varied = self._alone(profiles, amounts, np.ones(amounts.shape, dtype=bool))
+        return self._score(varied).reshape(amounts.shape)
+
+    def _alone(self, profiles: np.ndarray, amounts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """A profile for each of the chosen amounts, with that one changed."""
+        rows, axes = chosen.nonzero()
+        varied = profiles[rows]
+        varied[np.arange(len(rows)), self._rules.places[axes]] = amounts[chosen]
+        return varied
 
     def _blocks(self, count: int, copies: int) -> Iterator[slice]:
         size = max(1, _VALUES_AT_ONCE // (max(copies, 1) * self._start.shape[1]))
@@ -195,5 +214,5 @@ def _with(profiles: np.ndarray, place: int, value: np.ndarray | float) -> np.nda
     return changed
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-300)

@@ -10,9 +10,27 @@ from vsexplore.core import Draws
 _VOTES_PER_CALL = 1 << 22
 
 
-def acceptance(draws: Draws, points: np.ndarray) -> np.ndarray:
-    """rho: the share of draws that accept each point."""
-    return Votes.cast(draws, points).accepting() / draws.diagnostics.n_draws
+@dataclass(frozen=True, eq=False)
+class Rho:
+    """The share of the draws that accept each point."""
+
+    draws: Draws
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return Votes.cast(self.draws, points).accepting() / self.draws.diagnostics.n_draws
+
+    def shifted(self, points: np.ndarray, axes: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """(points, axes): with each of these coordinates shifted in turn. Needs linear draws."""
+        from vsexplore._kernels.shifts import count_accepting
+
+        weights = self.draws.weights
+        assert weights is not None
+        slopes, shares = weights[axes], np.empty(shifts.shape)
+        size = max(1, _VOTES_PER_CALL // weights.shape[1])
+        for part in (slice(start, start + size) for start in range(0, len(points), size)):
+            scores = points[part] @ weights[:-1] + weights[-1]
+            shares[part] = count_accepting(scores, slopes, shifts[part]) / weights.shape[1]
+        return shares
 
 
 @dataclass(frozen=True, eq=False)

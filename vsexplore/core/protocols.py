@@ -77,6 +77,8 @@ class Draws:
     diagnostics: Diagnostics
     chains: Sequence[int] = ()
     """How many draws each Markov chain gave, so that mixing can be checked on the worst lies."""
+    weights: np.ndarray | None = None
+    """Of linear models (dims + 1, n_draws), the bias last. They only speed the search for lies."""
 
 
 @runtime_checkable

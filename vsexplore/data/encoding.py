@@ -174,10 +174,26 @@ class Encoding:
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Values as points: (rows, dims) float64."""
+        places, axes, offsets, steps = self.plain
+        if len(places) == len(self.features):
+            return np.subtract(values, offsets, order="C") / steps
         points = np.empty((len(values), self.dims))
-        for feature, column in zip(self.features, values.T, strict=True):
-            points[:, self.blocks[feature.name]] = feature.encode(column)
+        points[:, axes] = (values[:, places] - offsets) / steps
+        for place in np.setdiff1d(np.arange(len(self.features)), places, assume_unique=True):
+            feature = self.features[place]
+            points[:, self.blocks[feature.name]] = feature.encode(values[:, place])
         return points
+
+    @cached_property
+    def plain(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The places, axes, offsets and steps of the amounts without codes, to treat together."""
+        found = [
+            (place, self.blocks[f.name].start, f.offset, f.step)
+            for place, f in enumerate(self.features)
+            if isinstance(f, Numeric) and not f.codes
+        ]
+        places, axes, offsets, steps = np.reshape(found, (-1, 4)).T
+        return places.astype(np.intp), axes.astype(np.intp), offsets.copy(), steps.copy()
 
     def rows(self, values: np.ndarray) -> pd.DataFrame:
         columns = zip(self.features, values.T, strict=True)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -13,7 +14,7 @@ from vsexplore._checks import listing
 from vsexplore._rows import check_consistent, nearest_rows
 from vsexplore.core import Examples, Model, ModelClass
 from vsexplore.data.codes import undeclared_codes
-from vsexplore.data.encoding import Encoding
+from vsexplore.data.encoding import Encoding, Numeric
 from vsexplore.data.frames import as_frame
 from vsexplore.data.groups import group_names, group_table
 from vsexplore.data.space import FeatureSpace, fit_space
@@ -22,8 +23,10 @@ from vsexplore.models.assumed import ClassChoice, Preference, assumed_class, kee
 from vsexplore.models.binding import bind_columns, with_model_categories
 from vsexplore.models.classes import ForestClass
 from vsexplore.models.decisions import Decisions, margins_of
+from vsexplore.models.forms import is_linear
 from vsexplore.models.giveaways import giveaway_doubts
 from vsexplore.models.ignored import ignored_columns
+from vsexplore.models.linear import LinearModel
 from vsexplore.models.production import (
     check_recorded,
     check_repeatable,
@@ -32,6 +35,7 @@ from vsexplore.models.production import (
     with_one_spelling,
 )
 from vsexplore.models.scores import Scores
+from vsexplore.models.wrapped import Wrapped
 
 _COORDINATES_AT_ONCE = 1 << 19
 
@@ -63,8 +67,18 @@ class Population:
     def can_be_asked(self) -> bool:
         return not isinstance(self.model, Scores)
 
+    @cached_property
+    def is_linear(self) -> bool:
+        """Of the real model, whatever applicants assume."""
+        if isinstance(self.model, Wrapped):
+            return is_linear(self.model, self.table.rows, self.encoding.prior)
+        return isinstance(self.model, LinearModel)
+
     def typed_rows(self, values: np.ndarray, encoding: Encoding) -> pd.DataFrame:
-        columns = zip(encoding.features, values.T, self.table.rows.dtypes, strict=True)
+        dtypes = self.table.rows.dtypes
+        if (dtypes == np.float64).all() and all(isinstance(f, Numeric) for f in encoding.features):
+            return pd.DataFrame(values.copy(), columns=self.table.rows.columns, copy=False)
+        columns = zip(encoding.features, values.T, dtypes, strict=True)
         return pd.DataFrame({f.name: _typed(f.column(own), dtype) for f, own, dtype in columns})
 
     def margins_at(self, values: np.ndarray) -> np.ndarray:

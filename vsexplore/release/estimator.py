@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from vsexplore._runtime import Runtime, child_seed, in_parallel
 from vsexplore.applicants.liars import Liars
 from vsexplore.certainty.bounds import RISK
 from vsexplore.certainty.metrics import METRICS, agreement, boundary_certainty, top_count
-from vsexplore.certainty.votes import Votes, acceptance
+from vsexplore.certainty.votes import Rho, Votes
 from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem, Sampler, Traits
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
@@ -129,7 +129,7 @@ class LeakEstimator:
                 or in_parallel(self.draws, [own, sample])[0].diagnostics.n_draws == 0
             ):
                 return {"lies": liars.flips, "searched": np.array(False)}
-            lies = liars.best_lies(partial(self.rho, own), n_climbed, self._seed(own))
+            lies = liars.best_lies(Rho(self.draws(own)), n_climbed, self._seed(own))
             return {"lies": lies, "searched": np.array(True)}
 
         found = self._answer(own, (liars.digest, n_climbed), search)
@@ -139,10 +139,6 @@ class LeakEstimator:
 
     def search_sample(self, like: Sample) -> Sample:
         return replace(like, purpose="lie search", effort=Traits.of(like.sampler).pilot_effort)
-
-    def rho(self, sample: Sample, points: np.ndarray) -> np.ndarray:
-        """The share of the draws that accept each point."""
-        return acceptance(self.draws(sample), points)
 
     @cached_property
     def scene(self) -> Scene:
@@ -217,7 +213,12 @@ class LeakEstimator:
         )
         try:
             draws = sample.sampler.sample(problem, self._seed(sample))
-            return replace(draws, accepts=lambda points: draws.accepts(points * stretch))
+            scale = np.append(stretch, 1)[:, None]
+            return replace(
+                draws,
+                accepts=lambda points: draws.accepts(points * stretch),
+                weights=None if draws.weights is None else draws.weights * scale,
+            )
         except EmptyVersionSpaceError:
             if self.inferred:
                 return _no_draws(_NO_MODEL_OF_PROFILES)

@@ -13,7 +13,6 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
 from itertools import islice
 from typing import ClassVar
 
@@ -24,7 +23,7 @@ from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, in_parallel
 from vsexplore.certainty.bounds import risk_of_attempt
 from vsexplore.certainty.metrics import boundary_certainty, top_count
-from vsexplore.certainty.votes import Votes, acceptance
+from vsexplore.certainty.votes import Rho, Votes
 from vsexplore.core import Draws, Examples, Moves, Traits
 from vsexplore.explain.margin import margin_ranks
 from vsexplore.release.estimates import Release, Sample
@@ -215,7 +214,7 @@ class _Search:
         yield self.estimator.moves
         if len(liars := self.estimator.liars):
             seed = child_seed(self.estimator.runtime.seed, "watched lies")
-            yield liars.moves(liars.best_lies(partial(acceptance, draws), _CLIMBED, seed))
+            yield liars.moves(liars.best_lies(Rho(draws), _CLIMBED, seed))
 
     def _splits(self, draws: Draws, moves: Moves) -> tuple[np.ndarray, int]:
         """(draws, moves): a draw's vote on a move's accepted end, less that on its refused; and

@@ -4,7 +4,6 @@ import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -15,6 +14,7 @@ from vsexplore._progress import stage
 from vsexplore.applicants.gaming import Scenario, play_out
 from vsexplore.applicants.liars import Liars, could_flip
 from vsexplore.applicants.table_pairs import pair_notes
+from vsexplore.certainty.votes import Rho
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.candidates import Candidates
 from vsexplore.release.estimates import Estimate, Release, Sample
@@ -126,12 +126,11 @@ class ResultBuilder:
 
         def scenario(sample: Sample) -> Scenario:
             shown = estimator.scene.pool[estimator.shown(sample.release)]
-            rough = sample if sample.purpose == "pilot" else estimator.search_sample(sample)
-            rough_rho = partial(estimator.rho, rough)
-            rho = rough_rho if rough is sample else partial(estimator.rho, sample)
-            used = (sample, rough) if estimator.liars.invent else (sample,)
-            has_draws = all(estimator.draws(each).diagnostics.n_draws for each in used)
-            return Scenario(shown, rho if has_draws else None, rough_rho)
+            rough = rho = Rho(estimator.draws(sample))
+            if estimator.liars.invent and sample.purpose != "pilot":
+                rough = Rho(estimator.draws(estimator.search_sample(sample)))
+            has_draws = all(each.draws.diagnostics.n_draws for each in (rho, rough))
+            return Scenario(shown, rho if has_draws else None, rough)
 
         scenarios = {name: scenario(sample) for name, sample in samples.items()}
         kappa, seed = estimator.criterion.kappa, estimator.runtime.seed

@@ -72,7 +72,8 @@ class Polytope:
                 torch.ge(part @ models.T, 0, out=out)
             return votes.cpu().numpy()
 
-        return Draws(accepts, diagnostics, chains)
+        weights = np.pad(models.T.cpu().numpy(), [(0, int(not bias)), (0, 0)])
+        return Draws(accepts, diagnostics, chains, weights)
 
 
 def _lifted(points: np.ndarray, bias: bool, fill: float = 1.0) -> np.ndarray:
