@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def pick_candidates(population: Population, explainer: Explainer, runtime: Runti
     parameters = inspect.signature(explainer.select).parameters
     # Other explainers never see the decisions, so studies of different models share their choice.
     per_class = "favourable" in parameters and getattr(explainer, "per_class", False)
-    decisions = {"favourable": population.table.favourable} if per_class else {}
+    decisions: dict[str, Any] = {"favourable": population.table.favourable} if per_class else {}
 
     def select() -> Arrays:
         device = {"device": runtime.device} if "device" in parameters else {}

@@ -31,7 +31,9 @@ def from_session(session: Any) -> "OnnxFunction":
     try:
         import onnx
     except ImportError as error:
-        raise VsexploreError("An ONNX model needs, in the checkout: pip install '.[onnx]'") from error
+        raise VsexploreError(
+            "An ONNX model needs, in the checkout: pip install '.[onnx]'"
+        ) from error
     content = session._model_bytes or Path(session._model_path).read_bytes()
     graph = _Graph(onnx.load_from_string(content).graph)
     is_classifier = len(session.get_outputs()) == 2 and graph.labels
