@@ -27,7 +27,7 @@ test-sklearn-extra: .venv-sklearn-extra/.ready
 	.venv-sklearn-extra/bin/pytest tests/explain/test_sklearn_extra.py tests/certainty/test_metrics.py
 	.venv-sklearn-extra/bin/vsexplore experiment=smoke explainer.backend=clara
 
-bench: .venv-bench/.ready
+bench: .venv-bench/.ready .venv-jax/.ready
 	.venv-bench/bin/python -m benchmarks.run $(ARGS)
 
 bench-lenders: .venv/.dev
@@ -50,7 +50,19 @@ TORCH = $(shell grep '^torch==' constraints.txt)
 	$(@D)/bin/python $(PIP) $(TORCH) -e ".[sklearn-extra]" pytest hypothesis
 	touch $@
 
-.venv-bench/.ready: pyproject.toml constraints.txt benchmarks/requirements.txt
+# Peers are installed one by one, so that one which fails costs only its own rows.
+install_peers = for peer in $$(grep -o '^[^\# ]*' $(1)); do \
+	$(@D)/bin/python $(PIP) $(2) $$peer || echo "Could not install $$peer: it is left out."; done
+
+.venv-bench/.ready: pyproject.toml constraints.txt benchmarks/requirements.txt benchmarks/peers.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python $(PIP) $(TORCH) -e . -r benchmarks/requirements.txt
+	$(call install_peers,benchmarks/peers.txt,-c benchmarks/requirements.txt)
+	touch $@
+
+# JAX needs NumPy 2.
+.venv-jax/.ready: constraints.txt benchmarks/jax_peers.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP) -c constraints.txt numpy
+	$(call install_peers,benchmarks/jax_peers.txt,-c constraints.txt)
 	touch $@

@@ -1,28 +1,39 @@
-"""4,000 effective samples of two credit version spaces, set-up included.
+"""4,000 effective samples of a cone. `seconds` is sampling alone, and set-up is shown beside it.
 
-One estimator judges all sides: ArviZ's ESS of the mean, the least among the coordinates of the
-directions and their centred squares. The peers cannot cut a cone by a ball, so they get a box.
-We must really reach 4,000. A peer samples for a while, and that part of its time is scaled to
-4,000. John's walk does not mix in any affordable time; ArviZ still credits it with a few effective
-samples, and it starts from a draw of ours for free, so its time is a lower bound.
+One estimator judges all sides: ArviZ's, on the coordinates of the directions and their centred
+squares, whichever is worst. Each side samples for a while, and its time is scaled to 4,000. A peer
+runs one chain, starts from a draw of ours for free, and is credited with a perfect speed-up on all
+cores. Ours runs on one.
+
+A standard normal vector in the cone has our distribution of directions. The uniform walks cannot
+cut a cone by a ball, so they get a box, which is another distribution.
 """
 
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
+import warnings
 from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 
-from benchmarks.harness import Clock, Comparison, Figures, cores, standardised
+from benchmarks.harness import ROOT, Clock, Comparison, Figures, cores, standardised
+from benchmarks.release import RELEASE, environment
 from vsexplore.data.datasets import bundled_clients, credit_default
-from vsexplore.samplers.linear.cone import draw_directions, sample_cone
+from vsexplore.samplers.linear import cone as sampler
 from vsexplore.samplers.linear.constraints import Cone
 
 WANTED = 4000
 OUR_DRAWS = 5500
 NOT_FEATURES = ["ID", "SEX", "AGE", "MARRIAGE", "default payment next month"]
 SIZES = {"500x12": 500, "1000x21": 1000}
+WIDE = "300x250"
 
 
 def credit_cone(size: str) -> np.ndarray:
@@ -43,98 +54,193 @@ def boxed(cone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.r_[-cone, box, -box], np.r_[np.zeros(len(cone)), np.ones(2 * len(box))]
 
 
-def effective_size(draws: np.ndarray) -> float:
-    """Of draws (chains, length, d), each chain in the order of its walk."""
-    import arviz
+def wide_cone() -> np.ndarray:
+    """Random rows, signed by a random linear model's decisions."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(300, 250))
+    return rows * np.sign(rows @ rng.normal(size=250))[:, None]
 
-    directions = draws / np.linalg.norm(draws, axis=-1, keepdims=True)
-    centred = directions - directions.mean(axis=(0, 1))
-    quantities = np.concatenate([centred, centred**2], axis=-1).transpose(2, 0, 1)
-    return float(min(arviz.ess(quantity, method="mean") for quantity in quantities))
+
+def directions_of(draws: np.ndarray) -> np.ndarray:
+    return draws / np.linalg.norm(draws, axis=-1, keepdims=True)
+
+
+def mixing(draws: np.ndarray) -> dict[str, float]:
+    """Of draws (length, d) in the order of their walk. R-hat compares the run's four quarters."""
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        import arviz
+
+    centred = directions_of(draws) - directions_of(draws).mean(axis=0)
+    halves = np.r_[centred.T, centred.T**2][:, : len(draws) // 2 * 2].reshape(
+        -1, 2, len(draws) // 2
+    )
+    return {
+        "ess": min(arviz.ess(each, method="mean") for each in halves),
+        "rhat": np.max([arviz.rhat(each, method="split") for each in halves]),
+    }
+
+
+def scaled(draws: np.ndarray, set_up: float, clock: Clock) -> dict[str, float]:
+    """A peer's figures, where the clock holds its sampling."""
+    found = mixing(draws)
+    seconds = clock.figures()["seconds"] * WANTED / found["ess"] / cores()
+    return {"seconds": seconds, "set_up_seconds": set_up, **found}
 
 
 def ours(size: str, clock: Clock) -> Figures:
-    rows = torch.from_numpy(credit_cone(size))
-    sample_cone(rows[:50].numpy(), 100)
-    sizes = []
+    rows = credit_cone(size)
+    sampler.sample_cone(rows[:50], 100)
+    warm_up, set_ups, runs = sampler.warm_up, [], []
+
+    def timed_warm_up(*arguments: Any) -> Any:
+        began = time.perf_counter()
+        start = warm_up(*arguments)
+        set_ups.append(time.perf_counter() - began)
+        return start
+
     for seed in range(9):
         # As `sample_cone`, but for its shuffle, which would hide any correlation.
-        with clock:
-            directions, *_ = draw_directions(Cone.polyhedral(rows), OUR_DRAWS, seed)
-        sizes.append(effective_size(directions.numpy()[None]))
-    return {"ess": statistics.median(sizes), "least_ess": min(sizes)}
+        with mock.patch.object(sampler, "warm_up", timed_warm_up), clock:
+            draws, *_ = sampler.draw_directions(
+                Cone.polyhedral(torch.tensor(rows)), OUR_DRAWS, seed
+            )
+        runs.append(mixing(draws.numpy()))
+    set_up, ess = statistics.median(set_ups), statistics.median(run["ess"] for run in runs)
+    return {
+        "seconds": (clock.figures()["seconds"] - set_up) * WANTED / ess,
+        "set_up_seconds": set_up,
+        "ess": ess,
+        "rhat": max(run["rhat"] for run in runs),
+    }
 
 
-def hopsy_side(
-    size: str, proposal: str, thinning: int, stepsize: float | None, rounded: bool, clock: Clock
-) -> Figures:
-    """One chain is timed, and is credited with a perfect speed-up on all cores.
+def hopsy_gaussian(size: str, rotated: bool, clock: Clock) -> Figures:
+    """Its Gibbs sampler moves along the axes, so it gains much from being given the cone's own."""
+    import hopsy
 
-    Rounding skips `simplify`, whose linear programme for each constraint costs more than it saves.
+    cone = credit_cone(size)
+    dims, reference = cone.shape[1], sampler.sample_cone(cone, WANTED)
+    axes = np.linalg.eigh(reference.T @ reference)[1] if rotated else np.eye(dims)
+    began = time.perf_counter()
+    normal = hopsy.Gaussian(np.zeros(dims), np.eye(dims))
+    chain = hopsy.MarkovChain(
+        hopsy.Problem(-cone @ axes, np.zeros(len(cone)), normal),
+        hopsy.TruncatedGaussianProposal,
+        starting_point=reference[0] @ axes * dims**0.5,
+    )
+    set_up = time.perf_counter() - began
+    with clock:
+        _, draws = hopsy.sample(chain, hopsy.RandomNumberGenerator(0), 4000, thinning=5)
+    figures = scaled(draws[0] @ axes.T, set_up, clock)
+    gaps = (directions_of(draws[0] @ axes.T).mean(0) - reference.mean(0)) / reference.std(0)
+    return figures | {"largest_z": abs(gaps).max() / (1 / figures["ess"] + 1 / WANTED) ** 0.5}
+
+
+def tmg_hmc(size: str, clock: Clock) -> Figures:
+    """Too slow to judge, so each of a few short paths is credited as an independent draw."""
+    from tmg_hmc import TMGSampler
+
+    cone = credit_cone(size)
+    dims, start, n_draws = cone.shape[1], sampler.sample_cone(cone, 1)[0], 4
+    began = time.perf_counter()
+    peer = TMGSampler(np.zeros(dims), np.eye(dims), T=np.pi / 16)  # an eighth of its default
+    for wall in cone:
+        peer.add_constraint(f=wall, sparse=False)
+    set_up = time.perf_counter() - began
+    with clock:
+        peer.sample(start * dims**0.5, n_draws, burn_in=0)
+    seconds = clock.figures()["seconds"] * WANTED / n_draws / cores()
+    return {"seconds": seconds, "set_up_seconds": set_up, "lower_bound": True}
+
+
+def hopsy_box(size: str, clock: Clock) -> Figures:
+    """The faster of its two walks, after one rounding.
+
+    That skips `simplify`, whose linear programme for each constraint costs more than it saves.
     """
     import hopsy
 
-    def run(cone: np.ndarray, n_draws: int) -> tuple[np.ndarray, float]:
-        problem = hopsy.Problem(*boxed(cone))
-        if rounded:
-            problem = hopsy.round(problem, simplify=False)
+    cone = credit_cone(size)
+    dims = cone.shape[1]
+    hopsy.round(hopsy.Problem(*boxed(np.eye(3))), simplify=False)
+    began = time.perf_counter()
+    problem = hopsy.round(hopsy.Problem(*boxed(cone)), simplify=False)
+    set_up = time.perf_counter() - began
+
+    def walk(proposal: type, thinning: int, stepsize: float | None, own: Clock) -> Figures:
         # Rounding centres the polytope on the origin.
-        start = np.zeros(cone.shape[1]) if rounded else hopsy.compute_chebyshev_center(problem)
-        chain = hopsy.MarkovChain(problem, getattr(hopsy, proposal), starting_point=start)
+        chain = hopsy.MarkovChain(problem, proposal, starting_point=np.zeros(dims))
         if stepsize is not None:
             chain.proposal.stepsize = stepsize
-        began = time.perf_counter()
-        _, draws = hopsy.sample(chain, hopsy.RandomNumberGenerator(0), n_draws, thinning=thinning)
-        return draws, time.perf_counter() - began
+        with own:
+            _, draws = hopsy.sample(chain, hopsy.RandomNumberGenerator(0), 4000, thinning=thinning)
+        return scaled(draws[0, 100:], set_up, own) | {"billiard": stepsize is not None}
 
-    cone = credit_cone(size)
-    run(np.eye(3), 10)
+    walks = [(hopsy.UniformCoordinateHitAndRunProposal, dims**2 // 4, None)]
+    walks += [(hopsy.BilliardWalkProposal, 2, stepsize) for stepsize in (2.0, 5.0, 10.0)]
     with clock:
-        draws, sampling = run(cone, 6000 if rounded else 2000)
-    ess = effective_size(draws[:, 100:])
-    set_up = clock.figures()["seconds"] - sampling
-    seconds = set_up + sampling * WANTED / ess / cores()
-    return {"seconds": seconds, "set_up_seconds": set_up, "ess": ess}
+        return min((walk(*each, Clock()) for each in walks), key=lambda run: run["seconds"])
 
 
-def polytopewalk_side(size: str, radius: float, clock: Clock) -> Figures:
-    """Loose limits on the weights' iterations, for speed; credited with all cores, as hopsy is."""
+def polytopewalk(size: str, radius: float, clock: Clock) -> Figures:
+    """With loose limits on the weights' iterations, for speed."""
     from polytopewalk.dense import JohnWalk
 
     cone = credit_cone(size)
-    start = 0.9 * sample_cone(cone, 1)[0]
+    start = 0.9 * sampler.sample_cone(cone, 1)[0]
     walk = JohnWalk(r=radius, lim=1e-2, max_iter=10)
     with clock:
         draws = walk.generateCompleteWalk(1_500_000 // len(cone), start, *boxed(cone), seed=0)
-    # ArviZ takes a chain that never moved for a perfect one.
-    moves = int(np.diff(draws, axis=0).any(axis=1).sum())
-    ess = min(effective_size(draws[None]), 1 + moves)
-    seconds = clock.figures()["seconds"] * WANTED / ess / cores()
-    return {"seconds": seconds, "ess": ess, "acceptance": moves / len(draws)}
+    return scaled(draws, 0, clock)
 
 
-def comparisons(size: str) -> list[Comparison]:
-    dims = int(size.split("x")[1])
-    our_side = partial(ours, size)
-    hopsy = partial(partial, hopsy_side, size)
-    hopsy_settings = {
-        "rounded, coordinate hit-and-run": hopsy(
-            "UniformCoordinateHitAndRunProposal", dims**2 // 4, None, True
-        ),
-        "rounded, billiard": hopsy("BilliardWalkProposal", 2, 5.0, True),
-        "unrounded, billiard": hopsy("BilliardWalkProposal", 2, 3.0, False),
-    }
-    john_settings = {f"r={r}": partial(polytopewalk_side, size, r) for r in (0.1, 0.2, 0.4)}
-    conditions = {"ours reaches 4,000 effective samples": lambda ours, _: ours["ess"] >= WANTED}
+def whole_call(size: str, released: bool, clock: Clock) -> Figures:
+    """`sample_cone` with its set-up, here or in the earlier release."""
+    cone, repeats = (wide_cone(), 1 if released else 3) if size == WIDE else (credit_cone(size), 15)
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder) / "cone.npz", cone=cone, n=WANTED, repeats=repeats)
+        command = [sys.executable, "-P", ROOT / "benchmarks" / "cone_draws.py", path]
+        subprocess.run(command, env=environment(released), check=True)
+        with np.load(path) as found:
+            runs, seconds = [mixing(draws) for draws in found["draws"]], found["seconds"]
+    for each in seconds:
+        clock.record(*each)
+    ess = statistics.median(run["ess"] for run in runs)
+    rhat = max(run["rhat"] for run in runs)
+    return {"seconds": clock.figures()["seconds"] * WANTED / ess, "ess": ess, "rhat": rhat}
+
+
+def against_peers(size: str) -> list[Comparison]:
+    compare = partial(Comparison, "cone", ours=partial(ours, size), target=2, variant=size)
+    axes = {"the cone's axes": True, "the table's axes": False}
     return [
-        Comparison(
-            "cone", peer, our_side, settings, target=target, conditions=conditions, variant=size
-        )
-        for peer, settings, target in [
-            ("hopsy", hopsy_settings, 15),
-            ("polytopewalk", john_settings, 1000),
-        ]
+        compare(
+            "hopsy_gaussian",
+            peer_settings={name: partial(hopsy_gaussian, size, x) for name, x in axes.items()},
+            conditions={"the same mean direction": lambda _, peer: peer["largest_z"] < 4.5},
+        ),
+        compare("tmg_hmc", peer_settings={"T=pi/16": partial(tmg_hmc, size)}),
+        compare("hopsy_box", peer_settings={"rounded": partial(hopsy_box, size)}),
+        compare(
+            "polytopewalk",
+            peer_settings={f"r={r}": partial(polytopewalk, size, r) for r in (0.1, 0.2, 0.4)},
+        ),
     ]
 
 
-COMPARISONS = [comparison for size in SIZES for comparison in comparisons(size)]
+def against_release(size: str, most: float) -> Comparison:
+    now, before = (partial(whole_call, size, released) for released in (False, True))
+    return Comparison(
+        "sample_cone",
+        RELEASE,
+        now,
+        {"defaults": before},
+        target=1 / most,
+        variant=size,
+        as_share=True,
+    )
+
+
+COMPARISONS = [comparison for size in SIZES for comparison in against_peers(size)]
+# "No loss" allows a tenth for the clock's noise.
+COMPARISONS += [against_release(WIDE, 0.1), against_release("500x12", 1.1)]

@@ -1,7 +1,8 @@
 """400 networks 10-32-1 on 500 credit rows. Every member takes all 1,000 steps of SGD.
 
-scikit-learn is timed on the first 48 members and scaled to 400. `vmap` is handed our initial
-weights and batches, off the clock. Quality is the final log loss of those first members.
+scikit-learn is timed on the first 48 members and scaled to 400. `vmap` and JAX are handed our
+initial weights and batches, and compile, off the clock. Quality is the final log loss of those
+first members.
 Peers work in child processes, which their CPU and memory figures leave out.
 """
 
@@ -19,10 +20,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
-from benchmarks.harness import Clock, Comparison, Figures, cores, credit_rows
+from benchmarks.harness import (
+    Clock,
+    Comparison,
+    Figures,
+    cores,
+    credit_rows,
+    in_jax,
+    reference_network,
+)
 from vsexplore._runtime import in_parallel
 from vsexplore.data.datasets import credit_default
-from vsexplore.models.reference import L2, LEARNING_RATE, MLP, MOMENTUM, fit_reference
+from vsexplore.models.reference import L2, LEARNING_RATE, MOMENTUM
 from vsexplore.samplers.networks.architecture import Architecture
 from vsexplore.samplers.networks.ensemble import Ensemble, batches, train, train_with_torch
 from vsexplore.samplers.retrain import Retrain
@@ -41,7 +50,7 @@ def labelled_rows() -> Table:
     """The reference network's decisions. The 11th feature is dropped: the 10th implies it."""
     dataset = credit_default()
     rows = np.random.default_rng(0).choice(len(dataset.X), ROWS, replace=False)
-    favourable = fit_reference(MLP(), dataset)[0].margin(dataset.X.iloc[rows]) >= 0
+    favourable = reference_network(dataset).margin(dataset.X.iloc[rows]) >= 0
     return torch.tensor(credit_rows()[rows, :DIMS]).float(), torch.tensor(favourable).float()
 
 
@@ -203,6 +212,22 @@ def vmap(n_processes: int, compiled: bool, clock: Clock) -> Figures:
     return quality(in_processes(fit_vmap, jobs, clock), table[1])
 
 
+def jax(block: int, devices: int, clock: Clock) -> Figures:
+    inputs, targets = labelled_rows()
+    found = in_jax(
+        "ensemble",
+        parameters=untrained(mixed=False).parameters,
+        batches=schedule(tuple(range(MEMBERS))).transpose(0, 1).short(),
+        inputs=inputs,
+        targets=targets,
+        rates=[LEARNING_RATE, MOMENTUM, L2],
+        block=block,
+        devices=devices,
+    )
+    clock.record(*found["seconds"])
+    return quality(NETWORK.scores(torch.from_numpy(found["parameters"]), inputs), targets)
+
+
 SAME_QUALITY = {
     "a final log loss at most 10% above the peer's": lambda ours, peer: (
         ours["log_loss"] <= 1.1 * peer["log_loss"]
@@ -222,7 +247,10 @@ def sklearn_settings(mixed: bool) -> dict[str, Callable[[Clock], Figures]]:
 alike, varied = partial(ours, False), partial(ours, True)
 compare = partial(Comparison, conditions=SAME_QUALITY)
 
+jax_settings = {f"{n} networks a block": partial(jax, n, cores()) for n in (10, 50)}
+
 COMPARISONS = [
+    compare("ensemble", "jax", alike, jax_settings, target=2),
     compare("ensemble", "vmap", alike, vmap_settings(compiled=False), target=5),
     compare("ensemble", "sklearn", alike, sklearn_settings(mixed=False), target=75),
     compare("ensemble_mixed", "sklearn", varied, sklearn_settings(mixed=True), target=50),

@@ -1,7 +1,10 @@
-"""Boundary pairs of the reference network on Give Me Some Credit, at radius 0.3.
+"""Boundary pairs of the reference network on 120,000 rows, at radius 0.3.
+
+One table is four copies of the bundled one, each with a little noise. The other is Give Me Some
+Credit, where a copy is at hand: it is never downloaded.
 
 The peer is handed distinct rows, need not order its pairs, and builds its trees in the time.
-Ours finds the repeated rows and sorts the pairs by distance as well.
+Ours looks for repeated rows and sorts the pairs by distance as well.
 """
 
 import itertools
@@ -10,25 +13,50 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import cKDTree
 
-from benchmarks.harness import ROOT, Clock, Comparison, Figures, cores, gmsc, standardised
-from vsexplore._cache import Cache
+from benchmarks.harness import (
+    Clock,
+    Comparison,
+    Figures,
+    Unavailable,
+    cores,
+    gmsc,
+    gmsc_path,
+    reference_network,
+    standardised,
+)
 from vsexplore._rows import distinct_rows
 from vsexplore.certainty.pairs import boundary_pairs
-from vsexplore.models.reference import MLP, fit_reference
+from vsexplore.data.datasets import Dataset, credit_default
 
 RADIUS = 0.3
 REPEATS = 5
+COPIES = 4
+NOISE = 0.05  # in standard deviations
 
 Method = Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray]]
 
 
-def side(method: Method, clock: Clock) -> Figures:
+def noisy_credit() -> tuple[Dataset, pd.DataFrame]:
+    dataset = credit_default()
+    table = pd.concat([dataset.X.astype(float)] * COPIES, ignore_index=True)
+    noise = NOISE * table.std().to_numpy() * np.random.default_rng(0).normal(size=table.shape)
+    return dataset, table + noise
+
+
+def local_gmsc() -> tuple[Dataset, pd.DataFrame]:
+    if gmsc_path() is None:
+        raise Unavailable("VSEXPLORE_GMSC names no copy of Give Me Some Credit")
     dataset = gmsc()
-    model, _ = fit_reference(MLP(), dataset, cache=Cache(ROOT / "outputs" / "benchmarks_cache"))
-    favourable = model.margin(dataset.X) >= 0
-    points = standardised(dataset.X)
+    return dataset, dataset.X
+
+
+def side(load: Callable[[], tuple[Dataset, pd.DataFrame]], method: Method, clock: Clock) -> Figures:
+    dataset, table = load()
+    favourable = reference_network(dataset).margin(table) >= 0
+    points = standardised(table)
     distinct = distinct_rows(points)[0]
     points, favourable = points[distinct], favourable[distinct]
     method(points[:5000], favourable[:5000], RADIUS)
@@ -72,9 +100,11 @@ COMPARISONS = [
     Comparison(
         "pairs",
         "ckdtree",
-        partial(side, boundary_pairs),
+        partial(side, load, boundary_pairs),
         {
-            f"{method.__name__}, leafsize={size}": partial(side, partial(method, leafsize=size))
+            f"{method.__name__}, leafsize={size}": partial(
+                side, load, partial(method, leafsize=size)
+            )
             for method, sizes in [(ball_queries, (32, 64, 128)), (dual_tree, (32, 64))]
             for size in sizes
         },
@@ -84,5 +114,7 @@ COMPARISONS = [
                 ours[figure] == peer[figure] for figure in ("n_pairs", "checksum")
             )
         },
+        variant=name,
     )
+    for name, load in [("credit", noisy_credit), ("Give Me Some Credit", local_gmsc)]
 ]

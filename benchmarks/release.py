@@ -1,0 +1,35 @@
+"""The source of an earlier release, to time against in the same run."""
+
+import io
+import os
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import ROOT, Unavailable
+
+RELEASE = "957fd18"
+
+
+def source(released: bool) -> Path:
+    """The folder that holds the package: the release's, taken from git, or else ours."""
+    folder = ROOT / "build" / f"release_{RELEASE}" if released else ROOT
+    if not folder.exists():
+        command = ["git", "archive", RELEASE, "vsexplore", "conf"]
+        try:
+            archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
+        except (OSError, subprocess.CalledProcessError):
+            raise Unavailable(f"git has no release {RELEASE} here") from None
+        folder.parent.mkdir(exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(dir=folder.parent))
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(scratch)
+        scratch.rename(folder)
+    return folder
+
+
+def environment(released: bool) -> dict[str, str]:
+    """For a Python process, started in an empty folder, that imports that package."""
+    kept = {name: x for name, x in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    return kept | {"PYTHONPATH": str(source(released))}
