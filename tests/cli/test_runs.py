@@ -46,6 +46,7 @@ def test_every_option_builds(choice, scored):
         "task=audit": [f"release='{scored}'"],
         "sampler=polytope": ["model=logistic"],
         "sampler=john": ["model=svm"],
+        "sampler=forest": ["model=tree"],
     }
     job = built(choice, *needs.get(choice, []))
     assert job.config["kappa"] == job.settings.kappa == 0.3

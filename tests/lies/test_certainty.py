@@ -1,13 +1,15 @@
 """The certainty of invented lies, and verdicts on it, against a dense search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from cases import RAW
 from truths import best_lies, linear_votes, network_votes
 
 import vsexplore as vs
+from vsexplore.certainty.votes import Rho
 
 RADIUS = 0.6
 
@@ -79,3 +81,34 @@ def test_two_hundred_verdicts_are_calibrated():
     assert verdicts("audit", 2, -0.002, 200).count("safe") <= 10
     assert verdicts("explore", 2, -0.002, 200).count("safe") <= 10
     assert verdicts("audit", 2, 0.1, 200).count("safe") >= 180
+
+
+@dataclass(frozen=True)
+class WithoutWeights(vs.Polytope):
+    def sample(self, problem, seed):
+        return replace(super().sample(problem, seed), weights=None)
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_the_shortcut_for_linear_draws_finds_lies_as_certain(bias):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 12)) * np.arange(1, 13)).add_prefix("x")
+    X["x0"] = (3 * X["x0"]).round()
+    model = vs.LinearModel(rng.normal(size=12) / X.std(), bias=0.2 if bias else None)
+    options = {"space": vs.FeatureSpace(steps={"x1": 0.5, "x2": 9}), "gaming": False}
+    quick, plain = (
+        lie_values(vs.audit(model, X, X[:60], RADIUS, 1, sampler=sampler, **options))
+        for sampler in (vs.Polytope(), WithoutWeights())
+    )
+    assert plain["mean"] > 0.1
+    np.testing.assert_allclose(quick, plain, atol=0.005)
+
+
+def test_shifted_shares_equal_those_of_the_shifted_points():
+    rng = np.random.default_rng(0)
+    weights, points = rng.normal(size=(6, 1300)), rng.normal(size=(40, 5))
+    axes, shifts = np.array([0, 2, 4]), rng.normal(size=(40, 3))
+    moved = points[:, None] + shifts[..., None] * np.eye(5)[axes]
+    expected = (moved @ weights[:-1] + weights[-1] >= 0).mean(axis=2)
+    shares = Rho(vs.Draws(None, None, weights=weights)).shifted(points, axes, shifts)
+    np.testing.assert_allclose(shares, expected, atol=1.1 / 1300)  # a vote may round either way

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import brentq
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import vsexplore as vs
@@ -212,3 +215,22 @@ def test_a_tree_is_in_reach_wherever_an_accepted_leaf_is(seed):
     assert not (found & ~near.any(axis=0)).any()
     # A search can step over a sliver of a leaf.
     assert found[near[np.array(widths) > 0.1].any(axis=0)].all() and found.sum() > 20
+
+
+@pytest.mark.parametrize("kind", ["plain", "pipeline"])
+def test_a_wide_linear_model_keeps_to_its_closed_form(kind):
+    """So many applicants and columns that most are only searched along the model's slopes."""
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame(rng.uniform(-1, 1, (2000, 120))).add_prefix("x")
+    weights = rng.normal(size=120) * rng.random(120) ** 4
+    model = vs.LinearModel(pd.Series(weights, table.columns))
+    margins = model.margin(table)
+    if kind == "pipeline":
+        fitted = make_pipeline(StandardScaler(), LogisticRegression()).fit(table, margins > 0)
+        model, margins = vs.wrap(fitted, True), fitted.decision_function(table)
+        weights = fitted[-1].coef_[0] / fitted[0].scale_
+    room = np.where(weights > 0, table.max() - table, table - table.min())
+    room[:, weights < 0] *= np.arange(120)[weights < 0] >= 30
+    gains = np.array([most_gain(abs(weights), row, RADIUS) for row in room])
+    found = could_flip(model, table, directions=dict.fromkeys(table.columns[:30], "up"))
+    assert_close(found, (margins < 0) & (margins + gains > 0))
