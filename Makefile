@@ -1,5 +1,7 @@
 PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check
+# A worker for each core, so each keeps to one thread.
+PYTEST = OMP_NUM_THREADS=1 .venv/bin/pytest -n auto --maxprocesses 8 --dist worksteal
 
 .PHONY: run test test-slow lint test-wheel test-sklearn-extra bench bench-lenders
 
@@ -8,10 +10,10 @@ run: .venv/.run
 	.venv/bin/vsexplore $(ARGS)
 
 test: .venv/.dev
-	.venv/bin/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slow: .venv/.dev
-	.venv/bin/pytest -m slow
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
