@@ -45,7 +45,7 @@ def kernels(released: bool) -> set[Path]:
     return set((source(released) / "vsexplore").rglob("*.nbc"))
 
 
-def study(released: bool, arguments: list[str], clock: Clock) -> Figures:
+def study(released: bool, arguments: list[str], clock: Clock, repeats: int = 3) -> Figures:
     if not kernels(released):
         run(released, ["experiment=smoke"])
     compiled = None
@@ -56,6 +56,8 @@ def study(released: bool, arguments: list[str], clock: Clock) -> Figures:
         clock.record(PATIENCE, np.nan)
         return {"lower_bound": True}
     clock.record(*seconds)
+    for _ in range(repeats - 1):
+        clock.record(*run(released, arguments))
     return {}
 
 
@@ -78,7 +80,7 @@ def logistic_study(n_features: int, clock: Clock) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         applicants(n_features).to_csv(path := Path(folder) / "applicants.csv", index=False)
         arguments = ["model=logistic", "data=file", f"data.path={path}", "data.outcome=default"]
-        return study(False, arguments, clock)
+        return study(False, arguments, clock, repeats=1)
 
 
 old_default = partial(study, True, [])

@@ -133,7 +133,11 @@ def dense_network(widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) 
     """Dense layers whose weights are yet to be set; making them draws no random numbers."""
     layers = [nn.Linear(inputs, outputs, device="meta") for inputs, outputs in pairwise(widths)]
     parts = [part for layer in layers for part in (layer, activation())]
-    return nn.Sequential(*parts[:-1]).to_empty(device="cpu")
+    network = nn.Sequential(*parts[:-1])
+    # `to_empty` would import sympy, which takes half a second.
+    empty = {name: torch.empty(weights.shape) for name, weights in network.named_parameters()}
+    network.load_state_dict(empty, assign=True)
+    return network
 
 
 @dataclass(frozen=True)
