@@ -32,6 +32,7 @@ def read(tmp_path):
         (["49 k€", "2 k€"], [49000, 2000]),
         (["1.234,50 €", "7,25 €"], [1234.5, 7.25]),
         (["CHF 49'380", "CHF 5"], [49380, 5]),
+        (["PHP 49,000.50", "PHP 5.00"], [49000.5, 5]),
         (["R$ 12", "R$ 1.5"], [12, 1.5]),
         (["49 000 zł", "5 zł"], [49000, 5]),
         (["5 Kč", "6 Kč"], [5, 6]),
@@ -134,6 +135,17 @@ def test_subtotals_are_found(read, label, how):
     for kept in (parts, parts[:-1], [*parts[::2][:2], *parts[3:5]]):
         with pytest.raises(vs.VsexploreError, match=r"line (102|202|203|304) looks like totals"):
             read(pd.concat(kept))
+
+
+def test_totals_of_some_rows_and_totals_in_odd_places_are_found(read):
+    total, some = summary(TABLE, "Summe", "sum"), summary(TABLE[::3], "Summe A", "sum")
+    for line, parts in {
+        2: [total, summary(TABLE, "Mittel", "mean"), TABLE],
+        302: [TABLE, some, summary(TABLE[1::3], "Summe B", "sum")],
+        152: [TABLE[:150], total, TABLE[150:]],
+    }.items():
+        with pytest.raises(vs.VsexploreError, match=f"line {line} looks like totals"):
+            read(pd.concat(parts))
 
 
 def test_totals_are_found_among_numbers_alone_and_in_a_dataframe():

@@ -40,6 +40,14 @@ def test_a_profile_is_the_mean_of_the_nearest_rows_decided_anew():
     np.testing.assert_allclose(made.margins, model.margin(distinct))
 
 
+def test_an_amount_is_never_one_persons_own():
+    X = pd.DataFrame({"income": [0.0, 0.5, 50, 60], "mortgage": [123.45, np.nan, 9, np.nan]})
+    model = vs.wrap(lambda t: t["income"] + t["mortgage"].fillna(0) / 99 - 20, 1)
+    space = vs.FeatureSpace("none", steps={"mortgage": 1000})
+    rows = profiles_of(model, X, [0], vs.Profiles(blend=2), space).examples.rows
+    assert rows["mortgage"].isna().all() and rows["income"].tolist() == [0.2]
+
+
 def test_categories_codes_gaps_and_whole_numbers_stay_what_they_are():
     X = pd.DataFrame(
         {

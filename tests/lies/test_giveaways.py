@@ -42,6 +42,14 @@ def audit(release, model=MODEL, table=X, **options):
         ("Stufe", pd.qcut(MARGINS, 5, labels=list("EDCBA")).astype(str)),
         ("ReasonCode1", np.resize(["R01", "R07"], 24)),
         ("Hinweis", np.where(MARGINS < 0, "Your income is too low", None)),
+        ("Grund", np.where(MARGINS < 0, np.where(NOISE % 2, "Schulden", "Einkommen"), None)),
+        (
+            "note",
+            np.char.add(np.where(MARGINS < 0, "low ", "good "), np.resize(["pay", "past"], 24)),
+        ),
+        ("comment", [f"PD {1 / (1 + np.exp(margin)):.3%}" for margin in MARGINS]),
+        ("limit", [f"{1500 + 300 * margin:,.2f}" for margin in MARGINS]),
+        ("result", ["pending", *MARGINS[1:]]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -113,13 +113,26 @@ def test_of_two_saves_at_once_one_wins_whole(runs, tmp_path):
             assert content(folder) in whole
 
 
-def test_an_edited_release_is_not_replaced(runs, tmp_path):
-    release = runs["safe"].save(tmp_path) / "release.csv"
+@pytest.mark.parametrize(
+    ("name", "copied"), [("release.csv", False), ("release.csv", True), ("release.html", False)]
+)
+def test_an_edited_release_is_not_replaced(runs, tmp_path, monkeypatch, name, copied):
+    monkeypatch.setattr(page, "report_files", lambda *_: {"release.html": "accepted"})
+    release = runs["safe"].save(tmp_path) / name
     release.write_text(release.read_text().replace("accepted", "Accepted"))
+    if copied:  # as by cp -r run/* copy
+        shutil.rmtree(tmp_path / ".vsexplore")
     before = content(tmp_path)
-    with pytest.raises(vs.VsexploreError, match=r"release\.csv, which was edited"):
+    with pytest.raises(vs.VsexploreError, match=f"{name}, which was edited"):
         runs["unsafe"].save(tmp_path)
     assert content(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["release.csv", "release.html"])
+def test_a_stray_release_never_stands_beside_an_unsafe_run(runs, tmp_path, name):
+    (tmp_path / name).write_text("accepted")
+    with pytest.raises(vs.VsexploreError, match=f"already holds {name}"):
+        runs["unsafe"].save(tmp_path)
 
 
 def test_a_released_runs_folder_is_replaced_whole(runs, tmp_path):

@@ -40,6 +40,7 @@ SPELLINGS = [
     *["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%b %d, %Y", "%d %B %Y", "%b-%y"],
     *["%Y-%m", "%Y%m%d", "%d%b%Y", "%A, %B %d, %Y", "%Y-%m-%dT10:05:00+01:00", "%d-%b", "%YQ1"],
     *["%m/%d/%Y 3:05 PM", "%d. März %Y", "%d de enero de %Y", "%Y年%m月%d日", "%d:30:00"],
+    *["%m/%y", "%d/%m", "%d/%m/%Y - 10:30"],
 ]
 DATES = {spelling: DAYS.strftime(spelling) for spelling in SPELLINGS} | {
     "timestamps": DAYS.tz_localize("UTC"),
@@ -64,6 +65,39 @@ def test_a_plain_number_is_a_date_only_under_a_dates_name():
     assert "band" in features(SCORED.assign(band=np.resize(["1-5", "6-10", "11-20"], 300)))
 
 
+@pytest.mark.parametrize("name", ["application_date", "APPDATE", "Antragsdatum"])
+def test_under_a_dates_name_any_spelling_is_a_date(name):
+    for spelling in ("%d%m%Y", "%y%m%d", "%B", "%d.%m.%Y %H.%M"):
+        assert features(SCORED.assign(**{name: DAYS.strftime(spelling)})) == list(TABLE)
+    assert features(SCORED.assign(**{name: DAYS.strftime("%d%m%Y").astype(int)})) == list(TABLE)
+    counts = {"days_since_due_date": 1000 + DAYS.day, "last_update": 1000 + DAYS.day}
+    assert features(SCORED.assign(**counts)) == [*TABLE, *counts]
+
+
+OUTPUTS = {
+    "status": np.where(RISK < 0, "approved", "declined"),
+    "flag": (RISK < 0).astype(int),
+    "class": pd.qcut(RISK, 6, labels=list("ABCDEF")).astype(str),
+    "Grund": np.where(RISK < 0, None, np.where(TABLE["income"] < 40_000, "Lohn", "Schulden")),
+    "main_reason": np.where(TABLE["income"] < 40_000, "income too low", "debt ratio"),
+}
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_the_models_output_beside_its_scores_is_no_feature_unasked(name):
+    table = SCORED.assign(**{name: OUTPUTS[name]})
+    with pytest.raises(vs.VsexploreError, match=f"'{name}' looks like the model's output"):
+        features(table)
+    assert features(table, identifiers=[name]) == list(TABLE)
+    assert name in features(table, steps={name: 1})
+
+
+def test_a_loans_reason_and_a_bureaus_grade_are_features():
+    grade = pd.qcut(RISK + np.random.default_rng(0).normal(size=300), 4, labels=list("ABCD"))
+    table = SCORED.assign(reason=np.resize(["DebtCon", "HomeImp"], 300), grade=grade)
+    assert features(table) == [*TABLE, "reason", "grade"]
+
+
 RNG = np.random.default_rng(0)
 NAMESAKES = {
     "loan": RNG.integers(10, 900, 300) * 100,
@@ -71,6 +105,7 @@ NAMESAKES = {
     "key_rate": RNG.uniform(1, 5, 300).round(3),
     "house_price_index": RNG.normal(200, 25, 300).round(),
     "index": (RISK * 300 + RNG.uniform(0, 900, 300)).astype(int),
+    "transaction_number": RNG.poisson(300, 300),
 }
 
 
@@ -87,6 +122,8 @@ def test_values_show_an_identifier_and_a_real_doubt_is_an_error():
         features(table)
     assert "loan" in features(table, steps={"loan": 1e7})
     assert "loan" not in features(table, identifiers=["loan"])
+    with pytest.raises(vs.VsexploreError, match="'Kundennummer' looks like an identifier"):
+        features(table.rename(columns={"loan": "Kundennummer"}))
 
 
 @pytest.mark.parametrize("form", ["${:,.0f}", "{:,.0f} kr", "{:.0f}", "{:.0f}%"])
@@ -96,6 +133,12 @@ def test_amounts_in_a_dataframe_are_never_categories_unasked(form):
             features(SCORED.assign(income=income.map(form.format)))
     bands = (TABLE["income"].round(-4)).map(form.format)
     assert "band" in features(SCORED.assign(band=bands), categorical=["band"])
+
+
+@pytest.mark.parametrize("form", ["R{:.0f}", "TZS {:.0f}", "Ksh {:,.2f}"])
+def test_nor_are_amounts_in_a_currency_that_is_not_known(form):
+    with pytest.raises(vs.VsexploreError, match="'income' holds numbers as text"):
+        features(SCORED.assign(income=TABLE["income"].round(-3).map(form.format)))
 
 
 def test_one_word_among_many_counts_is_not_missed():

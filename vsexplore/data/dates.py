@@ -8,6 +8,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th|er)?"
 _MONTH = r"(?:0?[1-9]|1[0-2])"
+_TWO_DIGIT_MONTH = r"(?:0[1-9]|1[0-2])"
 _YEAR = r"(?:19|20)\d\d"
 _ANY_YEAR = rf"(?:{_YEAR}|'?\d\d)"
 _WORD = r"[^\W\d_]{3,}"  # beside a day and a whole year, a month in any language
@@ -28,11 +29,17 @@ _DATES = (
     rf"{_YEAR}[- ]?(?:q[1-4]|w\d\d?)|q[1-4][-/ ]?{_ANY_YEAR}",
     rf"{_YEAR} ?[年년] ?{_MONTH} ?[月월](?: ?{_DAY} ?[日일])?",
     rf"{MONTH_NAME} +{_DAY} {_TIME} {_YEAR}",
+    rf"{_TWO_DIGIT_MONTH}/\d\d|[0-3]\d/{_TWO_DIGIT_MONTH}",
     _COMPACT,
     _TIME,
 )
 _DATE = re.compile(
-    rf"(?:{_WORD}\.?,? )?(?:{'|'.join(_DATES)})(?:(?:t|,? +(?:at )?|:){_TIME})?", re.IGNORECASE
+    rf"(?:{_WORD}\.?,? )?(?:{'|'.join(_DATES)})(?:(?:t|,? +(?:at |- )?|:){_TIME})?", re.IGNORECASE
+)
+# Not paid_to_date, nor months_since_due_date or last_update.
+_NAMED_A_DATE = re.compile(
+    r"^(?!.*\b(to|since|from|until|before|after) )"
+    r".*(^date\b|(?<!up)(?<!li)(?<!di)(?<!man)date$|datum\b|\b(fecha|datetime|timestamp|dob)\b)"
 )
 _DATE_WORDS = re.compile(
     r"(?<!to )\bdate\b|datum\b|\b(fecha|dt|ts|datetime|timestamp|dob|yyyymm)\b|ed (at|on)$"
@@ -57,6 +64,8 @@ def holds_dates(column: pd.Series, words: str) -> bool:
     kind = infer_dtype(values.astype(object))
     if kind in ("date", "datetime", "datetime64", "time", "period"):
         return True
+    if _NAMED_A_DATE.search(words) and _may_be_dates(values):
+        return True
     if not is_numeric_dtype(values):
         # By distinct values too, as most rows may say "not yet".
         is_date = values.map(lambda cell: bool(_DATE.fullmatch(str(cell).strip()))).to_numpy(bool)
@@ -67,3 +76,12 @@ def holds_dates(column: pd.Series, words: str) -> bool:
     low, high = numbers.min(), numbers.max()
     is_serial = any(start <= low and high <= end for start, end in _SERIALS)
     return is_serial and bool(_DATE_WORDS.search(words))
+
+
+def _may_be_dates(values: pd.Series) -> bool:
+    """In any spelling at all."""
+    if is_numeric_dtype(values):
+        numbers = values.to_numpy(np.float64)
+        return bool((numbers >= 1000).mean() > 0.5 and (numbers % 1 == 0).all())
+    spellings = values.astype(str).drop_duplicates().str.lower()
+    return bool(spellings.str.fullmatch(rf".*\d\D*\d.*|{MONTH_NAME}").mean() > 0.5)

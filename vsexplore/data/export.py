@@ -31,6 +31,10 @@ def write_csv(frame: pd.DataFrame, path: str | Path, *, index: bool = False) -> 
     Text that a spreadsheet would run as a formula, or that `read_table` would take for something
     else, gets an apostrophe in front, which `read_table` takes off again.
     """
+    write_atomically(Path(path), csv_text(frame, index=index))
+
+
+def csv_text(frame: pd.DataFrame, *, index: bool = False) -> str:
     columns = list(frame.items())
     if index:
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
@@ -40,7 +44,7 @@ def write_csv(frame: pd.DataFrame, path: str | Path, *, index: bool = False) -> 
     rows = zip(*(_fields(values) for _, values in columns), strict=True)
     text = "".join(",".join(row) + "\n" for row in (header, *rows))
     # Excel needs the byte-order mark to show accents.
-    write_atomically(Path(path), text if text.isascii() else "\ufeff" + text)
+    return text if text.isascii() else "\ufeff" + text
 
 
 def _fields(column: pd.Series) -> list[str]:

@@ -16,6 +16,8 @@ _MOST_CODES = 20
 _ANY_AMOUNT = (
     r"\D{0,4}[1-9]\d{0,2}([.,]\d{3})+\D*|-?[1-9]\d*([.,]\d+)? [^\d ]+"  # in any mix of units
 )
+# Behind letters that may be a currency, such as R49000. Codes are seldom round, and have no cents.
+_LETTERED_AMOUNT = r"[^\W\d]{1,4}\.? ?[1-9](\d+00|[\d,. ]{2,}[.,]\d\d)"
 
 
 def is_text(column: pd.Series) -> bool:
@@ -68,6 +70,8 @@ def _holds_numbers(column: pd.Series) -> bool:
     has_many = len(distinct) > _MOST_CODES
     sample = _thinned(distinct) if has_many else pd.concat([_thinned(rows), distinct]).str.strip()
     if has_many and sample.str.strip().str.fullmatch(_ANY_AMOUNT).mean() > 0.5:
+        return True
+    if len(distinct) > 2 and sample.str.strip().str.fullmatch(_LETTERED_AMOUNT).mean() > 0.5:
         return True
     cells = trimmed(pa.chunked_array([sample.tolist()], pa.string()))
     try:

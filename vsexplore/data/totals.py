@@ -17,6 +17,7 @@ _LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _SAMPLE_ROWS = 1000
 _MANY_ROWS = 20
 _MOST_COLUMNS = 12
+_DWARFS = 5  # times the largest other value
 # How unlikely it must be that an applicant matches as well: for any row, for one with a label or a
 # gap of its own, and for such a row at an end of the table.
 _CHANCES = (1e-6, 1e-4, 0.02)
@@ -50,6 +51,8 @@ def _totals_row(table: pd.DataFrame) -> int | None:
     peaks = [int(np.nanargmax(x)) for x in columns]
     largest = {row: columns[peaks.index(row)] for row, _ in Counter(peaks).most_common(5)}
     ends = {0, *range(len(table) - 3, len(table))}
+    if (row := _dwarfing_row(columns)) is not None:
+        return row
     odd = _odd_rows(table, max(0, len(table) - _SAMPLE_ROWS))
     odd |= _odd_rows(table, 0) if len(table) > _SAMPLE_ROWS else {}
     for row in sorted({*ends, *largest, *sorted(odd)[:_MANY_ROWS]}):
@@ -59,6 +62,8 @@ def _totals_row(table: pd.DataFrame) -> int | None:
             return row
         blocks += [slice(odd[row], row)] if odd.get(row) else []
         if row in largest:
+            if _is_grand_total(largest[row][row], np.delete(largest[row], row), least):
+                return row
             blocks.extend(_run_above(largest[row], row, averaged=False))
         chances = [_chance(columns, row, block) for block in blocks]
         for x in columns[:3] if row in odd else ():  # each run tried is one more chance to match
@@ -66,6 +71,19 @@ def _totals_row(table: pd.DataFrame) -> int | None:
         if min(chances) < _CHANCES[(row in odd) * (1 + (row in ends))]:
             return row
     return None
+
+
+def _dwarfing_row(columns: list[np.ndarray]) -> int | None:
+    """A row at an end that dwarfs the rest in most columns: the total of rows we cannot know."""
+    count = len(columns[0])
+    if count < 5 * _MANY_ROWS:
+        return None
+    ends = np.r_[:3, count - 3 : count]
+    tops = np.array([np.fmax.reduce(np.abs(x[3:-3])) for x in columns])
+    values = np.abs([x[ends] for x in columns])
+    dwarfing = (values > _DWARFS * tops[:, None]).sum(axis=0)
+    found = ends[(dwarfing > 1) & (dwarfing > np.isfinite(values).sum(axis=0) / 2)]
+    return int(found[0]) if len(found) else None
 
 
 def _odd_rows(table: pd.DataFrame, start: int) -> dict[int, int]:

@@ -167,7 +167,10 @@ def _typical(feature: Numeric | Categorical, values: np.ndarray, multiples: list
     if isinstance(feature, Numeric):
         is_amount &= ~np.isin(values, feature.codes) & ~np.isnan(values)
     kinds = pd.factorize(np.where(is_amount, np.inf, values), use_na_sentinel=False)[0]
-    first = np.argmax(kinds == np.bincount(kinds).argmax())
+    counts = np.bincount(kinds)
+    if is_amount.sum() == 1 < len(values):  # it would be that person's own
+        counts[kinds[is_amount]] = 0
+    first = np.argmax(kinds == counts.argmax())
     if not is_amount[first]:
         return float(values[first])
     amount = float(values[first] + (values[is_amount] - values[first]).mean())

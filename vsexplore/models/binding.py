@@ -14,6 +14,7 @@ from vsexplore.data.space import FeatureSpace, described_columns
 from vsexplore.data.text_columns import check_no_numbers_as_text, numbers_as_text
 from vsexplore.data.totals import check_no_totals
 from vsexplore.errors import VsexploreError
+from vsexplore.models.giveaways import like_outputs
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.names import used_names
 from vsexplore.models.non_features import (
@@ -115,7 +116,16 @@ def _beside_scores(
     sure = [name for name in sure if name not in unread or has_identifiers_name(name)]
     left_out = {*sure, *like_dates(table, columns), *like_scores(table, scores, columns)}
     _refuse_identifiers([name for name in possible if name not in declared | left_out])
-    return [name for name in columns if name in declared or name not in left_out]
+    features = [name for name in columns if name in declared or name not in left_out]
+    outputs = like_outputs(table, scores, model.margin(table) >= 0, features)
+    if doubtful := [name for name in outputs if name not in declared]:
+        raise VsexploreError(
+            f"The column {listing(doubtful)} looks like the model's output: a decision, a band of "
+            "scores or a reason. As a feature it would be published, and would hide boundary "
+            f"pairs. List it under identifiers (on the command line, space.identifiers="
+            f"[{doubtful[0]}]), or give it a step if the model reads it."
+        )
+    return features
 
 
 def _refuse_identifiers(doubtful: list[Hashable]) -> None:

@@ -19,6 +19,7 @@ _IDENTIFIER_WORDS = re.compile(
 # These name an identifier in one table and a feature in the next: loan, key_rate, price_index.
 _EITHER_WORDS = re.compile(rf"\b(key|ref|index|{_OWNER}$)\b")
 _SCORE_WORDS = re.compile(r"score|prob|logit|odds|rating|rank|risk|points|pred|\bpd\b")
+_LONG_NUMBER = 100_000
 _SAMPLE_ROWS = 5000
 
 
@@ -50,16 +51,23 @@ def like_identifiers(
             column = column.map(str, na_action="ignore")  # a cell may hold a list
         if is_float_dtype(column) and (column.dropna() % 1).any():
             return False
-        is_named = has_identifiers_name(name)
+        is_named, n_values = has_identifiers_name(name), column.nunique()
         if not (is_named or _EITHER_WORDS.search(words)):
-            if scores is None or len(columns) < 2 or len(column) < 100 or not column.is_unique:
+            if scores is None or len(columns) < 2 or len(column) < 100:
                 return False
-            return _numbers_rows(column) if is_integer_dtype(column) else is_string_dtype(column)
-        if not (column.is_unique or column.nunique() > max(20, len(column) / 10)):
+            if not is_integer_dtype(column):
+                return column.is_unique and is_string_dtype(column)
+            if column.is_unique and _numbers_rows(column):
+                return True
+            if n_values < 0.98 * len(column) or column.min() < _LONG_NUMBER:
+                return False
+        elif not (column.is_unique or n_values > max(20, len(column) / 10)):
             return False
-        if is_named or not is_numeric_dtype(column) or _numbers_rows(column):
+        elif not is_numeric_dtype(column) or _numbers_rows(column):
             return True
-        matters = scores is not None and _likeness(table, scores, [name]).gt(_noise(table)).any()
+        elif is_named:
+            return not (n_values < len(column) / 2 and _are_amounts(column))
+        matters = scores is not None and bear_on(table, scores, [name])
         return False if matters or _are_amounts(column) else None
 
     found = {name: is_one(name) for name in columns}
@@ -105,3 +113,8 @@ def like_scores(
     others_matter = (likeness[likeness <= 0.99] > _noise(table)).any()
     alike = likeness.index[likeness > 0.99]
     return [name for name in alike if others_matter or _SCORE_WORDS.search(words_of(name))]
+
+
+def bear_on(table: pd.DataFrame, scores: Hashable, columns: Sequence[Hashable]) -> bool:
+    """Whether any of these columns goes with the scores."""
+    return bool(_likeness(table, scores, columns).gt(_noise(table)).any())

@@ -14,15 +14,18 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from pyarrow import ArrowException
 
 from vsexplore._files import write_atomically
+from vsexplore.data.export import csv_text
 from vsexplore.errors import VsexploreError
+from vsexplore.results.parquet import read_frame
 
 FORMAT_VERSION = 1
-SUMMARY, RELEASE = "summary.json", "release.csv"
+SUMMARY, RELEASE, PAGE = "summary.json", "release.csv", "release.html"
 SETTINGS, PRIVATE = ".hydra", ".vsexplore"
 # Last in and first out, so that neither a verdict nor a release outlives what it rests on.
-_ORDER = {SUMMARY: 1, "anchors.csv": 2, "release.html": 2, RELEASE: 3}
+_ORDER = {SUMMARY: 1, "anchors.csv": 2, PAGE: 2, RELEASE: 3}
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class RunFolder:
     def _move_in(self, aside: Path) -> None:
         new = [path.relative_to(aside).as_posix() for path in aside.rglob("*") if path.is_file()]
         old = self._replaceable(new)
-        before, after = (_digests(folder / RELEASE) for folder in (self.path, aside))
+        before, after = (_digests(folder / RELEASE, folder / PAGE) for folder in (self.path, aside))
         self._record([*old, *new], before + after, saving=True)
         for name in sorted(old, key=_rank, reverse=True):
             (self.path / name).unlink(missing_ok=True)
@@ -96,14 +99,14 @@ class RunFolder:
         old = {*ledger.get("files", ()), *self._listed_elsewhere(new, has_ledger=bool(ledger))}
         root = self.path.resolve()
         old = {name for name in old if (root / name).parent.resolve().is_relative_to(root)}
-        # A release.csv that is not the run's own would pass for it.
-        claimed = {*new, RELEASE} if SUMMARY in new else set(new)
+        # A release that is not the run's own would pass for it.
+        claimed = {*new, RELEASE, PAGE} if SUMMARY in new else set(new)
         for name in sorted(name for name in old | claimed if (root / name).exists()):
             if any(path.exists() and path.samefile(root / name) for path in self.inputs):
                 why = "is an input of this run"
             elif name not in old:
                 why = "no earlier run of this version wrote"
-            elif name == RELEASE and ledger and _digests(root / name)[0] not in ledger["releases"]:
+            elif name in (RELEASE, PAGE) and _was_edited(root / name, ledger):
                 why = "was edited after its run"
             else:
                 continue
@@ -162,6 +165,17 @@ def _rank(name: str) -> tuple[int, str]:
     return _ORDER.get(name, 0), name
 
 
-def _digests(path: Path) -> list[str]:
-    """The file's hash, if there is such a file."""
-    return [hashlib.sha256(path.read_bytes()).hexdigest()] if path.is_file() else []
+def _digests(*paths: Path) -> list[str]:
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()]
+
+
+def _was_edited(path: Path, ledger: Mapping[str, Any]) -> bool:
+    if ledger:
+        return not set(_digests(path)) & set(ledger["releases"])
+    stored = path.parent / "tables" / "release.parquet"
+    if path.name != RELEASE or not stored.is_file():
+        return False
+    try:
+        return path.read_bytes() != csv_text(read_frame(stored)).encode()
+    except (ArrowException, KeyError):
+        return True  # it may be the only copy
