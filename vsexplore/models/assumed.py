@@ -112,9 +112,9 @@ class _ClassFinder:
     def own_forest(self) -> str | None:
         if not isinstance(self.model, Wrapped) or isinstance(self.model.estimator, torch.nn.Module):
             return None
-        if has_trees(self.model):
-            return "trees"
-        return "scorecard" if is_scorecard(self.model, self.table.rows) else None
+        if not is_single_tree(self.model) and is_scorecard(self.model, self.table.rows):
+            return "scorecard"
+        return "trees" if has_trees(self.model) else None
 
     def forest(self, kind: str) -> ForestClass:
         forest = ForestClass(

@@ -59,8 +59,6 @@ def _places(
     one is not even marked as a category: it is a number from 0 to its length."""
     columns = [column for _, column in rows.items()][: len(ranges)]
     text = {p for p, column in enumerate(columns) if not pd.api.types.is_numeric_dtype(column)}
-    if len(coded) == len(lists) and text <= coded:
-        return tuple(sorted(coded))
     could_be = [
         place
         for place, info in enumerate(ranges[: len(columns)])
@@ -68,6 +66,17 @@ def _places(
     ]
     spellings = {place: set(map(loose, columns[place].dropna().unique())) for place in could_be}
     known = [set(map(loose, values)) | MISSING_WORDS for values in lists]
+
+    def may_be_ordered(place: int) -> bool:
+        """Its values are some list's, and not the numbers that the model saw."""
+        span = re.fullmatch(r"\[\d+:(\d+)\]", ranges[place])
+        if not span or not any(spellings[place] <= values for values in known):
+            return False
+        return not columns[place].max() <= int(span[1])
+
+    rivals = [place for place in could_be if place not in coded | text and may_be_ordered(place)]
+    if len(coded) == len(lists) and text <= coded and not rivals:
+        return tuple(sorted(coded))
     fitting = [
         places
         for places in islice(combinations(could_be, len(lists)), _MOST_PLACINGS)

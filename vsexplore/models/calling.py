@@ -12,7 +12,13 @@ import torch
 
 from vsexplore._checks import listing, off_torch
 from vsexplore.errors import VsexploreError
-from vsexplore.models.structure import evaluating, is_booster, library_of, name_of
+from vsexplore.models.structure import (
+    evaluating,
+    is_booster,
+    is_linear_booster,
+    library_of,
+    name_of,
+)
 
 MISSING_CODE = "vsexplore_missing"
 """The attribute under which an XGBoost booster keeps the number that stands for missing."""
@@ -35,6 +41,10 @@ def _function(estimator: Any, method: str) -> Callable[[Any], Any]:
         return getattr(estimator, method) if method else estimator
     if library_of(estimator) == "xgboost":
         missing = float(estimator.attr(MISSING_CODE) or "nan")
+        if is_linear_booster(estimator):  # it cannot predict in place
+            from xgboost import DMatrix
+
+            return lambda data: estimator.predict(DMatrix(data, missing=missing))
         return partial(estimator.inplace_predict, missing=missing)
     return estimator.predict
 

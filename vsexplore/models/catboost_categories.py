@@ -40,9 +40,15 @@ class HashedVocabulary(Vocabulary):
         others = {loose(v): _text(v).strip() for v in values if loose(v) not in matched}
         if matched & MISSING_WORDS:
             others = {key: text for key, text in others.items() if key not in MISSING_WORDS}
-        if len(others) > self.room:
+        # Where spellings are plainly not the model's, these may be its categories in disguise.
+        respelled = {t for t in seen[len(self.values) :] if loose(t) not in MISSING_WORDS}
+        is_foreign = respelled - set(map(_text, values)) or (
+            not seen and len(others) >= max(2, len(self.keys))
+        )
+        room = 0 if is_foreign and len(seen) < len(self.keys) else self.room
+        if len(others) > room:
             others = {}
-        found = replace(self, values=(*seen, *others.values()), room=self.room - len(others))
+        found = replace(self, values=(*seen, *others.values()), room=room - len(others))
         words = [value for value in found.values if loose(value) in MISSING_WORDS]
         return replace(found, takes_missing=True, missing=words[0]) if len(words) == 1 else found
 
@@ -63,6 +69,7 @@ def _text(value: Any) -> str:
 def _spellings(value: Any) -> set[str]:
     text, number = " ".join(_text(value).split()), loose(value)
     cases = {text, text.lower(), text.upper(), text.title(), text.capitalize()}
+    cases |= {text[:n].capitalize() + text[n:].capitalize() for n in range(2, min(len(text), 20))}
     spellings = {_text(value), *cases, *(f"{case} " for case in cases), *(f" {c}" for c in cases)}
     if isinstance(number, int | float) and number == int(number):
         spellings |= {f"{int(number):0{width}d}" for width in range(1, 11)} | {f"{int(number)}.0"}

@@ -62,7 +62,15 @@ class _Walk:
         if kind == "SimpleImputer":
             kept = step.keep_empty_features | ~pd.isna(step.statistics_)
             filled = [replace(c, imputed=(step.missing_values,)) for c in columns]
-            return [c for c, keep in zip(filled, kept, strict=False) if keep], []
+            flags = [_Column()] * len(getattr(step.indicator_, "features_", ()))
+            return [c for c, keep in zip(filled, kept, strict=False) if keep] + flags, []
+        if hasattr(step, "estimators_features_") and len(columns) == step.n_features_in_:
+            for member, places in zip(step.estimators_, step.estimators_features_, strict=True):
+                for path in paths_of(member) if not hasattr(member, "tree_") else ():
+                    self.along(path, [columns[place] for place in places])
+        by_source = {column.source: column for column in columns}
+        if library_of(step) == "optbinning" and set(names) <= set(by_source):
+            columns = [by_source[name] for name in names]  # it reads a frame by name
         if hasattr(step, "transformers_"):
             return self._side_by_side(step, columns, names), []
         if kind == "FeatureUnion":

@@ -11,10 +11,19 @@ from vsexplore.data.encoding import Encoding
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import blaming_the_model, outputs
 from vsexplore.models.onnx import OnnxFunction
-from vsexplore.models.structure import held_by, library_of, network_layers, paths_of, transformed
+from vsexplore.models.structure import (
+    held_by,
+    is_booster,
+    is_linear_booster,
+    library_of,
+    network_layers,
+    paths_of,
+    transformed,
+)
 from vsexplore.models.wrapped import Wrapped
 
 _SWAPS = 4
+_LEAST_PAIRS = 20
 
 
 def is_single_tree(model: Wrapped) -> bool:
@@ -30,7 +39,7 @@ def _is_trees(final: Any) -> bool:
     if isinstance(final, OnnxFunction):
         return any(name.startswith("TreeEnsemble") for name in final.operations)
     if library_of(final) in ("lightgbm", "xgboost", "catboost") or hasattr(final, "tree_"):
-        return True
+        return not is_linear_booster(final)
     members = getattr(final, "estimators_", [] if held_by(final) is None else [held_by(final)])
     members = members.ravel() if isinstance(members, np.ndarray) else members
     return type(final).__name__.startswith("HistGradientBoosting") or any(
@@ -74,11 +83,16 @@ def is_scorecard(model: Wrapped, rows: pd.DataFrame) -> bool:
         swapped = pd.DataFrame(rng.random(first.shape) < 0.5, columns=first.columns)
         mixed += [first.mask(swapped, second), second.mask(swapped, first)]
     try:
-        scores = _linear_scores(model, pd.concat(mixed, ignore_index=True))
+        scores_of = _own_log_odds if has_trees(model) else _linear_scores
+        scores = scores_of(model, pd.concat(mixed, ignore_index=True))
     except VsexploreError:
         return False
     sums = [score.reshape(1 + _SWAPS, 2, -1).sum(axis=1) for score in scores]
-    return bool(sums) and all(np.ptp(x, axis=0).max() <= 1e-4 * np.abs(x).max() for x in sums)
+    sums = [x[:, np.isfinite(x).all(axis=0)] for x in sums]
+    return bool(sums) and all(
+        x.shape[1] >= _LEAST_PAIRS and np.ptp(x, axis=0).max() <= 1e-4 * np.abs(x).max()
+        for x in sums
+    )
 
 
 def _enough(rows: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
@@ -114,11 +128,24 @@ def _linear_scores(model: Wrapped, rows: pd.DataFrame) -> list[np.ndarray]:
         bends = (layers is not None and layers.activation is not None) or model.output == "label"
         return [] if bends else [_log_odds(outputs(estimator, data), model.output)]
     paths = paths_of(estimator)
+    if all(is_linear_booster(path[-1]) for path in paths):
+        return _own_log_odds(model, rows)
     if not all(hasattr(p[-1], "decision_function") and hasattr(p[-1], "coef_") for p in paths):
         return []
     with blaming_the_model(estimator, data):
         inputs = [transformed(path[:-1], data.copy()) for path in paths]
     return [outputs(p[-1], x, "decision_function") for p, x in zip(paths, inputs, strict=True)]
+
+
+def _own_log_odds(model: Wrapped, rows: pd.DataFrame) -> list[np.ndarray]:
+    """Those of the whole model, if it has two labels and gives more than a label."""
+    estimator, data = model.estimator, model.input(rows)
+    if len(model.classes) > 2:
+        return []
+    if hasattr(estimator, "predict_proba"):
+        return [_log_odds(outputs(estimator, data, "predict_proba"), "probability")]
+    gives_scores = is_booster(estimator) and model.output != "label"
+    return [_log_odds(outputs(estimator, data), model.output)] if gives_scores else []
 
 
 def _log_odds(values: np.ndarray, output: str) -> np.ndarray:

@@ -80,8 +80,10 @@ class _Graph:
             return inputs.get(name, [])
         node = self.makers[name]
         parts = [self.sources(each, inputs) for each in node.input]
-        if node.op_type in _RESHAPING:
+        if node.op_type in (*_RESHAPING, "Imputer"):
             return parts[0]
+        if node.op_type == "Where" and not parts[1]:  # an imputer of text
+            return parts[2]
         if node.op_type == "Concat" and all(parts):
             return [place for part in parts for place in part]
         picks = node.op_type in ("Gather", "ArrayFeatureExtractor")
@@ -91,13 +93,20 @@ class _Graph:
 
     def vocabularies(self, inputs: dict[str, list[int]]) -> dict[int, Vocabulary]:
         """From the encoders that read an input column. One with a single key is an imputer."""
-        found = {}
+        known: dict[int, list[Any]] = {}
+        imputed: dict[int, list[Any]] = {}
         for node, attributes in zip(self.nodes, self.attributes, strict=True):
             lists = [attributes[key] for key in _CATEGORIES if attributes.get(key)]
-            encodes = lists and (node.op_type == "OneHotEncoder" or len(lists[0]) > 1)
-            if encodes and len(places := self.sources(node.input[0], inputs)) == 1:
-                found[places[0]] = Vocabulary(tuple(lists[0]), takes_missing=False)
-        return found
+            if node.op_type == "Imputer":
+                gap = attributes.get("replaced_value_float", attributes.get("replaced_value_int64"))
+                imputed |= {place: [gap] for place in self.sources(node.input[0], inputs)}
+            elif lists and len(places := self.sources(node.input[0], inputs)) == 1:
+                encodes = node.op_type == "OneHotEncoder" or len(lists[0]) > 1
+                (known if encodes else imputed)[places[0]] = lists[0]
+        return {
+            place: Vocabulary((*values, *imputed.get(place, ())), takes_missing=False)
+            for place, values in known.items()
+        }
 
 
 class OnnxFunction:

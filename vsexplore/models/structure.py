@@ -1,5 +1,6 @@
 """Looking inside users' estimators and modules."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -85,6 +86,14 @@ def booster_of(estimator: Any) -> Any:
     if is_booster(estimator):
         return estimator
     return estimator.booster_ if library_of(estimator) == "lightgbm" else estimator.get_booster()
+
+
+def is_linear_booster(estimator: Any) -> bool:
+    """XGBoost's `gblinear` has no trees."""
+    if library_of(estimator) != "xgboost":
+        return False
+    learner = json.loads(booster_of(estimator).save_config())["learner"]
+    return learner["gradient_booster"]["name"] == "gblinear"
 
 
 def name_of(estimator: Any) -> str:

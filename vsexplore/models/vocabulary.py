@@ -44,11 +44,17 @@ class Vocabulary:
     def for_column(self, column: pd.Series) -> "Vocabulary":
         """Settles what a missing value is. A category such as "None" that the column lacks was
         read from a file as missing."""
-        if seen := [value for value in self.values if pd.isna(value)]:
-            return replace(self, takes_missing=True, missing=seen[0])
+        seen = [value for value in self.values if pd.isna(value)][:1]
         present = set(map(loose, column.dropna().unique()))
-        lost = [v for v in self.values if loose(v) in MISSING_WORDS and loose(v) not in present]
-        return replace(self, takes_missing=True, missing=lost[0]) if len(lost) == 1 else self
+        words = [v for v in self.values if not pd.isna(v) and loose(v) in MISSING_WORDS]
+        lost = [word for word in words if loose(word) not in present]
+        if len(seen + lost) > 1 and column.isna().any():
+            raise VsexploreError(
+                f"The column {column.name!r} has missing values, which could stand for any of the "
+                f"model's categories {listing(seen + lost)}. Read the file with vs.read_table, "
+                "which keeps such words, or write them in."
+            )
+        return replace(self, takes_missing=True, missing=(seen + lost)[0]) if seen + lost else self
 
     def merged(self, other: "Vocabulary") -> "Vocabulary":
         """For a column that several parts of a model read, as the folds of a calibration do."""
@@ -87,7 +93,9 @@ class Vocabulary:
 
         def options(value: Any) -> list[Any]:
             if not pd.isna(value) and (value in exact or loose(value) in alike):
-                as_text = [each for each in alike[loose(value)] if each == str(value).strip()]
+                # A number has lost its spelling: 1.1 may have been 1.10.
+                text = value.strip() if isinstance(value, str) else None
+                as_text = [each for each in alike[loose(value)] if each == text]
                 return [exact[value]] if value in exact else as_text or alike[loose(value)]
             is_missing = pd.isna(value) or loose(value) in MISSING_WORDS
             return [self.missing] if is_missing and self.takes_missing else []
@@ -102,5 +110,6 @@ def unknown_categories(name: Hashable, unknown: list[Any], known: list[Any]) -> 
     return VsexploreError(
         f"The column {name!r} holds unknown categories: {listing(unknown, 30)}. None of them is "
         f"just one of those that the model saw at fitting ({listing(known, 30)}). Give them the "
-        "values that production would, or drop those rows."
+        "values that production would, or drop those rows. If a file made numbers of them, read "
+        f"it with text=[{name!r}]."
     )
