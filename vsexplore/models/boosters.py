@@ -86,7 +86,7 @@ def _places(
     if len(fitting) != 1:
         raise VsexploreError(
             f"The LightGBM model has the categories {listing(lists, 5)}, but does not say of which "
-            f"columns. Give just those {len(lists)} columns the category dtype."
+            f"columns. Give those columns, and no others, the category dtype."
         )
     return fitting[0]
 
