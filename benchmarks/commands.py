@@ -45,7 +45,7 @@ def kernels(released: bool) -> set[Path]:
     return set((source(released) / "vsexplore").rglob("*.nbc"))
 
 
-def study(released: bool, arguments: list[str], clock: Clock, repeats: int = 3) -> Figures:
+def study(released: bool, arguments: list[str], clock: Clock) -> Figures:
     if not kernels(released):
         run(released, ["experiment=smoke"])
     compiled = None
@@ -56,14 +56,11 @@ def study(released: bool, arguments: list[str], clock: Clock, repeats: int = 3) 
         clock.record(PATIENCE, np.nan)
         return {"lower_bound": True}
     clock.record(*seconds)
-    for _ in range(repeats - 1):
-        clock.record(*run(released, arguments))
     return {}
 
 
 def reply(released: bool, argument: str, status: int, clock: Clock) -> None:
-    for _ in range(3):
-        clock.record(*run(released, [argument], status))
+    clock.record(*run(released, [argument], status))
 
 
 def applicants(n_features: int) -> pd.DataFrame:
@@ -80,7 +77,7 @@ def logistic_study(n_features: int, clock: Clock) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         applicants(n_features).to_csv(path := Path(folder) / "applicants.csv", index=False)
         arguments = ["model=logistic", "data=file", f"data.path={path}", "data.outcome=default"]
-        return study(False, arguments, clock, repeats=1)
+        return study(False, arguments, clock)
 
 
 old_default = partial(study, True, [])
@@ -92,7 +89,14 @@ COMMANDS = {
 }
 COMPARISONS = [
     Comparison(
-        "command", RELEASE, ours, {"defaults": old}, target=1 / most, variant=name, as_share=True
+        "command",
+        RELEASE,
+        ours,
+        {"defaults": old},
+        target=1 / most,
+        variant=name,
+        as_share=True,
+        rounds=3,
     )
     for name, (ours, old, most) in COMMANDS.items()
 ]

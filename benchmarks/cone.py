@@ -238,6 +238,7 @@ def against_release(size: str, most: float) -> Comparison:
         target=1 / most,
         variant=size,
         as_share=True,
+        rounds=1 if size == WIDE else 5,
     )
 
 

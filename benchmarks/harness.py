@@ -109,6 +109,8 @@ class Comparison:
     """Tells apart rows with the same case and peer, such as two sizes of a problem."""
     as_share: bool = False
     """State the outcome as our share of the peer's time."""
+    rounds: int = 1
+    """In a close race the sides take turns, as machines drift. The median round counts."""
 
     @property
     def name(self) -> str:

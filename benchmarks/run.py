@@ -72,10 +72,20 @@ def listed(figures: Figures) -> str:
     return ", ".join(f"{name} {x:.6g}" for name, x in figures.items() if name not in UNPRINTED)
 
 
+def race(comparison: Comparison) -> tuple[Figures, dict[str, Figures]]:
+    """Our figures, and the peer's at each setting."""
+    timed = measure_once if comparison.rounds == 1 else measure_once.__wrapped__
+    rounds = [
+        (timed(comparison.ours), {name: timed(x) for name, x in comparison.peer_settings.items()})
+        for _ in range(comparison.rounds)
+    ]
+    rounds.sort(key=lambda run: run[0]["seconds"] / min(x["seconds"] for x in run[1].values()))
+    return rounds[len(rounds) // 2]
+
+
 def compare(comparison: Comparison) -> tuple[tuple, list[tuple], bool]:
     """Measure both sides and print the outcome: its summary row, its details, and if it is met."""
-    settings = {name: measure_once(side) for name, side in comparison.peer_settings.items()}
-    ours = measure_once(comparison.ours)
+    ours, settings = race(comparison)
     best = min(settings, key=lambda name: (not mixes(settings[name]), settings[name]["seconds"]))
     peer = settings[best]
     ours_s, peer_s = (side["seconds"] if mixes(side) else math.nan for side in (ours, peer))

@@ -222,6 +222,22 @@ def test_a_figure_too_close_to_kappa_is_inconclusive():
     )
 
 
+@pytest.mark.parametrize(
+    ("chance", "verdict", "most_draws"),
+    [(0.276, "safe", 16_000), (0.324, "unsafe", 16_000), (0.302, "inconclusive", 4000)],
+)
+def test_a_nearly_settled_level_is_judged_again_on_more_draws(chance, verdict, most_draws):
+    @dataclass(frozen=True)
+    class Growing(Scripted):
+        def sample(self, problem, seed):
+            n, model = round(2000 * problem.effort), linear_case()[0]
+            knows = np.arange(n) < n * chance
+            return Draws(lambda at: (model.margin(at) >= 0)[:, None] & knows, Diagnostics(n, n))
+
+    result = scripted(Growing({}), levels=[0], lies="any")
+    assert (result.verdict, result.tables["diagnostics"]["n_draws"].max()) == (verdict, most_draws)
+
+
 def test_failed_diagnostics_are_never_safe():
     sampler = Scripted({40: 0.0}, problem="The chains are stuck.")
     model, X = linear_case()

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from vsexplore._runtime import in_parallel
 from vsexplore.data.encoding import Encoding, Numeric
 
+_ROWS_A_TASK = 1024
 _JUST_INSIDE = 1 - 1e-9
 _FINE = 1 / 300  # of the radius: on a finer grid, rounding afterwards loses next to nothing
 
@@ -87,8 +89,6 @@ class Rules:
         reach: np.ndarray | float = np.inf,
     ) -> np.ndarray:
         """`switched`, with its amounts shifted by up to `reach` to go furthest along `slopes`."""
-        from vsexplore._kernels.furthest import furthest_steps
-
         spare = (_JUST_INSIDE * self.radius) ** 2 - self.distance(start, switched) ** 2
         radii = np.minimum(np.sqrt(spare.clip(min=0)), reach)
         signs, own = np.sign(slopes), switched[:, self.places]
@@ -96,7 +96,7 @@ class Rules:
         units = np.where(
             self._whole & (1 / self._steps > _FINE * self.radius), 1 / self._steps, 0.0
         )
-        sizes = furthest_steps(np.abs(slopes), room / self._steps, units, radii) * self._steps
+        sizes = _furthest_steps(np.abs(slopes), room / self._steps, units, radii) * self._steps
         lies = switched.copy()
         lies[:, self.places] = self._shifted(own, signs, np.minimum(sizes, room))
         # From outside the limits, a shift that does not get inside is not made.
@@ -150,6 +150,19 @@ class Rules:
     def _shifted(self, own: np.ndarray, signs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         shifted = own + signs * np.where(self._whole, np.floor(sizes * (1 + 1e-12)), sizes)
         return shifted.clip(np.minimum(self._limits[0], own), np.maximum(self._limits[1], own))
+
+
+def _furthest_steps(
+    slopes: np.ndarray, room: np.ndarray, units: np.ndarray, radii: np.ndarray
+) -> np.ndarray:
+    from vsexplore._kernels.furthest import furthest_steps
+
+    parts = [slice(first, first + _ROWS_A_TASK) for first in range(0, len(room) or 1, _ROWS_A_TASK)]
+    return np.concatenate(
+        in_parallel(
+            lambda part: furthest_steps(slopes[part], room[part], units, radii[part]), parts
+        )
+    )
 
 
 def _differs(start: np.ndarray, end: np.ndarray) -> np.ndarray:

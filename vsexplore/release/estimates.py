@@ -8,6 +8,9 @@ import numpy as np
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.core import Diagnostics, Moves, Sampler
 
+BASELINE = "baseline"
+"""The purpose of the samples for random removal."""
+
 
 @dataclass(frozen=True)
 class Criterion:

@@ -19,7 +19,7 @@ from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Proble
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
 from vsexplore.models.population import Population
-from vsexplore.release.estimates import Criterion, Estimate, Release, Sample
+from vsexplore.release.estimates import BASELINE, Criterion, Estimate, Release, Sample
 from vsexplore.samplers.diagnostics import rechecked
 
 _PROBES = 256
@@ -166,7 +166,8 @@ class LeakEstimator:
     def draws(self, sample: Sample) -> Draws:
         key = self._identity(sample)
         draws = self._draws.get(key) or self._draw(sample)
-        self._draws[key] = draws
+        if sample.purpose != BASELINE:  # used once, they would only crowd out the verdict's
+            self._draws[key] = draws
         for stale in list(self._draws)[:-_REMEMBERED_SAMPLES]:
             self._draws.pop(stale, None)
         return draws

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,13 +11,17 @@ from vsexplore._runtime import child_seed, in_parallel
 from vsexplore.certainty.search import bisect
 from vsexplore.core import Examples
 from vsexplore.explain.margin import keep_furthest, margin_ranks
-from vsexplore.release.estimates import Estimate, Release, Sample
+from vsexplore.release.estimates import BASELINE, Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding, Verifier
 
 LEVEL_ROLE = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
+_VERDICT_ROLES = ("verdict", "check", "lies")
+_CLOSER_EFFORT = 4  # which halves the bounds
+_MOST_CLOSER_LOOKS = 2
+_MOST_CLOSER_PAIRS = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +62,8 @@ class Percentile:
                 advance()
         visited = [measured[level] for level in sorted(measured)]
         if safe is None and len(estimator.liars):
-            safe = next((each for each in _second_looks(visited, verifier) if each.is_safe), None)
+            looks = chain(_second_looks(visited, verifier), _closer_looks(visited, verifier))
+            safe = next((each for each in looks if each.is_safe), None)
         return replace(
             safe or _best_failure(visited, verifier, is_whole=len(visited) == len(levels)),
             levels=visited,
@@ -97,7 +103,7 @@ def _second_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[F
     """Verdicts on the levels that rough estimates leave open."""
     for level in visited:
         tried = any(
-            role in ("verdict", "check", "lies")
+            role in _VERDICT_ROLES
             for role, each in verifier.record
             if each.release is level.release
         )
@@ -105,6 +111,21 @@ def _second_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[F
             lies = verifier.look_at_lies(level.release)
             if lies and not (lies.beyond or lies.diagnostics.problem or level.diagnostics.problem):
                 yield verifier.verify(level.release, pilots=False)
+
+
+def _closer_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
+    """Verdicts on more draws, for the levels that narrower bounds would settle."""
+
+    def is_nearly_settled(last: Estimate) -> bool:
+        was_judged = any(each is last and role in _VERDICT_ROLES for role, each in verifier.record)
+        low, high = (last.value + 0.6 * (end - last.value) for end in (last.lower, last.upper))
+        is_open = not (last.beyond or last.within or last.diagnostics.problem)
+        return was_judged and is_open and not low <= last.criterion.kappa <= high
+
+    if len(verifier.estimator.moves) <= _MOST_CLOSER_PAIRS:
+        near = [level for level in visited if is_nearly_settled(_last_word(level, verifier))]
+        for level in near[:_MOST_CLOSER_LOOKS]:
+            yield verifier.verify(level.release, pilots=False, effort=_CLOSER_EFFORT)
 
 
 def _best_failure(visited: Sequence[Estimate], verifier: Verifier, *, is_whole: bool) -> Finding:
@@ -132,7 +153,7 @@ def _at_random(visited: Sequence[Estimate], estimator: LeakEstimator) -> list[Es
             kept[order[side[order]][: release.kept[side].sum()]] = True
         if not np.array_equal(kept, release.kept):
             release = Release(kept, release.omitted_pct)
-            estimate = estimator.measure(Sample(release, estimator.sampler, "baseline", effort))
+            estimate = estimator.measure(Sample(release, estimator.sampler, BASELINE, effort))
         advance()
         return estimate
 

@@ -77,10 +77,11 @@ class Verifier:
             self.record.append((_LIE_PILOT, self.estimator.measure_lies(self.pilot(release))))
         return self.record[-1][1]
 
-    def verify(self, kept: Any, *, pilots: bool = True) -> Finding:
+    def verify(self, kept: Any, *, pilots: bool = True, effort: float = 1) -> Finding:
         """Judge the candidates in the mask `kept`. Each attempt gets less of the risk.
 
-        Giving up early cannot make a false `safe`, so `pilots` spend none of it.
+        Giving up early cannot make a false `safe`, so `pilots` spend none of it. `effort`
+        multiplies the number of draws.
         """
         release = Release.of(kept)
         if pilots and (poor := self._poor_pilot(release)):
@@ -88,7 +89,7 @@ class Verifier:
         self.attempts += 1
         risk, estimates = risk_of_attempt(self.attempts), []
         with stage(f"Confirming a release of {len(release):,} rows"):
-            for estimate in self._bounds(release, f"{{}} {self.attempts}", risk):
+            for estimate in self._bounds(release, f"{{}} {self.attempts}", risk, effort):
                 estimates.append(estimate)
                 if estimate.beyond or (pilots and not estimate.within):
                     break
@@ -118,8 +119,12 @@ class Verifier:
         lies = self.look_at_lies(release)
         return None if lies is None or self.is_promising(lies) else lies
 
-    def _bounds(self, release: Release, purpose: str, risk: float) -> Iterator[Estimate]:
-        for role, estimate in verdict_estimates(self.estimator, release, purpose, risk):
+    def _bounds(
+        self, release: Release, purpose: str, risk: float, effort: float = 1
+    ) -> Iterator[Estimate]:
+        for role, estimate in verdict_estimates(
+            self.estimator, release, purpose, risk, effort=effort
+        ):
             self.record.append((role, estimate))
             yield estimate
 
@@ -138,6 +143,8 @@ def verdict_estimates(
     purpose: str,
     risk: float,
     radius: float | None = None,
+    *,
+    effort: float = 1,
 ) -> Iterator[tuple[str, Estimate]]:
     """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`.
 
@@ -154,8 +161,8 @@ def verdict_estimates(
     panel = [("verdict", estimator.sampler, estimator.repeats)]
     panel += [("check", estimator.checker, 1)] if estimator.checker else []
     for role, sampler, repeats in panel:
-        effort = Traits.of(sampler).verdict_effort * repeats
-        sample = Sample(release, sampler, purpose.format(role), effort)
+        own = Traits.of(sampler).verdict_effort * repeats * effort
+        sample = Sample(release, sampler, purpose.format(role), own)
         if len(pairs):
             yield role, estimator.measure(sample, pairs, risk=risk)
         if any(sampler is judge for judge in estimator.lie_judges) and len(liars()):

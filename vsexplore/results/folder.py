@@ -14,12 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from pyarrow import ArrowException
 
 from vsexplore._files import write_atomically
-from vsexplore.data.export import csv_text
 from vsexplore.errors import VsexploreError
-from vsexplore.results.parquet import read_frame
 
 FORMAT_VERSION = 1
 SUMMARY, RELEASE, PAGE = "summary.json", "release.csv", "release.html"
@@ -175,7 +172,11 @@ def _was_edited(path: Path, ledger: Mapping[str, Any]) -> bool:
     stored = path.parent / "tables" / "release.parquet"
     if path.name != RELEASE or not stored.is_file():
         return False
+    # Slow imports, and the command loads this module even for --help.
+    from vsexplore.data.export import csv_text
+    from vsexplore.results.parquet import read_frame
+
     try:
         return path.read_bytes() != csv_text(read_frame(stored)).encode()
-    except (ArrowException, KeyError):
+    except (OSError, ValueError, KeyError):
         return True  # it may be the only copy
