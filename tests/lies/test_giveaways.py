@@ -61,6 +61,20 @@ def test_a_score_a_band_or_a_reason_rules_out_safe(name, values):
     assert earlier.verdict == "safe" and "NOT judged" in " ".join(earlier.summary["notes"])
 
 
+@pytest.mark.parametrize(
+    ("index", "verdict"),
+    [
+        (pd.Index((600 + 40 * MARGINS).round().astype(int), name="Punkte"), "inconclusive"),
+        (pd.Index(MARGINS), "inconclusive"),
+        (pd.MultiIndex.from_arrays([NOISE, MARGINS]), "inconclusive"),
+        (pd.Index(10_000 + 7 * NOISE, name="customer"), "safe"),
+        (pd.Index([f"C-{n}" for n in NOISE]), "safe"),
+    ],
+)
+def test_an_index_is_examined_as_a_column_is(index, verdict):
+    assert audit(ROWS.set_axis(index)).verdict == verdict
+
+
 @pytest.mark.parametrize("n_rows", [1, 2, 3])
 def test_a_very_short_list_of_scores_cannot_be_cleared(n_rows):
     assert audit(ROWS.assign(x9=MARGINS)[:n_rows]).verdict == "inconclusive"

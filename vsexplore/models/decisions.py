@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
 from vsexplore._checks import listing
 from vsexplore.core import Model, signed
@@ -46,7 +47,7 @@ class Listed(NamedTuple):
     margins: np.ndarray
     notes: list[str]
     further: pd.DataFrame
-    """Its columns beside the features and the decision."""
+    """Its columns beside the features and the decision, and what its index holds."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ class Decisions:
         column, notes = find_column(frame, self.column), []
         if unjudged := [each for each in frame if each not in rows and each != column]:
             notes.append(_UNJUDGED[name].format(listing(unjudged, 30)))
+        further = frame[unjudged].assign(**_index_columns(frame))
         rows = respelled(rows.set_axis(self.features, axis=1), table, name)
         stated = None if column is None else self._meaning(frame[column], name)
 
@@ -103,7 +105,7 @@ class Decisions:
                     f"says {listing(self.words)}."
                 )
         if stated is None:
-            return Listed(rows, margins, notes, frame[unjudged])
+            return Listed(rows, margins, notes, further)
         differing = ~np.isnan(margins) & (stated != (margins >= 0))
         if differing.any():
             notes.append(
@@ -111,7 +113,7 @@ class Decisions:
                 "does not make on the values shown. They are judged as stated."
             )
         margins = signed(np.nan_to_num(margins, nan=np.inf), stated)
-        return Listed(rows, margins, notes, frame[unjudged])
+        return Listed(rows, margins, notes, further)
 
     def _named(self, listed: Any, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """An array holds the features, or all of the table's columns, in the table's order."""
@@ -133,6 +135,16 @@ class Decisions:
                 f"Each decision must be one of {listing(self.meanings)}."
             )
         return np.array([self.meanings[value] for value in spelled], dtype=bool)
+
+
+def _index_columns(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    """An index is saved with its rows, and can hold scores. Plain row numbers are left out."""
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    return {
+        f"label {place}" if each.name is None else str(each.name): each.to_numpy()
+        for place, each in enumerate(levels, 1)
+        if each.name not in frame and (each.name is not None or not is_integer_dtype(each))
+    }
 
 
 def _spelling(value: object) -> str:
