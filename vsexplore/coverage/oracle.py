@@ -15,8 +15,8 @@ from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import outputs
 from vsexplore.models.scores import Scores
 from vsexplore.models.signature import signature_of
-from vsexplore.models.structure import is_booster, name_of
-from vsexplore.models.wrapped import Wrapped, classes_of, wrap
+from vsexplore.models.structure import classes_of, is_estimator, name_of
+from vsexplore.models.wrapped import Wrapped, wrap
 
 _PROBES = 256
 
@@ -34,16 +34,15 @@ def check_classifier(model: Any) -> None:
         raise VsexploreError(
             f"Coverage takes a fitted classifier, a torch module or a function, not {model!r:.60}."
         )
-    if _is_estimator(model) and hasattr(model, "fit") and not classes_of(model):
+    if _predicts_labels(model) and hasattr(model, "fit") and not classes_of(model):
         raise VsexploreError(
             f"The model ({name_of(model)}) is not a fitted classifier: it has no classes_. Fit it "
             "first, or give a function that returns its label."
         )
 
 
-def _is_estimator(model: Any) -> bool:
-    has_scores_only = is_booster(model) or isinstance(model, Model | torch.nn.Module)
-    return hasattr(model, "predict") and not has_scores_only
+def _predicts_labels(model: Any) -> bool:
+    return is_estimator(model) and not isinstance(model, Model)
 
 
 class LabelOracle:
@@ -114,7 +113,7 @@ class LabelOracle:
             values = outputs(model, self.signature(rows), method)
             return values[:, 0] if values.shape == (len(rows), 1) else values
 
-        if _is_estimator(model):
+        if _predicts_labels(model):
             return lambda rows: call(rows, "predict")
         if isinstance(model, Wrapped):
             self.model = model.settled(self.rows)

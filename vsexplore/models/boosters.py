@@ -9,7 +9,7 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
-from vsexplore.models.structure import booster_of, library_of
+from vsexplore.models.structure import booster_of, library_of, steps_of
 from vsexplore.models.vocabulary import MISSING_WORDS, Vocabulary, loose
 
 _OUTPUTS = {
@@ -29,6 +29,16 @@ def objective_of(estimator: Any) -> tuple[str, str | None]:
     else:
         name = _line(booster.model_to_string(num_iteration=1), "objective=").partition(" ")[0]
     return name or "custom", _OUTPUTS.get(name)
+
+
+def gives_raw_scores(estimator: Any, library: str) -> bool:
+    """Whether it is this library's, under an objective whose `predict_proba` is the trees' sum."""
+    final = steps_of(estimator)[-1]
+    if library_of(final) != library:
+        return False
+    if library == "lightgbm":
+        return callable(final.objective)
+    return objective_of(final)[1] == "logit"
 
 
 def _line(text: str, start: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from vsexplore.models.calling import outputs
+from vsexplore.models.rule import lead
 from vsexplore.models.structure import THRESHOLDS, library_of, steps_of
 
 _SCORES = ("predict_proba", "decision_function")
@@ -67,7 +68,7 @@ class Boundary:
             return (scores if self.side == 1 else -scores) - self.level
         if self.method == "predict_proba" and scores.shape[1] == 2:
             return scores[:, self.side] - self.level
-        return (scores[:, self.side] - np.delete(scores, self.side, axis=1).max(axis=1)) / 2
+        return lead(scores, self.side) / 2
 
     def unsure(self, gaps: np.ndarray) -> np.ndarray:
         """The rows on which `predict` must be asked."""

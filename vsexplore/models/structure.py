@@ -1,7 +1,7 @@
 """Looking inside users' estimators and modules."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
@@ -79,6 +79,21 @@ def transformed(transformers: list[Any], data: Any) -> Any:
 
 def is_booster(estimator: Any) -> bool:
     return type(estimator).__name__ == "Booster"
+
+
+def is_estimator(model: Any) -> bool:
+    """Whether it has a `predict` that gives labels."""
+    gives_scores = is_booster(model) or isinstance(model, torch.nn.Module)
+    return hasattr(model, "predict") and not gives_scores
+
+
+def classes_of(estimator: Any) -> list[Hashable] | None:
+    """A fitted classifier's labels."""
+    # optbinning's Scorecard leaves them on the classifier inside.
+    is_scorecard = hasattr(estimator, "binning_process_")
+    holder = getattr(estimator, "estimator_", None) if is_scorecard else estimator
+    classes = getattr(holder, "classes_", None)
+    return None if classes is None else np.asarray(classes).tolist()
 
 
 def booster_of(estimator: Any) -> Any:

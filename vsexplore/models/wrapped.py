@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-from scipy.special import softmax
 
 from vsexplore._checks import check_choice, check_number, listing, suggestion
 from vsexplore.core import signed
 from vsexplore.data.frames import as_frame
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
-from vsexplore.models.boosters import objective_of
+from vsexplore.models.boosters import gives_raw_scores
 from vsexplore.models.boundary import Boundary
 from vsexplore.models.calling import outputs
 from vsexplore.models.meaning import are_probabilities, evident_output, stated_output
 from vsexplore.models.names import columns_behind
 from vsexplore.models.onnx import from_session, is_session
+from vsexplore.models.rule import Rule
 from vsexplore.models.signature import Signature
-from vsexplore.models.structure import is_booster, library_of, name_of, steps_of
+from vsexplore.models.structure import classes_of, is_estimator, name_of
 
 OUTPUTS = ("auto", "probability", "logit", "label")
 
@@ -81,25 +80,8 @@ def wrap(
     return Wrapped(estimator, favourable, threshold, cutoff, output, names, tuple(classes))
 
 
-def classes_of(estimator: Any) -> list[Hashable] | None:
-    """A fitted classifier's labels."""
-    # optbinning's Scorecard leaves them on the classifier inside.
-    holder = getattr(estimator, "estimator_", None) if _is_scorecard(estimator) else estimator
-    classes = getattr(holder, "classes_", None)
-    return None if classes is None else np.asarray(classes).tolist()
-
-
-def _is_scorecard(estimator: Any) -> bool:
-    return hasattr(estimator, "binning_process_")
-
-
-def _is_estimator(model: Any) -> bool:
-    is_raw = is_booster(model) or isinstance(model, torch.nn.Module)
-    return hasattr(model, "predict") and not is_raw
-
-
 def _classes(estimator: Any) -> list[Hashable]:
-    if not _is_estimator(estimator):
+    if not is_estimator(estimator):
         return []
     if not (classes := classes_of(estimator)):
         raise VsexploreError(
@@ -154,7 +136,7 @@ class Wrapped:
         """The same model, with its input, output and boundary decided once, on the table."""
         model = replace(self, signature=self.signature_for(rows))
         data = model.input(rows)
-        if not _is_estimator(self.estimator):
+        if not is_estimator(self.estimator):
             return model._settled_on(data, self._values(data), whole=True)
         if not self._has_own_rule:
             return model
@@ -180,7 +162,7 @@ class Wrapped:
         if len(rows) == 0:
             return np.empty(0)
         data = self.input(rows)
-        if _is_estimator(self.estimator):
+        if is_estimator(self.estimator):
             return self._own_margin(data) if self._has_own_rule else self._ruled_margin(data)
         values = self._values(data)
         model = self._settled_on(data, values, whole=False)
@@ -191,37 +173,26 @@ class Wrapped:
     @property
     def required_probability(self) -> float:
         """The P(favourable) at which the decision between two labels changes."""
-        if self.cutoff is not None:
-            return 1 - self.cutoff
-        if self.threshold is not None:
-            return self.threshold
-        return self._boundary.probability if _is_estimator(self.estimator) else 0.5
+        if is_estimator(self.estimator) and not self._rule.is_stated:
+            return self._boundary.probability
+        return self._rule.probability
 
     @property
-    def _is_ruled(self) -> bool:
-        return self.threshold is not None or self.cutoff is not None
+    def _rule(self) -> Rule:
+        return Rule(self.threshold, self.cutoff)
 
     @property
     def _has_own_rule(self) -> bool:
         """Whether the estimator's `predict` decides."""
         if hasattr(self.estimator, "predict_proba"):
-            return not (self._is_ruled or self._gives_raw_scores("lightgbm"))
-        if self._is_ruled and self.required_probability != 0.5:
+            return not (self._rule.is_stated or gives_raw_scores(self.estimator, "lightgbm"))
+        if self._rule.is_stated and self.required_probability != 0.5:
             raise VsexploreError(
                 f"The model ({name_of(self.estimator)}) gives no probabilities, so it takes no "
                 "threshold or cutoff. Leave it out, or wrap a function: your score less its "
                 "cut-off."
             )
         return True
-
-    def _gives_raw_scores(self, library: str) -> bool:
-        """Under these objectives, `predict_proba` gives the trees' sum as it is."""
-        final = steps_of(self.estimator)[-1]
-        if library_of(final) != library:
-            return False
-        if library == "lightgbm":
-            return callable(final.objective)
-        return objective_of(final)[1] == "logit"
 
     @property
     def _boundary(self) -> Boundary:
@@ -247,9 +218,9 @@ class Wrapped:
 
     def _ruled_margin(self, data: Any) -> np.ndarray:
         values = outputs(self.estimator, data, "predict_proba")
-        if self._gives_raw_scores("xgboost"):
+        if gives_raw_scores(self.estimator, "xgboost"):
             return self._score_margin(values[:, 1], "logit")
-        if self._gives_raw_scores("lightgbm"):
+        if gives_raw_scores(self.estimator, "lightgbm"):
             if self.output != "logit":
                 raise VsexploreError(
                     "Under a custom objective LightGBM gives raw scores, whose meaning is in "
@@ -264,25 +235,7 @@ class Wrapped:
         return self._score_margin(values, "probability")
 
     def _score_margin(self, values: np.ndarray, output: str) -> np.ndarray:
-        values = values if values.dtype.kind == "f" else values.astype(np.float64)
-        side = self.classes.index(self.favourable)
-        if output == "logit":
-            logits = np.column_stack([0 * values, values]) if values.ndim == 1 else values
-            exact, scores = softmax(logits.astype(np.float64), axis=1), torch.tensor(values)
-            if not self._is_ruled:
-                return signed(_lead(exact, side) / 2, _lead(logits, side) >= 0)
-            values = (scores.sigmoid() if scores.ndim == 1 else scores.softmax(1)).numpy()
-        chances = values if values.ndim == 2 else np.column_stack([1 - values, values])
-        exact = exact if output == "logit" else chances.astype(np.float64)
-
-        # In the probabilities' own precision, as `p >= 0.92` is in production.
-        if self.cutoff is not None:
-            accepted = np.delete(chances, side, 1).sum(axis=1) < chances.dtype.type(self.cutoff)
-        elif self._is_ruled or chances.shape[1] == 2:
-            accepted = chances[:, side] >= chances.dtype.type(self.required_probability)
-        else:
-            return signed(_lead(exact, side) / 2, chances.argmax(axis=1) == side)
-        return signed(exact[:, side] - self.required_probability, accepted)
+        return self._rule.margin(values, output, self.classes.index(self.favourable))
 
     def _values(self, data: Any) -> np.ndarray:
         values = outputs(self.estimator, data)
@@ -301,7 +254,7 @@ class Wrapped:
         if self._first_reading and not whole:
             return self._first_reading[0]
         output = evident_output(
-            self.estimator, values, self.favourable, ruled=self._is_ruled, whole=whole
+            self.estimator, values, self.favourable, ruled=self._rule.is_stated, whole=whole
         )
         if not whole and output != "label":
             self._first_reading.append(output)
@@ -337,15 +290,10 @@ class Wrapped:
             others = "label" if len(self.classes) <= 2 else "labels"
             rule = f"the probability of the other {others} is below {self.cutoff:g}"
         elif self.threshold is None and (
-            _is_estimator(self.estimator) or self.output == "label" or len(self.classes) > 2
+            is_estimator(self.estimator) or self.output == "label" or len(self.classes) > 2
         ):
             rule = "it predicts so"
         else:
             rule = f"its probability is at least {self.required_probability:g}"
         read = f", read as a {self.output}" if self.output != "auto" else ""
         return f"{name_of(self.estimator)}{read}: favourable ({self.favourable}) where {rule}"
-
-
-def _lead(scores: np.ndarray, side: int) -> np.ndarray:
-    """Of one label's score over the best other."""
-    return scores[:, side] - np.delete(scores, side, axis=1).max(axis=1)

@@ -1,0 +1,54 @@
+"""From probabilities or logits to margins, under a threshold or a cut-off."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from vsexplore.core import signed
+
+
+@dataclass(frozen=True)
+class Rule:
+    """As `wrap` takes them. With neither, the likeliest label is the decision."""
+
+    threshold: float | None
+    cutoff: float | None
+
+    @property
+    def is_stated(self) -> bool:
+        return self.threshold is not None or self.cutoff is not None
+
+    @property
+    def probability(self) -> float:
+        """The P(favourable) at which the decision between two labels changes."""
+        if self.cutoff is not None:
+            return 1 - self.cutoff
+        return 0.5 if self.threshold is None else self.threshold
+
+    def margin(self, values: np.ndarray, output: str, side: int) -> np.ndarray:
+        """`side` is the favourable label's position. A single score is that of label 1."""
+        values = values if values.dtype.kind == "f" else values.astype(np.float64)
+        if output == "logit":
+            logits = np.column_stack([0 * values, values]) if values.ndim == 1 else values
+            exact, scores = softmax(logits.astype(np.float64), axis=1), torch.tensor(values)
+            if not self.is_stated:
+                return signed(lead(exact, side) / 2, lead(logits, side) >= 0)
+            values = (scores.sigmoid() if scores.ndim == 1 else scores.softmax(1)).numpy()
+        chances = values if values.ndim == 2 else np.column_stack([1 - values, values])
+        exact = exact if output == "logit" else chances.astype(np.float64)
+
+        # In the probabilities' own precision, as `p >= 0.92` is in production.
+        if self.cutoff is not None:
+            accepted = np.delete(chances, side, 1).sum(axis=1) < chances.dtype.type(self.cutoff)
+        elif self.is_stated or chances.shape[1] == 2:
+            accepted = chances[:, side] >= chances.dtype.type(self.probability)
+        else:
+            return signed(lead(exact, side) / 2, chances.argmax(axis=1) == side)
+        return signed(exact[:, side] - self.probability, accepted)
+
+
+def lead(scores: np.ndarray, side: int) -> np.ndarray:
+    """Of one label's score over the best other."""
+    return scores[:, side] - np.delete(scores, side, axis=1).max(axis=1)
