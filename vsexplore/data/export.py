@@ -19,6 +19,7 @@ from vsexplore.data.cells import (
     typed_columns,
 )
 from vsexplore.data.delimited import SEPARATORS
+from vsexplore.data.frames import index_levels
 from vsexplore.data.layout import numbers_for_names
 from vsexplore.errors import VsexploreError
 
@@ -37,8 +38,7 @@ def write_csv(frame: pd.DataFrame, path: str | Path, *, index: bool = False) -> 
 def csv_text(frame: pd.DataFrame, *, index: bool = False) -> str:
     columns = list(frame.items())
     if index:
-        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-        columns = [(level.name, level.to_series()) for level in levels] + columns
+        columns = [(level.name, level.to_series()) for level in index_levels(frame)] + columns
     names = ["" if name is None else str(name) for name, _ in columns]
     header = [_field(name, protect_values=bool(numbers_for_names(names))) for name in names]
     rows = zip(*(_fields(values) for _, values in columns), strict=True)

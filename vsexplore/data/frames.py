@@ -80,6 +80,10 @@ def is_unnamed(frame: pd.DataFrame) -> bool:
     return pd.api.types.is_integer_dtype(frame.columns)
 
 
+def index_levels(frame: pd.DataFrame) -> list[pd.Index]:
+    return [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+
+
 def _loosely(name: Hashable) -> str:
     # LightGBM stores a name with underscores for its spaces.
     return re.sub(r"\s", "_", str(name).strip().casefold())

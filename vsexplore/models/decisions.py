@@ -10,7 +10,14 @@ from pandas.api.types import is_integer_dtype
 
 from vsexplore._checks import listing
 from vsexplore.core import Model, signed
-from vsexplore.data.frames import as_frame, find_column, has_names, is_unnamed, require_columns
+from vsexplore.data.frames import (
+    as_frame,
+    find_column,
+    has_names,
+    index_levels,
+    is_unnamed,
+    require_columns,
+)
 from vsexplore.data.respelling import respelled
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import blaming_the_model
@@ -139,10 +146,9 @@ class Decisions:
 
 def _index_columns(frame: pd.DataFrame) -> dict[str, np.ndarray]:
     """An index is saved with its rows, and can hold scores. Plain row numbers are left out."""
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     return {
         f"label {place}" if each.name is None else str(each.name): each.to_numpy()
-        for place, each in enumerate(levels, 1)
+        for place, each in enumerate(index_levels(frame), 1)
         if each.name not in frame and (each.name is not None or not is_integer_dtype(each))
     }
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from vsexplore.data.frames import index_levels
+
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     _storable(frame).to_parquet(path)
@@ -21,9 +23,8 @@ def json_value(value: object) -> object:
 
 def _storable(frame: pd.DataFrame) -> pd.DataFrame:
     """Parquet wants text for names and one type in a column, so the rest travels beside it."""
-    levels = [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
     columns = [
-        *(pd.Series(level) for level in levels),
+        *(pd.Series(level) for level in index_levels(frame)),
         *(frame.iloc[:, i] for i in range(frame.shape[1])),
     ]
     stored, categories = {}, {}
