@@ -24,6 +24,7 @@ space:
   scale: standard
   steps: null
   immutable: []
+  features: null
   categorical: []
   identifiers: []
   mutable: null

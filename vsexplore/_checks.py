@@ -19,6 +19,7 @@ LIMITS = {
     "n_draws": 100_000,
     "n_surface": 100_000,
     "repeats": 1_000,
+    "depth": 100,
     "steps": 10_000_000,
     "max_steps": 10_000_000,
     "epochs": 1_000_000,

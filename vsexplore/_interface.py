@@ -7,7 +7,6 @@ from vsexplore.certainty.pairs import boundary_pairs
 from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
 from vsexplore.data.datasets import credit_default, give_me_some_credit
 from vsexplore.data.space import FeatureSpace
-from vsexplore.data.tables import read_table
 from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.augmentation import FullRegion, GaussianBall
@@ -24,6 +23,7 @@ from vsexplore.samplers.linear.cone import sample_cone
 from vsexplore.samplers.linear.polytope import Polytope
 from vsexplore.samplers.networks.posterior import Posterior
 from vsexplore.samplers.retrain import Retrain
+from vsexplore.tables.reading import read_table
 
 __all__ = [
     "Anchors",

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from vsexplore.data import datasets
-from vsexplore.data.tables import read_table
 from vsexplore.errors import VsexploreError
+from vsexplore.tables.reading import read_table
 
 
 def openml_table():

@@ -12,9 +12,9 @@ from lenders import lender
 from scipy.spatial.distance import cdist
 
 import vsexplore as vs
+from vsexplore.binding.population import bind
 from vsexplore.explain.candidates import Candidates
 from vsexplore.explain.profiles import as_profiles
-from vsexplore.models.population import bind
 from vsexplore.models.reference import Logistic, fit_reference
 
 

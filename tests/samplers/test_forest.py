@@ -7,8 +7,8 @@ from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
 import vsexplore as vs
+from vsexplore.binding.population import bind
 from vsexplore.errors import EmptyVersionSpaceError
-from vsexplore.models.population import bind
 from vsexplore.samplers import orthant
 
 

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from vsexplore.data.tables import read_table
 from vsexplore.results.figures.theory import save_theory
+from vsexplore.tables.reading import read_table
 
 
 def test_tables_figures_and_summary(tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 
 from vsexplore._kernels.decorators import kernel, routine
 
-_SLOPE, _ROOM, _UNIT = range(3)
+_SLOPE, _TO_LIMIT, _UNIT = range(3)
 _COARSE = 0.08  # of the ball's radius
 
 
@@ -18,9 +18,9 @@ def _scale(task: np.ndarray, scale: float, held: int, smooth_only: bool, step: n
     """Set the coordinates that are not held, and return the step's squared length."""
     squared = 0.0
     for axis in range(len(step)):
-        slope, room, unit = task[_SLOPE, axis], task[_ROOM, axis], task[_UNIT, axis]
+        slope, to_limit, unit = task[_SLOPE, axis], task[_TO_LIMIT, axis], task[_UNIT, axis]
         if axis != held and not (smooth_only and unit > 0):
-            size = min(scale * slope, room)
+            size = min(scale * slope, to_limit)
             step[axis] = np.floor(size / unit + 0.5) * unit if unit > 0 else size
         squared += step[axis] ** 2
     return squared
@@ -55,7 +55,7 @@ def _fill_units(task: np.ndarray, radius: float, held: int, step: np.ndarray) ->
         for axis in range(len(step)):
             unit = task[_UNIT, axis]
             cost = (2 * step[axis] + unit) * unit
-            fits = 0 < cost <= spare and step[axis] + unit / 2 < task[_ROOM, axis]
+            fits = 0 < cost <= spare and step[axis] + unit / 2 < task[_TO_LIMIT, axis]
             if fits and axis != held and task[_SLOPE, axis] * unit > best_value * cost:
                 best, best_value = axis, task[_SLOPE, axis] * unit / cost
         if best >= 0:
@@ -67,7 +67,7 @@ def _fill_units(task: np.ndarray, radius: float, held: int, step: np.ndarray) ->
 def _solve(task: np.ndarray, radius: float, held: int, round_up: bool, step: np.ndarray) -> float:
     """Fill `step` but for the coordinate `held`, and return how far it goes.
 
-    With `round_up`, the next unit is taken too, and the smooth coordinates make room for it.
+    With `round_up`, the next unit is taken too, and the smooth coordinates shrink to allow it.
     """
     too_far = _stretch(task, radius, held, False, step)
     if round_up:
@@ -93,7 +93,7 @@ def _furthest(
             if held >= 0:
                 unit = task[_UNIT, held]
                 size = step[held] + (-unit if attempt % 2 else unit)
-                in_box = -unit / 2 < size < task[_ROOM, held] + unit / 2
+                in_box = -unit / 2 < size < task[_TO_LIMIT, held] + unit / 2
                 if not (unit > _COARSE * radius and size <= radius and in_box):
                     continue
             for rounding in range(n_roundings):
@@ -106,17 +106,17 @@ def _furthest(
 
 
 def furthest_steps(
-    slopes: np.ndarray, room: np.ndarray, units: np.ndarray, radii: np.ndarray
+    slopes: np.ndarray, to_limit: np.ndarray, units: np.ndarray, radii: np.ndarray
 ) -> np.ndarray:
-    """The `step` in `[0, room]`, no longer than its radius, with the largest `slopes @ step`.
+    """The `step` in `[0, to_limit]`, no longer than its radius, with the largest `slopes @ step`.
 
     Args:
-        slopes, room: (rows, dims), not negative. `room` is a whole number of units.
+        slopes, to_limit: (rows, dims), not negative. `to_limit` is a whole number of units.
         units: (dims,), of which each coordinate is a multiple; 0 for none.
     """
-    slopes = slopes * (room > 0)
+    slopes = slopes * (to_limit > 0)
     slopes /= np.linalg.norm(slopes, axis=1, keepdims=True).clip(min=1e-300)
-    tasks = np.stack(np.broadcast_arrays(slopes, room, units), axis=1)
+    tasks = np.stack(np.broadcast_arrays(slopes, to_limit, units), axis=1)
     steps = np.zeros(slopes.shape)
     is_mixed = units.any() and not units.all()
     if steps.size:

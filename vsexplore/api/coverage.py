@@ -11,14 +11,14 @@ import torch
 from vsexplore._checks import check_count, listing
 from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, resolve_device
+from vsexplore.binding.schema import feature_columns, with_model_categories
 from vsexplore.coverage.bounds import Goal
 from vsexplore.coverage.engine import certify
 from vsexplore.coverage.oracle import LabelOracle, check_classifier
 from vsexplore.coverage.summary import CoverageComparison, plane_of, summarise
-from vsexplore.data.frames import as_frame
 from vsexplore.data.space import FeatureSpace, check_space, fit_space
 from vsexplore.errors import VsexploreError
-from vsexplore.models.binding import feature_columns, with_model_categories
+from vsexplore.tables.frames import as_frame
 
 
 def coverage(

@@ -8,6 +8,7 @@ from typing import Any
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.applicants.liars import find_liars
 from vsexplore.applicants.table_pairs import table_pairs
+from vsexplore.binding.population import Population, bind
 from vsexplore.core import Explainer, Model, Sampler, Traits
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
@@ -15,7 +16,6 @@ from vsexplore.explain.augmentation import Augmentation, can_honour
 from vsexplore.explain.candidates import Candidates, given_candidates, pick_candidates
 from vsexplore.explain.profiles import Profiles, as_profiles
 from vsexplore.models.assumed import ClassChoice
-from vsexplore.models.population import Population, bind
 from vsexplore.release.advice import what_would_pass
 from vsexplore.release.estimates import Criterion
 from vsexplore.release.estimator import LeakEstimator

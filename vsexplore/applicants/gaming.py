@@ -15,11 +15,11 @@ from vsexplore._runtime import child_seed
 from vsexplore._warnings import silenced
 from vsexplore.applicants.liars import Liars, each_alone, mean_slopes
 from vsexplore.applicants.search import LieSearch, Score
+from vsexplore.binding.population import Population
 from vsexplore.certainty.neighbours import close_pairs
 from vsexplore.core import Examples, Moves
 from vsexplore.data.groups import memberships
 from vsexplore.models.classes import LinearClass, NetworkClass
-from vsexplore.models.population import Population
 
 _MAX_APPLICANTS = 5_000
 _MAX_OPTIONS = 200_000
@@ -44,7 +44,9 @@ def play_out(
     order = np.random.default_rng(child_seed(seed, "applicants"))
     refused = order.permutation(np.flatnonzero(~population.table.favourable))[:_MAX_APPLICANTS]
     people = (
-        _Inventors(liars, refused) if liars.invent else _Copiers(population, refused, pairs.radius)
+        _InventingLiars(liars, refused)
+        if liars.invent
+        else _TableLiars(population, refused, pairs.radius)
     )
     pairs = pairs if len(pairs) else liars.moves(liars.flips)
     ends = pairs.ends(pairs.spread(_RANKED_PAIRS))
@@ -83,7 +85,7 @@ Outcome = tuple[np.ndarray, np.ndarray]
 """The table rows of those who lie, and whether each is then accepted."""
 
 
-class _Inventors:
+class _InventingLiars:
     """Applicants who may report any profile within the rules."""
 
     def __init__(self, liars: Liars, rows: np.ndarray) -> None:
@@ -117,7 +119,7 @@ class _Inventors:
         return self.rows[made], self._population.accepts(lies[made])
 
 
-class _Copiers:
+class _TableLiars:
     """Applicants who may report another row of the table."""
 
     def __init__(self, population: Population, rows: np.ndarray, radius: float) -> None:

@@ -12,10 +12,10 @@ from vsexplore._runtime import child_seed
 from vsexplore.applicants.reach import flipping_lies
 from vsexplore.applicants.rules import Rules
 from vsexplore.applicants.search import EachAlone, LieSearch, Score
+from vsexplore.binding.population import Population
 from vsexplore.certainty.neighbours import close_pairs
 from vsexplore.certainty.votes import Rho
 from vsexplore.core import Examples, Moves
-from vsexplore.models.population import Population
 
 _MOST_SCANNED = 20_000
 _MOST_COPIES = 20_000
@@ -30,13 +30,13 @@ class Liars:
     population: Population
     rules: Rules
     invent: bool
-    """Or else they only copy published rows, or are published themselves."""
+    """Whether any profile can be a lie. If not, only lies to or from a published row count."""
     start: np.ndarray  # (liars, features)
     labels: np.ndarray  # (liars,)
     of_row: np.ndarray  # (table rows,): the liar with that profile, or -1
     flips: np.ndarray  # (liars, features): one accepted lie each
-    copiers: np.ndarray  # (copies,): who can pass as ...
-    copies: np.ndarray  # (copies, features): ... these accepted rows
+    copied_by: np.ndarray  # (copies,): the liar who can report each of `copied_rows`
+    copied_rows: np.ndarray  # (copies, features): accepted rows within reach of a liar
 
     def __len__(self) -> int:
         return len(self.start)
@@ -47,7 +47,7 @@ class Liars:
         population, encoding = self.population, self.rules.encoding
         model = (population.table.margins, population.margins_at(self.flips))
         rules = (encoding.features, encoding.immutable, encoding.restricted, self.rules.radius)
-        own = (self.start, self.flips, self.copiers, self.copies, self.invent)
+        own = (self.start, self.flips, self.copied_by, self.copied_rows, self.invent)
         return str(joblib.hash((model, rules, own)))
 
     def best_lies(self, rho: Score, n_climbed: int, seed: int) -> np.ndarray:
@@ -58,7 +58,7 @@ class Liars:
         population, rng = self.population, np.random.default_rng(seed)
         score, quicker = population.by_values(rho), each_alone(rho, self.rules)
         search = LieSearch(self.rules, self.start, score, population.accepts, self.flips, quicker)
-        search.offer(self.copiers, self.copies, known=True)
+        search.offer(self.copied_by, self.copied_rows, known=True)
         if self.invent:
             search.aim(np.arange(len(self)), mean_slopes(search, self.start, rng))
             search.try_one_column(search.leaders(max(n_climbed, _MOST_SCANNED)))
@@ -90,9 +90,9 @@ class Liars:
         some, rules = self._only(order < _MOST_SCANNED), Rules(self.rules.encoding, radius)
         if radius == self.rules.radius:
             return some
-        near = rules.allow(some.start[some.copiers], some.copies)
+        near = rules.allow(some.start[some.copied_by], some.copied_rows)
         return replace(
-            some, rules=rules, copiers=some.copiers[near], copies=some.copies[near]
+            some, rules=rules, copied_by=some.copied_by[near], copied_rows=some.copied_rows[near]
         )._in_reach(seed)
 
     def _in_reach(self, seed: int) -> "Liars":
@@ -100,9 +100,9 @@ class Liars:
         if self.invent and len(self):
             rng = np.random.default_rng(child_seed(seed, "reach"))
             flips, found = flipping_lies(self.population, self.rules, self.start, rng)
-        only_copy = ~found[self.copiers]
-        flips[self.copiers[only_copy]] = self.copies[only_copy]
-        found[self.copiers] = True
+        only_copy = ~found[self.copied_by]
+        flips[self.copied_by[only_copy]] = self.copied_rows[only_copy]
+        found[self.copied_by] = True
         return replace(self, flips=flips)._only(found)
 
     def _only(self, kept: np.ndarray) -> "Liars":
@@ -113,8 +113,8 @@ class Liars:
             labels=self.labels[kept],
             of_row=number[self.of_row],
             flips=self.flips[kept],
-            copiers=number[self.copiers[kept[self.copiers]]],
-            copies=self.copies[kept[self.copiers]],
+            copied_by=number[self.copied_by[kept[self.copied_by]]],
+            copied_rows=self.copied_rows[kept[self.copied_by]],
         )
 
 
@@ -167,8 +167,8 @@ def find_liars(
             if len(left) and len(right):
                 i, j = close_pairs(everyone.points, cells, left, right, pairs.radius)
                 found.append(np.stack([left[i], right[j]]))
-        copiers, copies = np.hstack(found)
-        allowed = encoding.obeys(values[copiers], values[copies])
+        copied_by, copied_rows = np.hstack(found)
+        allowed = encoding.obeys(values[copied_by], values[copied_rows])
 
         liar = np.full(len(everyone), -1)
         liar[refused] = np.arange(len(refused))
@@ -180,8 +180,8 @@ def find_liars(
             labels=np.array([str(label) for label in everyone.rows.index[refused]], dtype=object),
             of_row=liar[first[profile[:n_rows]]],
             flips=values[refused],
-            copiers=liar[copiers[allowed]],
-            copies=values[copies[allowed]],
+            copied_by=liar[copied_by[allowed]],
+            copied_rows=values[copied_rows[allowed]],
         )._in_reach(seed)
 
 

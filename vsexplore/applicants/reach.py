@@ -6,7 +6,7 @@ from vsexplore._rows import nearest_rows
 from vsexplore._warnings import silenced
 from vsexplore.applicants.rules import Rules
 from vsexplore.applicants.search import LieSearch, unit
-from vsexplore.models.population import Population
+from vsexplore.binding.population import Population
 
 _CLIMBS = 2
 _NEAR_MISSES = 300

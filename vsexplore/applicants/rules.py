@@ -92,13 +92,15 @@ class Rules:
         spare = (_JUST_INSIDE * self.radius) ** 2 - self.distance(start, switched) ** 2
         radii = np.minimum(np.sqrt(spare.clip(min=0)), reach)
         signs, own = np.sign(slopes), switched[:, self.places]
-        room = self._room(switched, signs) * ((signs * self.directions >= 0) | self._coded(start))
+        to_limit = self._distance_to_limit(switched, signs) * (
+            (signs * self.directions >= 0) | self._coded(start)
+        )
         units = np.where(
             self._whole & (1 / self._steps > _FINE * self.radius), 1 / self._steps, 0.0
         )
-        sizes = _furthest_steps(np.abs(slopes), room / self._steps, units, radii) * self._steps
+        sizes = _furthest_steps(np.abs(slopes), to_limit / self._steps, units, radii) * self._steps
         lies = switched.copy()
-        lies[:, self.places] = self._shifted(own, signs, np.minimum(sizes, room))
+        lies[:, self.places] = self._shifted(own, signs, np.minimum(sizes, to_limit))
         # From outside the limits, a shift that does not get inside is not made.
         outside = (lies[:, self.places] < self._limits[0]) | (
             lies[:, self.places] > self._limits[1]
@@ -113,8 +115,8 @@ class Rules:
         sizes = _JUST_INSIDE * reach * self._steps
         sizes = np.where(self._whole & at_least_a_unit, sizes.clip(min=1), sizes)
         for sign in (-1, 1):
-            room = self._room(values, np.array(sign))
-            yield self._shifted(values[:, self.places], np.array(sign), np.minimum(sizes, room))
+            to_limit = self._distance_to_limit(values, np.array(sign))
+            yield self._shifted(values[:, self.places], np.array(sign), np.minimum(sizes, to_limit))
 
     def shifts(self, values: np.ndarray, nudged: np.ndarray) -> np.ndarray:
         """In steps, from each amount to its nudged one."""
@@ -141,11 +143,11 @@ class Rules:
                 coded[:, axis] = feature.flags(values[:, place]).any(axis=1)
         return coded
 
-    def _room(self, values: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    def _distance_to_limit(self, values: np.ndarray, signs: np.ndarray) -> np.ndarray:
         """To the limit that lies that way, in the column's own units. A code has none."""
         own = values[:, self.places]
-        room = np.where(signs > 0, self._limits[1] - own, own - self._limits[0]).clip(min=0)
-        return np.where(self._coded(values), 0.0, room)
+        to_limit = np.where(signs > 0, self._limits[1] - own, own - self._limits[0]).clip(min=0)
+        return np.where(self._coded(values), 0.0, to_limit)
 
     def _shifted(self, own: np.ndarray, signs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         shifted = own + signs * np.where(self._whole, np.floor(sizes * (1 + 1e-12)), sizes)
@@ -153,14 +155,16 @@ class Rules:
 
 
 def _furthest_steps(
-    slopes: np.ndarray, room: np.ndarray, units: np.ndarray, radii: np.ndarray
+    slopes: np.ndarray, to_limit: np.ndarray, units: np.ndarray, radii: np.ndarray
 ) -> np.ndarray:
     from vsexplore._kernels.furthest import furthest_steps
 
-    parts = [slice(first, first + _ROWS_A_TASK) for first in range(0, len(room) or 1, _ROWS_A_TASK)]
+    parts = [
+        slice(first, first + _ROWS_A_TASK) for first in range(0, len(to_limit) or 1, _ROWS_A_TASK)
+    ]
     return np.concatenate(
         in_parallel(
-            lambda part: furthest_steps(slopes[part], room[part], units, radii[part]), parts
+            lambda part: furthest_steps(slopes[part], to_limit[part], units, radii[part]), parts
         )
     )
 

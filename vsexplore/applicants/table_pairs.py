@@ -7,9 +7,9 @@ from vsexplore._cache import Arrays, Cache
 from vsexplore._checks import listing
 from vsexplore._progress import stage
 from vsexplore._rows import nearest_distances, rows_among
+from vsexplore.binding.population import Population
 from vsexplore.certainty.pairs import find_pairs, nearest_pair_distance
 from vsexplore.core import Moves, Pairs
-from vsexplore.models.population import Population
 
 _FEW_PAIRS = 20
 

@@ -8,11 +8,11 @@ from omegaconf import OmegaConf
 from vsexplore._checks import check_choice, listing
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.cli.sweeps import has_failed, is_from_earlier_sweep, job_folders
-from vsexplore.data.export import write_csv
 from vsexplore.errors import VsexploreError
 from vsexplore.results.folder import SETTINGS, SUMMARY, RunFolder
 from vsexplore.results.gather import KINDS, gather
 from vsexplore.results.result import load
+from vsexplore.tables.export import write_csv
 
 
 @dataclass(frozen=True)

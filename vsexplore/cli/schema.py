@@ -16,6 +16,7 @@ class Space:
     scale: str
     steps: Any  # amounts by column
     immutable: Any  # a column, or a list of them
+    features: Any
     categorical: Any
     identifiers: Any
     mutable: Any

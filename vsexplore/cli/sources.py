@@ -11,11 +11,11 @@ import pandas as pd
 from vsexplore._checks import check_count, listing
 from vsexplore._runtime import child_seed
 from vsexplore.data.datasets import Dataset, credit_default, give_me_some_credit
-from vsexplore.data.frames import require_columns
-from vsexplore.data.tables import Form, read_for_study, read_rows_like
 from vsexplore.errors import VsexploreError
 from vsexplore.models.files import load_estimator
 from vsexplore.models.wrapped import wrap
+from vsexplore.tables.frames import require_columns
+from vsexplore.tables.reading import Form, read_for_study, read_rows_like
 
 _OPTIONS = [field.name for field in fields(Form)]
 

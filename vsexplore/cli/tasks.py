@@ -14,20 +14,20 @@ from vsexplore._progress import stage
 from vsexplore.api.coverage import compare_coverage
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.api.study import audit, explore
+from vsexplore.binding.schema import estimator_of, feature_columns
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.cli.sources import ModelFile
 from vsexplore.data.datasets import Dataset
-from vsexplore.data.frames import require_columns
 from vsexplore.data.space import column_names
-from vsexplore.data.text_columns import check_no_numbers_as_text
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.sklearn_extra import import_cluster
-from vsexplore.models.binding import estimator_of, feature_columns
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.models.weights import Rebuilt
 from vsexplore.results.folder import SUMMARY, RunFolder
 from vsexplore.results.result import Result, save_into
+from vsexplore.tables.frames import require_columns
+from vsexplore.tables.text_columns import check_no_numbers_as_text
 
 
 def _model_for(

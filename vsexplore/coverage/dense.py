@@ -10,11 +10,11 @@ import torch
 from scipy import sparse
 from scipy.special import logit
 
+from vsexplore.binding.schema import estimator_of
 from vsexplore.coverage.bounds import Bounds, Goal
 from vsexplore.coverage.linear import ROUNDING, cover_linear
 from vsexplore.coverage.networks import cover_network
 from vsexplore.coverage.pipelines import Inputs
-from vsexplore.models.binding import estimator_of
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.structure import library_of, network_layers, steps_of, traced_calls
 from vsexplore.models.wrapped import Wrapped, wrap

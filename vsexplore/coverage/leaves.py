@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from vsexplore.binding.schema import estimator_of
 from vsexplore.coverage.bounds import Bounds, Goal
 from vsexplore.coverage.linear import ROUNDING
 from vsexplore.coverage.obstacles import Obstacles
 from vsexplore.coverage.pipelines import Inputs
 from vsexplore.coverage.trees import BUDGET, RivalLeaves, cover_tree
-from vsexplore.models.binding import estimator_of
 from vsexplore.models.structure import library_of, steps_of
 from vsexplore.models.wrapped import Wrapped, wrap
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from vsexplore.binding.schema import estimator_of
 from vsexplore.coverage.oracle import LabelOracle
-from vsexplore.models.binding import estimator_of
 from vsexplore.models.calling import outputs
 from vsexplore.models.structure import library_of, steps_of, transformed
 

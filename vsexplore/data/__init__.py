@@ -1,1 +1,1 @@
-"""Tables, the named data sets and the feature space."""
+"""The feature space, its encoding of a table, and the named data sets."""

@@ -16,8 +16,8 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore._files import atomic_path, download_directory
-from vsexplore.data.tables import read_table
 from vsexplore.errors import VsexploreError
+from vsexplore.tables.reading import read_table
 
 _TAIWAN_DOLLARS_PER_US_DOLLAR = 32.75
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
-from vsexplore.data.frames import as_frame, has_names, require_columns
 from vsexplore.errors import VsexploreError
+from vsexplore.tables.frames import as_frame, has_names, require_columns
 
 MAX_GROUPS = 30
 EVERYONE = ("all", "everyone")

@@ -10,8 +10,8 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from vsexplore._checks import check_choice, check_number, listing
 from vsexplore.data.encoding import Categorical, Encoding, Numeric, category_key, numbers_of
-from vsexplore.data.frames import require_columns
 from vsexplore.errors import VsexploreError
+from vsexplore.tables.frames import require_columns
 
 MAX_CATEGORIES = 200
 MAX_DIMS = 1_000
@@ -29,6 +29,7 @@ class FeatureSpace:
         immutable: columns that applicants cannot misreport.
         steps: one unit of distance in a column's own units, in place of `scale`. For a
             categorical column it counts changes: with 5, a change of category is 0.2 away.
+        features: the columns that the model reads. Nothing is then guessed about any column.
         categorical: numeric columns that hold codes. Text, `bool` and `category` columns are
             categorical anyway.
         identifiers: columns that are neither used nor published.
@@ -46,6 +47,7 @@ class FeatureSpace:
     immutable: Sequence[Hashable] = ()
     steps: Mapping[Hashable, float] | None = None
     _: KW_ONLY
+    features: Sequence[Hashable] | None = None
     categorical: Sequence[Hashable] = ()
     identifiers: Sequence[Hashable] = ()
     mutable: Sequence[Hashable] | None = None
@@ -57,6 +59,8 @@ class FeatureSpace:
         check_choice("scale", self.scale, ("standard", "minmax", "none"))
         for option in ("immutable", "categorical", "identifiers"):
             object.__setattr__(self, option, column_names(getattr(self, option)))
+        if self.features is not None:
+            object.__setattr__(self, "features", column_names(self.features))
         if self.mutable is not None:
             object.__setattr__(self, "mutable", column_names(self.mutable))
             if self.immutable or not self.mutable:

@@ -12,9 +12,9 @@ from vsexplore._progress import stage
 from vsexplore._rows import distinct_rows, positions_among, rows_among
 from vsexplore._runtime import Runtime, child_seed
 from vsexplore._warnings import silenced
+from vsexplore.binding.population import Population
 from vsexplore.core import Examples, Explainer
 from vsexplore.errors import VsexploreError, VsexploreWarning
-from vsexplore.models.population import Population
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,13 @@ import pandas as pd
 from vsexplore._checks import check_count, check_number
 from vsexplore._progress import stage
 from vsexplore._rows import distinct_rows, n_sharing, nearest_several, positions_among, rows_among
+from vsexplore.binding.decisions import margins_of
+from vsexplore.binding.population import Population
 from vsexplore.core import Examples
 from vsexplore.data.encoding import Categorical, Numeric
-from vsexplore.data.frames import require_columns
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.candidates import Candidates
-from vsexplore.models.decisions import margins_of
-from vsexplore.models.population import Population
+from vsexplore.tables.frames import require_columns
 
 _GROWTH = (1, 1.2, 1.5, 2, 3, 4)  # of a blend that comes out as someone's own row
 _MOST_DECIMALS = 6

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_matrix, check_number, off_torch
-from vsexplore.data.frames import as_frame, as_numbers, is_unnamed, require_columns
 from vsexplore.errors import VsexploreError
+from vsexplore.tables.frames import as_frame, as_numbers, is_unnamed, require_columns
 
 
 class LinearModel:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
-from vsexplore.data.frames import find_column, is_unnamed
 from vsexplore.errors import VsexploreError
 from vsexplore.models.calling import blaming_the_model, outputs
 from vsexplore.models.structure import (
@@ -20,6 +19,7 @@ from vsexplore.models.structure import (
     paths_of,
     transformed,
 )
+from vsexplore.tables.frames import find_column, is_unnamed
 
 # What each library calls an array's columns.
 _MADE_UP = {"lightgbm": r"Column_\d+", "catboost": r"\d+", "interpret": r"feature_\d+"}

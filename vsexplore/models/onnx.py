@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
-from vsexplore.data.frames import as_frame
 from vsexplore.errors import VsexploreError
 from vsexplore.models.vocabulary import Vocabulary
+from vsexplore.tables.frames import as_frame
 
 _DTYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "string": object}
 _RESHAPING = ("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")

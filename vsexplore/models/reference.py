@@ -15,11 +15,11 @@ from vsexplore._checks import check_count, check_flag, listing
 from vsexplore._runtime import CPU, child_seed, single_threaded, torch_generator
 from vsexplore.core import Model, ModelClass
 from vsexplore.data.datasets import Dataset
-from vsexplore.data.frames import as_numbers
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import LinearClass, NetworkClass
 from vsexplore.models.linear import LinearModel
 from vsexplore.models.wrapped import wrap
+from vsexplore.tables.frames import as_numbers
 
 # The reference network's recipe. Retraining's ranges hold these values.
 LEARNING_RATE = 0.05

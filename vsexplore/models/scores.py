@@ -10,7 +10,7 @@ import pandas as pd
 from vsexplore._checks import check_choice, check_number
 from vsexplore.core import signed
 from vsexplore.data.encoding import numbers_of
-from vsexplore.data.frames import require_columns
+from vsexplore.tables.frames import require_columns
 
 _SIDES = {
     "below": operator.lt,

@@ -9,7 +9,6 @@ import pandas as pd
 import torch
 from pandas.api.types import is_numeric_dtype
 
-from vsexplore.data.frames import as_numbers, find_column, is_unnamed, require_columns
 from vsexplore.models.categories import Found, vocabularies
 from vsexplore.models.names import (
     columns_behind,
@@ -21,6 +20,7 @@ from vsexplore.models.names import (
     used_names,
 )
 from vsexplore.models.structure import paths_of
+from vsexplore.tables.frames import as_numbers, find_column, is_unnamed, require_columns
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from vsexplore._checks import check_choice, check_number, listing, suggestion
 from vsexplore.core import signed
-from vsexplore.data.frames import as_frame
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
 from vsexplore.models.boosters import gives_raw_scores
@@ -21,6 +20,7 @@ from vsexplore.models.onnx import from_session, is_session
 from vsexplore.models.rule import Rule
 from vsexplore.models.signature import Signature
 from vsexplore.models.structure import classes_of, is_estimator, name_of
+from vsexplore.tables.frames import as_frame
 
 OUTPUTS = ("auto", "probability", "logit", "label")
 

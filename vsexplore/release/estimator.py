@@ -12,13 +12,13 @@ from vsexplore._cache import Arrays
 from vsexplore._rows import rows_among
 from vsexplore._runtime import Runtime, child_seed, in_parallel
 from vsexplore.applicants.liars import Liars
+from vsexplore.binding.population import Population
 from vsexplore.certainty.bounds import RISK
 from vsexplore.certainty.metrics import METRICS, agreement, boundary_certainty, top_count
 from vsexplore.certainty.votes import Rho, Votes
 from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem, Sampler, Traits
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
-from vsexplore.models.population import Population
 from vsexplore.release.estimates import BASELINE, Criterion, Estimate, Release, Sample
 from vsexplore.samplers.diagnostics import rechecked
 
@@ -55,7 +55,7 @@ class LeakEstimator:
     repeats: int = 1
     inferred: bool = False
     """The candidates' labels may conflict, which then rules out a release and not the run."""
-    _answers: dict[object, Arrays] = field(default_factory=dict)
+    _results: dict[object, Arrays] = field(default_factory=dict)
     _draws: dict[object, Draws] = field(default_factory=dict)
 
     def estimate(self, kept: Any) -> Estimate:
@@ -77,7 +77,8 @@ class LeakEstimator:
 
     @property
     def lie_judges(self) -> list[Sampler]:
-        """The sampler that has the last word; and the other, if it is exact or is shown more."""
+        """The samplers that judge invented lies. Beside a check, the main sampler does so only if
+        it is exact, or fits evidence that the check cannot."""
         if self.checker is None:
             return [self.sampler]
         both = Traits.of(self.sampler).exact or not can_honour(self.checker, self.augmentation)
@@ -103,8 +104,8 @@ class LeakEstimator:
             "worst_table": np.empty((0, 3)),
             "worst_rho": np.empty((0, 2)),
         }
-        question = (moves.digest, repeats, risk)
-        arrays = self._answer(sample, question, lambda: self._read(sample, moves, repeats, risk))
+        inputs = (moves.digest, repeats, risk)
+        arrays = self._cached(sample, inputs, lambda: self._read(sample, moves, repeats, risk))
         return Estimate(
             sample=sample,
             moves=moves,
@@ -132,7 +133,7 @@ class LeakEstimator:
             lies = liars.best_lies(Rho(self.draws(own)), n_climbed, self._seed(own))
             return {"lies": lies, "searched": np.array(True)}
 
-        found = self._answer(own, (liars.digest, n_climbed), search)
+        found = self._cached(own, (liars.digest, n_climbed), search)
         estimate = self.measure(sample, liars.moves(found["lies"]), risk=risk)
         problem = estimate.diagnostics.problem or ("" if found["searched"] else _NO_SEARCH)
         return replace(estimate, diagnostics=replace(estimate.diagnostics, problem=problem))
@@ -188,16 +189,16 @@ class LeakEstimator:
         moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
         return moves.ends(moves.spread(_PROBES)) * self.population.encoding.stretch
 
-    def _answer(self, sample: Sample, question: object, compute: Callable[[], Arrays]) -> Arrays:
+    def _cached(self, sample: Sample, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
         """Computed once in a run, and once for all runs that share a cache."""
-        own_key, cache = (self._identity(sample), question), self.runtime.cache
-        if own_key not in self._answers:
+        own_key, cache = (self._identity(sample), inputs), self.runtime.cache
+        if own_key not in self._results:
             evidence = self.evidence(sample.release, sample.sampler)
             known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
             space = (self.population.encoding.stretch, self._probes, self.runtime.device.type)
-            key = (sample.sampler, *known, *space, self._seed(sample), sample.effort, question)
-            self._answers[own_key] = cache.arrays("estimates", key, compute)
-        return self._answers[own_key]
+            key = (sample.sampler, *known, *space, self._seed(sample), sample.effort, inputs)
+            self._results[own_key] = cache.arrays("estimates", key, compute)
+        return self._results[own_key]
 
     def _draw(self, sample: Sample) -> Draws:
         """Samplers work in the prior's coordinates, and all else in those of distance."""

@@ -19,9 +19,9 @@ LEVEL_ROLE = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
 _VERDICT_ROLES = ("verdict", "check", "lies")
-_CLOSER_EFFORT = 4  # which halves the bounds
-_MOST_CLOSER_LOOKS = 2
-_MOST_CLOSER_PAIRS = 1_000_000
+_REJUDGING_EFFORT = 4  # which halves the bounds
+_MOST_LEVELS_REJUDGED = 2
+_MOST_PAIRS_REJUDGED = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +62,11 @@ class Percentile:
                 advance()
         visited = [measured[level] for level in sorted(measured)]
         if safe is None and len(estimator.liars):
-            looks = chain(_second_looks(visited, verifier), _closer_looks(visited, verifier))
-            safe = next((each for each in looks if each.is_safe), None)
+            retries = chain(
+                _verdicts_on_open_levels(visited, verifier),
+                _verdicts_on_more_draws(visited, verifier),
+            )
+            safe = next((each for each in retries if each.is_safe), None)
         return replace(
             safe or _best_failure(visited, verifier, is_whole=len(visited) == len(levels)),
             levels=visited,
@@ -90,7 +93,7 @@ class Percentile:
         return releases[: len(self.levels)], releases[len(self.levels) :]
 
 
-def _last_word(level: Estimate, verifier: Verifier) -> Estimate:
+def _deciding_estimate(level: Estimate, verifier: Verifier) -> Estimate:
     """The estimate that rules the level out most clearly; else the latest that does not pass."""
     own = [level, *(each for _, each in verifier.record if each.release is level.release)]
     failing = [each for each in own if not each.within] or own
@@ -99,7 +102,7 @@ def _last_word(level: Estimate, verifier: Verifier) -> Estimate:
     )
 
 
-def _second_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
+def _verdicts_on_open_levels(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
     """Verdicts on the levels that rough estimates leave open."""
     for level in visited:
         tried = any(
@@ -107,13 +110,13 @@ def _second_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[F
             for role, each in verifier.record
             if each.release is level.release
         )
-        if not (tried or _last_word(level, verifier).beyond):
+        if not (tried or _deciding_estimate(level, verifier).beyond):
             lies = verifier.look_at_lies(level.release)
             if lies and not (lies.beyond or lies.diagnostics.problem or level.diagnostics.problem):
                 yield verifier.verify(level.release, pilots=False)
 
 
-def _closer_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
+def _verdicts_on_more_draws(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
     """Verdicts on more draws, for the levels that narrower bounds would settle."""
 
     def is_nearly_settled(last: Estimate) -> bool:
@@ -122,15 +125,17 @@ def _closer_looks(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[F
         is_open = not (last.beyond or last.within or last.diagnostics.problem)
         return was_judged and is_open and not low <= last.criterion.kappa <= high
 
-    if len(verifier.estimator.moves) <= _MOST_CLOSER_PAIRS:
-        near = [level for level in visited if is_nearly_settled(_last_word(level, verifier))]
-        for level in near[:_MOST_CLOSER_LOOKS]:
-            yield verifier.verify(level.release, pilots=False, effort=_CLOSER_EFFORT)
+    if len(verifier.estimator.moves) <= _MOST_PAIRS_REJUDGED:
+        near = [
+            level for level in visited if is_nearly_settled(_deciding_estimate(level, verifier))
+        ]
+        for level in near[:_MOST_LEVELS_REJUDGED]:
+            yield verifier.verify(level.release, pilots=False, effort=_REJUDGING_EFFORT)
 
 
 def _best_failure(visited: Sequence[Estimate], verifier: Verifier, *, is_whole: bool) -> Finding:
     while True:  # until the best level has had its lies measured, which may show it to be worse
-        estimates = [_last_word(level, verifier) for level in visited]
+        estimates = [_deciding_estimate(level, verifier) for level in visited]
         undecided = [estimate for estimate in estimates if not estimate.beyond]
         best = min(
             reversed(undecided or estimates), key=lambda x: np.nan_to_num(x.upper, nan=np.inf)

@@ -62,7 +62,7 @@ class Verifier:
         return not estimate.diagnostics.problem and bound <= estimate.criterion.kappa
 
     def pilot(self, release: Release) -> Sample:
-        """A few draws by the sampler that has the last word."""
+        """A few draws by the check, or by the main sampler if there is none."""
         sampler = self.estimator.checker or self.estimator.sampler
         return Sample(release, sampler, "pilot", Traits.of(sampler).pilot_effort)
 

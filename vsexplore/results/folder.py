@@ -173,8 +173,8 @@ def _was_edited(path: Path, ledger: Mapping[str, Any]) -> bool:
     if path.name != RELEASE or not stored.is_file():
         return False
     # Slow imports, and the command loads this module even for --help.
-    from vsexplore.data.export import csv_text
     from vsexplore.results.parquet import read_frame
+    from vsexplore.tables.export import csv_text
 
     try:
         return path.read_bytes() != csv_text(read_frame(stored)).encode()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from vsexplore.data.frames import index_levels
+from vsexplore.tables.frames import index_levels
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._rows import n_sharing, nearest_several
-from vsexplore.models.population import Population
+from vsexplore.binding.population import Population
 
 _SAMPLE_ROWS = 500
 _COLUMNS = ["row", "shared_by", "to_nearest_applicant", "applicant_to_next"]

@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow
 
 from vsexplore._files import write_atomically
-from vsexplore.data.export import write_csv
 from vsexplore.errors import VsexploreError
 from vsexplore.results.folder import FORMAT_VERSION, SUMMARY, RunFolder
 from vsexplore.results.parquet import json_value, read_frame, write_frame
+from vsexplore.tables.export import write_csv
 
 
 def write_run(

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from vsexplore.applicants.liars import Liars
+from vsexplore.binding.decisions import Decisions
+from vsexplore.binding.population import Population
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.certainty.search import difference_table
 from vsexplore.core import Examples, Traits
 from vsexplore.data.encoding import Encoding
-from vsexplore.models.decisions import Decisions
-from vsexplore.models.population import Population
 from vsexplore.release.estimates import Estimate
 from vsexplore.release.percentile import LEVEL_ROLE
 from vsexplore.release.verifier import Finding

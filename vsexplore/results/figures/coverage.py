@@ -15,8 +15,8 @@ from matplotlib.ticker import FormatStrFormatter, NullFormatter, PercentFormatte
 from vsexplore._checks import listing
 from vsexplore.coverage.bounds import KINDS
 from vsexplore.coverage.summary import CoverageComparison, Plane
-from vsexplore.data.export import write_csv
 from vsexplore.results.figures.style import BLUE, GREY, PALETTE, RED, panels, plain, save_figure
+from vsexplore.tables.export import write_csv
 
 _LOWEST = 3
 _ANCHORS_DRAWN = 6

@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from vsexplore import theory
-from vsexplore.data.export import write_csv
 from vsexplore.errors import VsexploreError
 from vsexplore.results.figures import theory_diagrams as diagrams
 from vsexplore.results.figures.style import BLUE, GREEN, GREY, PALETTE, RED, panels, save_figure
 from vsexplore.samplers.linear.cone import sample_cone
+from vsexplore.tables.export import write_csv
 
 _KEPT_PERCENTAGES = (80, 50, 20)
 _TOY_POINTS = 200

@@ -1,0 +1,134 @@
+"""Categories that a file or a wrapping could carry to the model as something else."""
+
+import catboost
+import lightgbm
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+import xgboost
+from optbinning import BinningProcess
+from skl2onnx import to_onnx
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import BaggingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import vsexplore as vs
+from vsexplore.binding.population import bind
+
+
+def case(categories):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        rng.normal(size=(400, 2)).round(3), columns=["income", "debt"], dtype="float32"
+    )
+    codes = rng.integers(len(categories), size=400)
+    risk = X["debt"] - X["income"] + 3 * (codes % 2) - 1.5 + rng.logistic(size=400) / 2
+    return X.assign(kind=np.array(categories, dtype=object)[codes]), (risk > 0).astype(int)
+
+
+def bound(model, table):
+    return bind(vs.wrap(model, 0), table, vs.FeatureSpace())
+
+
+def assert_decides(model, table, labels):
+    np.testing.assert_array_equal(bound(model, table).table.favourable, np.ravel(labels) == 0)
+
+
+def on(columns, *steps):
+    return make_column_transformer((make_pipeline(*steps), columns), remainder="passthrough")
+
+
+def one_hot(columns, *before):
+    return on(columns, *before, OneHotEncoder(handle_unknown="ignore"))
+
+
+def light(X, y, **options):
+    return lightgbm.LGBMClassifier(n_estimators=20, verbose=-1).fit(X, y, **options)
+
+
+@pytest.mark.parametrize(
+    "categories", [["1.1", "1.10", "2"], ["1", "01", "2"], ["None", "NA", "x"]]
+)
+def test_categories_that_a_file_has_merged_are_refused(categories, tmp_path):
+    X, y = case(categories)
+    model = light(typed := X.astype({"kind": "category"}), y)
+    X.to_csv(path := tmp_path / "table.csv", index=False)
+    with pytest.raises(vs.VsexploreError, match=r"'kind'.*(text=|vs.read_table)"):
+        bound(model, pd.read_csv(path))
+    assert_decides(model, vs.read_table(path, text=["kind"]), model.predict(typed))
+
+
+def test_an_ordered_category_is_not_taken_for_a_column_of_codes():
+    X, y = case([1, 2, 3, 4])
+    X = X.assign(kind=pd.Categorical(X["kind"].astype(int), ordered=True), region=1 + X.index % 3)
+    model = light(X, y, categorical_feature=["region"])
+    assert_decides(model, X, model.predict(X))
+    with pytest.raises(vs.VsexploreError, match="category dtype"):
+        bound(model, X.astype({"kind": int}))
+
+
+def test_an_onnx_imputer_keeps_its_encoders_categories():
+    X, y = case(["10", "20", "30", ""])
+    imputer = SimpleImputer(missing_values="", strategy="most_frequent")
+    X = X.astype({"kind": object})
+    model = make_pipeline(one_hot(["kind"], imputer), LogisticRegression()).fit(X, y)
+    session = onnxruntime.InferenceSession(to_onnx(model, X[:1]).SerializeToString())
+    assert_decides(session, X.assign(kind=pd.to_numeric(X["kind"])), model.predict(X))
+    with pytest.raises(vs.VsexploreError, match="unknown categories: 'boat'"):
+        bound(session, X.assign(kind="boat"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        BaggingClassifier(make_pipeline(one_hot([2]), LogisticRegression()), 3, random_state=0),
+        make_pipeline(
+            on(["kind"], SimpleImputer(strategy="most_frequent", add_indicator=True)),
+            one_hot([0]),
+            LogisticRegression(),
+        ),
+        make_pipeline(
+            make_column_transformer(
+                (BinningProcess(["kind", "income"], max_n_prebins=5), ["income", "kind"])
+            ),
+            LogisticRegression(),
+        ),
+    ],
+    ids=["bagging", "indicator", "binning by name"],
+)
+def test_categories_are_followed_through_stock_steps(model):
+    X, y = case(["own", "rent", "free", np.nan])
+    labels = model.fit(X, y).predict(X)
+    assert_decides(model, X.assign(kind=X["kind"].str.upper()), labels)
+    with pytest.raises(vs.VsexploreError, match="unknown categories: 'boat'"):
+        bound(model, X.assign(kind="boat"))
+
+
+@pytest.mark.parametrize("one_hot_max_size", [2, 10])
+def test_catboost_gets_its_own_letter_case_or_none(one_hot_max_size):
+    def fitted(categories):
+        X, y = case(categories)
+        options = {"one_hot_max_size": one_hot_max_size, "allow_writing_files": False}
+        model = catboost.CatBoostClassifier(20, 0.5, cat_features=["kind"], silent=True, **options)
+        return model.fit(X, y), X.assign(kind=X["kind"].str.upper()), model.predict(X)
+
+    assert_decides(*fitted(["DebtCon", "HomeImp", "ProfExe", "Other"]))
+    for categories in (["aBcD", "eFgH", "Other"], ["aBcD", "eFgH", "iJkL"]):
+        with pytest.raises(vs.VsexploreError, match="unknown categories"):
+            bound(*fitted(categories)[:2])
+
+
+def test_a_booster_is_assumed_to_have_the_form_that_it_has():
+    X, y = case([1.0, 2.0])
+    X = X.astype(float)
+    linear = xgboost.XGBClassifier(booster="gblinear", n_estimators=10).fit(X, y)
+    stumps = lightgbm.LGBMClassifier(max_depth=1, verbose=-1).fit(X, y)
+    for model in (linear, linear.get_booster()):
+        assert_decides(model, X, linear.predict(X))
+        assert "linear" in str(bound(model, X).model_class)
+    depths = [bound(m, X).model_class.depth for m in (stumps, stumps.booster_, light(X, y))]
+    assert depths == [1, 1, 3]

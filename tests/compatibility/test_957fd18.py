@@ -1,0 +1,113 @@
+"""Programs written against release 957fd18. They must pass as they stand, in every later one."""
+
+import inspect
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import hydra
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from cases import linear_case
+from hydra.utils import get_object
+from omegaconf import OmegaConf
+
+import vsexplore as vs
+from vsexplore.cli.schema import CONFIG_DIRECTORY
+from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem, Sampler
+
+RELEASED = yaml.safe_load((Path(__file__).parent / "957fd18.yaml").read_text())
+SAVED = Path(__file__).parent / "runs" / "957fd18"
+
+
+@dataclass(frozen=True)
+class Rejection:
+    n: int = 60_000
+
+    def prior(self, model_class):
+        return f"Gaussian weights, for {model_class}"
+
+    def sample(self, problem: Problem, seed: int) -> Draws:
+        evidence: Evidence = problem.evidence
+        size = (evidence.points.shape[1] + 1, round(self.n * problem.effort))
+        models = np.random.default_rng(seed).normal(size=size)
+
+        def accepts(points):
+            return points @ models[:-1] + models[-1] >= 0
+
+        models = models[:, (accepts(evidence.points) == evidence.favourable[:, None]).all(axis=0)]
+        return Draws(accepts, Diagnostics(models.shape[1], models.shape[1], None, 1.0, ""))
+
+
+class FirstRows:
+    def __init__(self, k):
+        self.k = k
+
+    def select(self, X, seed=0):
+        return list(range(self.k))
+
+
+def composed(*overrides):
+    with hydra.initialize_config_dir(str(CONFIG_DIRECTORY), version_base="1.3"):
+        return hydra.compose("config", list(overrides))
+
+
+@pytest.mark.parametrize("name", RELEASED["signatures"])
+def test_every_name_takes_its_arguments_in_their_places(name):
+    found = get_object(name)
+    if name.count(".") == 1:
+        assert name.partition(".")[2] in vs.__all__
+    by_place, _, by_name = (part.split() for part in RELEASED["signatures"][name].partition("*"))
+    if by_place or by_name:
+        signature = inspect.signature(found)
+        bound = signature.bind(*by_place, **{keyword: keyword for keyword in by_name})
+        assert all(key == value for key, value in bound.arguments.items())
+
+
+@pytest.mark.parametrize("option", RELEASED["options"])
+def test_every_target_path_and_option_takes_its_keys(option):
+    target, *keys = RELEASED["options"][option].split()
+    inspect.signature(get_object(target)).bind(**dict.fromkeys(keys))
+    assert set(keys) <= set(composed(option)[option.partition("=")[0]].keys())
+
+
+def test_every_key_and_experiment_composes():
+    config = OmegaConf.to_container(composed())
+    assert set(RELEASED["keys"].split()) <= {*config, *(f"space.{key}" for key in config["space"])}
+    assert all(composed(f"experiment={name}") for name in RELEASED["experiments"].split())
+    assert get_object("vsexplore.cli.sweeps.SweepGuard")
+
+
+@pytest.fixture(scope="module")
+def result():
+    model, X = linear_case(300)
+    assert isinstance(Rejection(), Sampler)
+    return vs.explore(
+        model, X, [0.2, 0.3], 0.6, 1, explainer=FirstRows(8), sampler=Rejection(), levels=[0, 50]
+    )
+
+
+def test_a_sampler_and_an_explainer_of_its_own(result):
+    assert result.verdict == "safe"
+    assert sorted([*result.release.index, *result.withheld.index]) == list(range(1000, 1008))
+    own, check = result.summary["certainty"]
+    assert (own["sampler"], check["sampler"]) == ("Rejection", "polytope")
+    assert own["value"] == pytest.approx(check["value"], abs=0.04)
+
+
+def test_tables_keep_their_columns_and_the_summary_its_keys(result):
+    def keys(node):
+        if not isinstance(node, dict):
+            return set()
+        return {(key, *rest) for key, value in node.items() for rest in {(), *keys(value)}}
+
+    summary = json.loads((SAVED / "summary.json").read_text())
+    own = ("format_version", "files", "features", "config", "accuracy", "auc")
+    assert {path for path in keys(summary) if not set(own) & set(path)} <= keys(result.summary)
+    for name in ("agreement", "baseline", "diagnostics", "gaming", "groups", "pairs", "search"):
+        columns = list(pd.read_csv(SAVED / f"{name}.csv"))
+        assert list(result.tables[name])[: len(columns)] == columns
+    assert list(result.curve) == list(pd.read_csv(SAVED / "curve.csv"))
+    assert {"sweep", "pilot", "verdict", "check"} <= set(result.tables["diagnostics"]["role"])

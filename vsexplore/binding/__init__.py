@@ -1,0 +1,1 @@
+"""Where one model meets one table: the schema, the checks, the decisions and the population."""

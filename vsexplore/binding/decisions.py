@@ -1,0 +1,166 @@
+"""Decisions as a release states them."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_integer_dtype
+
+from vsexplore._checks import listing
+from vsexplore.binding.respelling import respelled
+from vsexplore.core import Model, signed
+from vsexplore.errors import VsexploreError
+from vsexplore.models.calling import blaming_the_model
+from vsexplore.models.scores import Scores
+from vsexplore.models.wrapped import Wrapped
+from vsexplore.tables.frames import (
+    as_frame,
+    find_column,
+    has_names,
+    index_levels,
+    is_unnamed,
+    require_columns,
+)
+
+_UNJUDGED = {
+    "release": (
+        "The list also has the columns {}, which were NOT judged. A few scores give a model away, "
+        "so publish release.csv, which holds only the features and the decision."
+    ),
+    "published": (
+        "The rows published earlier also have the columns {}, which were NOT judged. If scores "
+        "were public too, applicants know far more than this verdict assumes."
+    ),
+}
+
+
+def margins_of(model: Model, rows: pd.DataFrame, whose: str) -> np.ndarray:
+    with blaming_the_model(model, rows):
+        margins = np.asarray(model.margin(rows), dtype=np.float64)
+    if margins.shape != (len(rows),):
+        raise VsexploreError(f"margin must give one score a row, not an array of {margins.shape}.")
+    if np.isnan(margins).any():
+        raise VsexploreError(
+            f"The model has no score for rows {listing(rows.index[np.isnan(margins)])} of {whose}. "
+            "Fill their missing values, or drop those rows."
+        )
+    return margins
+
+
+class Listed(NamedTuple):
+    rows: pd.DataFrame
+    margins: np.ndarray
+    notes: list[str]
+    further: pd.DataFrame
+    """Its columns beside the features and the decision, and what its index holds."""
+
+
+@dataclass(frozen=True)
+class Decisions:
+    features: list[Hashable]
+    column: str
+    words: tuple[str, str]
+    """For refused and accepted: the model's own labels if they are words."""
+    meanings: dict[str, bool]
+    """Every way to write a decision, in lower case."""
+
+    @classmethod
+    def of(cls, model: Model, features: list[Hashable]) -> "Decisions":
+        words = ("refused", "accepted")
+        meanings = dict(zip(words, (False, True), strict=True))
+        if isinstance(model, Wrapped):
+            meanings |= {_spelling(label): label == model.favourable for label in model.classes}
+            others = [label for label in model.classes if label != model.favourable]
+            if len(others) == 1 and isinstance(others[0], str):
+                words = (others[0], str(model.favourable))
+        column = "decision"
+        while column in map(_spelling, features):
+            column = f"model_{column}"
+        return cls(features, column, words, meanings)
+
+    def stated(self, rows: pd.DataFrame, favourable: np.ndarray) -> pd.DataFrame:
+        """The rows with their decisions."""
+        return rows.assign(**{self.column: np.where(favourable, self.words[1], self.words[0])})
+
+    def read(
+        self, listed: Any, name: str, model: Model, table: pd.DataFrame, table_margins: np.ndarray
+    ) -> Listed:
+        """A list's features, and margins signed by the decisions that it states, if it does."""
+        frame = None if listed is None else self._named(listed, name, table)
+        if frame is None or len(frame) == 0:
+            return Listed(table[self.features].iloc[:0], np.empty(0), [], pd.DataFrame())
+        rows = frame[require_columns(frame, self.features, "The model", name)]
+        column, notes = find_column(frame, self.column), []
+        if unjudged := [each for each in frame if each not in rows and each != column]:
+            notes.append(_UNJUDGED[name].format(listing(unjudged, 30)))
+        further = frame[unjudged].assign(**_index_columns(frame))
+        rows = respelled(rows.set_axis(self.features, axis=1), table, name)
+        stated = None if column is None else self._meaning(frame[column], name)
+
+        if not isinstance(model, Scores):
+            margins = margins_of(model, rows, name)
+        elif find_column(frame, model.column) is not None:
+            margins = margins_of(model, frame, name)
+        else:
+            margins = _looked_up(rows, table[self.features], table_margins)
+            if stated is None and np.isnan(margins).any():
+                raise VsexploreError(
+                    f"Rows {listing(rows.index[np.isnan(margins)])} of {name} are not in the "
+                    f"table, so their decisions are unknown. Add a column {self.column!r} that "
+                    f"says {listing(self.words)}."
+                )
+        if stated is None:
+            return Listed(rows, margins, notes, further)
+        differing = ~np.isnan(margins) & (stated != (margins >= 0))
+        if differing.any():
+            notes.append(
+                f"Rows {listing(rows.index[differing])} of {name} state a decision that the model "
+                "does not make on the values shown. They are judged as stated."
+            )
+        margins = signed(np.nan_to_num(margins, nan=np.inf), stated)
+        return Listed(rows, margins, notes, further)
+
+    def _named(self, listed: Any, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """An array holds the features, or all of the table's columns, in the table's order."""
+        if has_names(listed):
+            listed = as_frame(listed, name)
+            if is_unnamed(table) or not is_unnamed(listed):
+                return listed
+        if isinstance(listed, list | tuple | np.ndarray) and len(listed) == 0:
+            return pd.DataFrame()
+        frame = as_frame(listed, name)
+        columns = table.columns if frame.shape[1] == table.shape[1] else self.features
+        return as_frame(frame.to_numpy(), name, list(columns)).set_axis(frame.index)
+
+    def _meaning(self, column: pd.Series, name: str) -> np.ndarray:
+        spelled = [_spelling(value) for value in column]
+        if unknown := sorted(set(spelled) - set(self.meanings)):
+            raise VsexploreError(
+                f"The column {column.name!r} of {name} holds {listing(unknown)}. "
+                f"Each decision must be one of {listing(self.meanings)}."
+            )
+        return np.array([self.meanings[value] for value in spelled], dtype=bool)
+
+
+def _index_columns(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    """An index is saved with its rows, and can hold scores. Plain row numbers are left out."""
+    return {
+        f"label {place}" if each.name is None else str(each.name): each.to_numpy()
+        for place, each in enumerate(index_levels(frame), 1)
+        if each.name not in frame and (each.name is not None or not is_integer_dtype(each))
+    }
+
+
+def _spelling(value: object) -> str:
+    return str(value).strip().casefold().removesuffix(".0")
+
+
+def _looked_up(rows: pd.DataFrame, table: pd.DataFrame, margins: np.ndarray) -> np.ndarray:
+    """The margin of the table's first row with the same features; NaN where there is none."""
+    both = pd.concat([table, rows], ignore_index=True)
+    group = both.groupby(list(both), dropna=False, sort=False, observed=True).ngroup().to_numpy()
+    by_group = np.full(group.max() + 1, np.nan)
+    by_group[group[: len(table)][::-1]] = margins[::-1]
+    return by_group[group[len(table) :]]

@@ -1,0 +1,1 @@
+"""From a file to a DataFrame, and back. Nothing here knows of models."""

@@ -1,0 +1,205 @@
+"""Reading tables as people really save them."""
+
+import io
+import os
+import re
+import warnings
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from vsexplore._checks import check_choice, check_count, listing, suggestion
+from vsexplore.errors import VsexploreError, VsexploreWarning
+from vsexplore.tables.cells import PERCENT_EXPONENTS, Doubt, typed_columns
+from vsexplore.tables.delimited import find_separator, text_grid
+from vsexplore.tables.frames import from_arrow
+from vsexplore.tables.layout import Grid, check_distinct, named_columns
+from vsexplore.tables.limits import check_size
+from vsexplore.tables.text_columns import is_text, with_reading
+from vsexplore.tables.totals import check_no_totals, is_totals_label
+from vsexplore.tables.unpack import as_utf8, unpacked
+from vsexplore.tables.workbook import sheet_grid
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_line: int | None = None,
+    text: Sequence[str] = (),
+    percent: str | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel or Parquet file, compressed or not.
+
+    The form is worked out from the content. Where it is ambiguous, the error names the line and
+    the option that settles it. An unnamed first column becomes the index. A column whose unit is
+    unclear stays text, with a warning, and stops any study that takes it for a feature.
+
+    Args:
+        sheet: The name of the sheet, in a workbook with several.
+        separator: The character between values.
+        decimal: The decimal mark, `"."` or `","`.
+        encoding: The text encoding, such as `"cp1250"`.
+        header_line: The line that holds the column names, counted from 1.
+        text: Columns to keep as text, whatever they look like.
+        percent: `"fraction"` reads 12.5% as 0.125, and `"points"` as 12.5.
+    """
+    form = Form(sheet, separator, decimal, encoding, header_line, text, percent)
+    table, doubts = _read(path, form)
+    if flaws := [doubt.message for doubt in doubts if doubt.is_flaw]:
+        raise VsexploreError(flaws[0])
+    for doubt in doubts:
+        message = f"{doubt.message} For now it is text, which a study will not take as a feature."
+        warnings.warn(message, VsexploreWarning, stacklevel=2)
+    return table
+
+
+@dataclass
+class Form:
+    """The options of `read_table`, checked."""
+
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None
+    text: Sequence[str] = ()
+    percent: str | None = None
+
+    def __post_init__(self) -> None:
+        # A command line gives the sheet 2024, or the encoding 1252, as a number.
+        self.sheet = None if self.sheet is None else str(self.sheet)
+        self.encoding = None if self.encoding is None else str(self.encoding)
+        self.separator = _check_separator(self.separator)
+        if self.decimal is not None:
+            check_choice("decimal", self.decimal, (".", ","))
+        if self.percent is not None:
+            check_choice("percent", self.percent, PERCENT_EXPONENTS)
+        if self.header_line is not None:
+            check_count("header_line", self.header_line)
+        self.text = [self.text] if isinstance(self.text, str) else self.text
+        if not isinstance(self.text, Sequence):
+            raise VsexploreError(f"text must be a list of column names, not {self.text!r}.")
+
+
+def read_for_study(path: str | os.PathLike[str], form: Form) -> pd.DataFrame:
+    """Like `read_table`, but a column in doubt is left for the study to refuse if it uses it."""
+    return _read(path, form)[0]
+
+
+def read_rows_like(
+    path: str | os.PathLike[str],
+    table: pd.DataFrame,
+    like: Form | None = None,
+    own: Form | None = None,
+) -> pd.DataFrame:
+    """A short list of rows, whose columns hold text wherever those of the whole table do.
+
+    The list may be a release.csv, in another form than the table's. So the table's options, `like`,
+    settle only what the list leaves open, while its `own` always hold.
+    """
+    like, own = like or Form(), own or Form()
+    text = [str(name) for name in table if is_text(table[name])]
+    own = replace(own, text=[*own.text, *text], percent=own.percent or like.percent)
+    try:
+        rows, doubts = _read(path, own, like)
+        if not doubts:
+            return rows
+    except VsexploreError:
+        if like.decimal is None:
+            raise
+    return _read(path, replace(own, decimal=own.decimal or like.decimal), like)[0]
+
+
+def _read(
+    path: str | os.PathLike[str], form: Form, like: Form | None = None
+) -> tuple[pd.DataFrame, list[Doubt]]:
+    if not isinstance(path, str | os.PathLike):
+        raise VsexploreError(f"path must be the path of a file, not {type(path).__name__}.")
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's fails on "~$book.xlsx"
+    content, separator = unpacked(path), ","
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        options = {
+            name: vars(form)[name] for name in ("sheet", "header_line", "decimal", "percent")
+        }
+        grid = sheet_grid(content, path, **options)
+    elif form.sheet is not None:
+        raise VsexploreError(f"{path} is not an Excel workbook, so leave out sheet={form.sheet!r}.")
+    elif content.startswith(b"PAR1\x15"):  # a header such as PAR1,PAR2 is text
+        table = _read_parquet(content, str(path))
+        return with_reading(table, [name for name in table if _is_among(name, form.text)], {}), []
+    else:
+        hints = like or Form()
+        content = as_utf8(content, form.encoding, path, hints.encoding)
+        separator = form.separator or find_separator(content, hints.separator or "")
+        grid = text_grid(content, separator, form.header_line, str(path))
+    columns = named_columns(grid)
+    names = [column.name for column in columns]
+    if like is None and (unknown := [name for name in form.text if not _is_among(name, names)]):
+        raise VsexploreError(
+            f"text names {listing(unknown)}, but {grid.source} has the columns {listing(names)}."
+            + suggestion(unknown[0], names)
+        )
+    text = [name for name in names if _is_among(name, form.text)]
+    values, doubts = typed_columns(
+        columns,
+        text=text,
+        decimal=form.decimal,
+        percent=form.percent,
+        point_is_usual=separator == ",",
+    )
+    table = pd.DataFrame(dict(zip(names, values, strict=True)))
+    _check_no_totals(table, text, grid)
+    table = table.set_index("").rename_axis(None) if "" in names else table
+    messages = {name: doubt.message for name, doubt in doubts.items()}
+    return with_reading(table, text, messages), list(doubts.values())
+
+
+def _is_among(name: object, names: Sequence[str]) -> bool:
+    return any(str(name).lower() == str(each).lower() for each in names)
+
+
+def _check_separator(separator: object) -> str | None:
+    if separator is None:
+        return None
+    if separator in ("tab", "\\t"):
+        return "\t"
+    if isinstance(separator, str) and re.fullmatch(r"[\t !#-~]", separator):
+        return separator
+    raise VsexploreError(f"separator must be 'tab' or a character such as ';', not {separator!r}.")
+
+
+def _check_no_totals(table: pd.DataFrame, text: Sequence[str], grid: Grid) -> None:
+    for name in table:
+        if name not in text and is_totals_label(table[name]):
+            raise VsexploreError(
+                f"{grid.place(len(table) - 1)}, column {name!r} has {table[name].iloc[-1]!r}, so "
+                f"the line looks like totals. Delete it or, if it is data, give text=[{name!r}]."
+            )
+    check_no_totals(table, grid.place)
+
+
+def _read_parquet(content: bytes, source: str) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        names = file.schema_arrow.names
+        features = [name for name in names if not name.startswith("__index_level_")]
+        check_size(source, rows=file.metadata.num_rows, columns=len(features))
+        check_distinct([name.strip() for name in names], source)
+        frame = from_arrow(file.read())
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise VsexploreError(
+            f"{source} is a damaged Parquet file ({error}). Copy or export it again."
+        ) from error
+    if frame.empty:
+        raise VsexploreError(f"{source} has no rows. Export the table again.")
+    return frame.rename(columns=lambda name: str(name).strip())

@@ -1,0 +1,87 @@
+"""Numbers that are held as text. As categories they would all be a step apart, and hide pairs."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import infer_dtype
+
+from vsexplore._checks import listing
+from vsexplore.errors import VsexploreError
+from vsexplore.tables.cells import MISSING, Column, trimmed, typed_columns
+
+_READING = "vsexplore"  # the key in a DataFrame's attrs
+_SAMPLE_ROWS = 5000
+_MOST_CODES = 20
+_ANY_AMOUNT = (
+    r"\D{0,4}[1-9]\d{0,2}([.,]\d{3})+\D*|-?[1-9]\d*([.,]\d+)? [^\d ]+"  # in any mix of units
+)
+# Behind letters that may be a currency, such as R49000. Codes are seldom round, and have no cents.
+_LETTERED_AMOUNT = r"[^\W\d]{1,4}\.? ?[1-9](\d+00|[\d,. ]{2,}[.,]\d\d)"
+
+
+def is_text(column: pd.Series) -> bool:
+    is_category = isinstance(column.dtype, pd.CategoricalDtype)
+    values = column.cat.categories if is_category else column
+    return infer_dtype(values, skipna=True) in ("string", "mixed", "mixed-integer")
+
+
+def with_reading(
+    table: pd.DataFrame, text: Sequence[str], doubts: Mapping[str, str]
+) -> pd.DataFrame:
+    """The table, marked with the columns that were asked for as text, and the reader's doubts."""
+    if text or doubts:
+        table.attrs[_READING] = {"text": list(text), "doubts": dict(doubts)}
+    return table
+
+
+def check_no_numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> None:
+    for doubt in numbers_as_text(table, columns).values():
+        raise VsexploreError(
+            f"{doubt} Or list it under categorical, or under identifiers if the model does not "
+            "use it."
+        )
+
+
+def numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> dict[Hashable, str]:
+    """Each such column that nobody asked for, with its cause and remedy."""
+    reading = table.attrs.get(_READING, {"text": [], "doubts": {}})
+    found = {}
+    for name in columns:
+        column = table[name]
+        is_asked = name in reading["text"] or isinstance(column.dtype, pd.CategoricalDtype)
+        if is_asked or not is_text(column):
+            continue
+        if name in reading["doubts"]:
+            found[name] = reading["doubts"][name]
+        elif _holds_numbers(column):  # pandas drops a table's marks in a merge
+            found[name] = (
+                f"The column {name!r} holds numbers as text ({listing(column.unique(), 3)}). "
+                "Convert it to numbers. From a CSV file vs.read_table does so, and its option "
+                "percent says what 12.5% means."
+            )
+    return found
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    rows = column.dropna().astype(str)
+    distinct = rows.drop_duplicates()
+    # Among many values each counts once, as most rows may hold a dash. Among few, none is missed.
+    has_many = len(distinct) > _MOST_CODES
+    sample = _thinned(distinct) if has_many else pd.concat([_thinned(rows), distinct]).str.strip()
+    if has_many and sample.str.strip().str.fullmatch(_ANY_AMOUNT).mean() > 0.5:
+        return True
+    if len(distinct) > 2 and sample.str.strip().str.fullmatch(_LETTERED_AMOUNT).mean() > 0.5:
+        return True
+    cells = trimmed(pa.chunked_array([sample.tolist()], pa.string()))
+    try:
+        (values,), doubts = typed_columns([Column(str(column.name), cells, str)])
+    except VsexploreError:  # numbers, whichever the decimal mark
+        return True
+    # A few whole numbers that someone made text are codes.
+    are_codes = not has_many and sample.str.fullmatch(rf"-?\d+|{MISSING}|").all()
+    return bool(doubts) or (values.dtype.kind in "iuf" and not are_codes)
+
+
+def _thinned(values: pd.Series) -> pd.Series:
+    return values.iloc[:: max(1, len(values) // _SAMPLE_ROWS)]
