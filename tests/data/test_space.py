@@ -63,3 +63,42 @@ def test_decoding_gives_the_rows_back():
 def test_bad_input_names_its_cause(table, options, message):
     with pytest.raises(vs.VsexploreError, match=message):
         points(pd.DataFrame(table), **options)
+
+
+INCOMES = pd.DataFrame({"income": np.arange(20_000.0, 80_000, 300)})
+
+
+@pytest.mark.parametrize("cell", [1e300, -1.7e308, 1e20])
+def test_an_extreme_cell_is_named_with_its_row_unless_it_is_a_code(cell):
+    table = INCOMES.mask(INCOMES.index.to_series() == 100, cell, axis=0)
+    with pytest.raises(vs.VsexploreError, match=r"'income' has amounts of size .* in rows 100,"):
+        points(table)
+    with pytest.raises(vs.VsexploreError, match="in rows 100,"):
+        fit_space(vs.FeatureSpace(), INCOMES, ["income"], others=[table[99:]])
+    assert len(np.unique(points(table, special={"income": [cell]}), axis=0)) == len(table)
+
+
+def test_a_column_too_small_to_square_is_refused_but_one_tiny_cell_is_not():
+    with pytest.raises(vs.VsexploreError, match="change the column's unit"):
+        points(INCOMES * 1e-300)
+    assert np.isfinite(points(pd.DataFrame({"share": [1e-320, 0.2, 0.3, 0.5]}))).all()
+
+
+@pytest.mark.parametrize("step", [1e300, 1e-300])
+def test_an_extreme_step_is_named(step):
+    with pytest.raises(vs.VsexploreError, match="The step of 'income'"):
+        vs.FeatureSpace(steps={"income": step})
+
+
+@pytest.mark.parametrize("limits", [(0, 250), (2e6, None), (20_000, 40_000)])
+@pytest.mark.parametrize("n_zeros", [0, 600])
+def test_limits_that_exclude_most_amounts_are_refused(limits, n_zeros):
+    table = INCOMES.reindex(range(len(INCOMES) + n_zeros), fill_value=0)
+    with pytest.raises(vs.VsexploreError, match=r"limits of 'income'.* exclude .* to 79,700"):
+        points(table, limits={"income": limits})
+
+
+def test_limits_may_leave_out_outliers_zeros_and_codes():
+    table = pd.DataFrame({"income": [*INCOMES.income, *[0] * 300, *[-9] * 300]})
+    options = {"limits": {"income": (25_000, 70_000)}, "special": {"income": [-9]}}
+    assert points(table, **options).shape == (800, 2)

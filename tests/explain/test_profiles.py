@@ -176,3 +176,9 @@ def test_a_blended_and_rounded_hmeq_release_passes_a_fresh_audit(shared, tmp_pat
     assert result.verdict == "safe" and result.summary["privacy"]["n_real"] == 0
     saved = vs.read_table(result.save(tmp_path) / "release.csv")
     assert vs.audit(model, X, saved, seed=1, gaming=False).verdict == "safe"
+
+
+def test_a_rounding_finer_than_any_digit_changes_nothing():
+    model, X = linear_case()
+    made = profiles_of(model, X, range(5), vs.Profiles(1, dict.fromkeys(X, 1e-320))).examples
+    np.testing.assert_array_equal(made.rows, X[:5])

@@ -15,6 +15,8 @@ from vsexplore.tables.frames import require_columns
 
 MAX_CATEGORIES = 200
 MAX_DIMS = 1_000
+_LARGEST = 1e30  # beyond this, or below its inverse, distances cannot be squared safely
+_MOST_APART = 1e12  # times the usual amount: a scale set by such a cell rounds the others away
 _WAYS = {"up": 1, "down": -1}
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
@@ -78,6 +80,11 @@ class FeatureSpace:
             object.__setattr__(self, option, checked)
 
 
+def _check_step(name: str, step: Any) -> float:
+    step = check_number(f"The step of {name}", step, above=0)
+    return check_number(f"The step of {name}", step, at_least=1 / _LARGEST, at_most=_LARGEST)
+
+
 def _check_limits(name: str, limits: Any) -> tuple[float, float]:
     if isinstance(limits, list | tuple | np.ndarray) and len(limits) == 2:
         low, high = (
@@ -94,7 +101,7 @@ def _check_codes(name: str, codes: Any) -> tuple[float, ...]:
 
 
 _BY_COLUMN: dict[str, tuple[Callable[[str, Any], Any], str]] = {
-    "steps": (lambda name, step: check_number(f"The step of {name}", step, above=0), "5000"),
+    "steps": (_check_step, "5000"),
     "directions": (lambda name, way: check_choice(f"The direction of {name}", way, _WAYS), "'up'"),
     "limits": (_check_limits, "(0, 250_000)"),
     "special": (_check_codes, "[-9, -8]"),
@@ -202,6 +209,9 @@ def _numeric(
     special, own = stated.get("special", ()), numbers_of(column)
     seen = np.concatenate([own, *map(numbers_of, extra)])
     known, shown = amounts(own), amounts(seen)
+    _check_sizes(column.name, shown, pd.Series(seen, column.index.append([x.index for x in extra])))
+    if "limits" in stated:
+        _check_most_are_within(column.name, known, *stated["limits"])
     offset, spread = {
         "standard": (known.mean(), known.std()),
         "minmax": (known.min(), np.ptp(known)),
@@ -220,6 +230,31 @@ def _numeric(
         whole=bool((shown == shown.round()).all()),
         direction=_WAYS.get(stated.get("directions", ""), 0),
     )
+
+
+def _check_sizes(name: Hashable, amounts: np.ndarray, cells: pd.Series) -> None:
+    if len(sizes := np.unique(np.abs(amounts[amounts != 0]))) == 0:
+        return
+    most = min(_LARGEST, _MOST_APART * float(np.quantile(sizes, 0.9, method="lower")))
+    if len(extreme := sizes[(sizes > most) | (sizes[-1] < 1 / _LARGEST)]):
+        raise VsexploreError(
+            f"The column {name!r} has amounts of size {extreme[-1]:g}, in rows "
+            f"{listing(cells.index[cells.abs().isin(extreme)])}, too extreme to measure distance "
+            "by. Correct them, change the column's unit, or list them under special."
+        )
+
+
+def _check_most_are_within(name: Hashable, amounts: np.ndarray, low: float, high: float) -> None:
+    """Zeros are left aside, since they are the same in any unit."""
+    others = amounts[amounts != 0]
+    n_outside = ((others < low) | (others > high)).sum()
+    if n_outside > max(len(others) / 2, len(amounts) / 20):
+        raise VsexploreError(
+            f"The limits of {name!r}, {low:,.7g} to {high:,.7g}, exclude {n_outside:,} of the "
+            f"table's {len(amounts):,} amounts, which run from {amounts.min():,.7g} to "
+            f"{amounts.max():,.7g}. Those applicants could hardly misreport it. Give the limits "
+            "in the column's own unit, or make it immutable."
+        )
 
 
 def _categorical(column: pd.Series, extra: list[pd.Series], step: float) -> Categorical:

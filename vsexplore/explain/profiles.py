@@ -175,5 +175,6 @@ def _typical(feature: Numeric | Categorical, values: np.ndarray, multiples: list
         return float(values[first])
     amount = float(values[first] + (values[is_amount] - values[first]).mean())
     for multiple in multiples:  # in decimal, so that three tenths is 0.3
-        amount = float(round(amount / multiple) * Decimal(str(multiple)))
+        if abs(amount) < multiple * 1e17:  # anything finer changes no digit
+            amount = float(round(amount / multiple) * Decimal(str(multiple)))
     return amount
