@@ -87,7 +87,7 @@ def test_a_column_too_small_to_square_is_refused_but_one_tiny_cell_is_not():
 @pytest.mark.parametrize("step", [1e300, 1e-300])
 def test_an_extreme_step_is_named(step):
     with pytest.raises(vs.VsexploreError, match="The step of 'income'"):
-        vs.FeatureSpace(steps={"income": step})
+        points(INCOMES, steps={"income": step})
 
 
 @pytest.mark.parametrize("limits", [(0, 250), (2e6, None), (20_000, 40_000)])

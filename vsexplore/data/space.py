@@ -80,11 +80,6 @@ class FeatureSpace:
             object.__setattr__(self, option, checked)
 
 
-def _check_step(name: str, step: Any) -> float:
-    step = check_number(f"The step of {name}", step, above=0)
-    return check_number(f"The step of {name}", step, at_least=1 / _LARGEST, at_most=_LARGEST)
-
-
 def _check_limits(name: str, limits: Any) -> tuple[float, float]:
     if isinstance(limits, list | tuple | np.ndarray) and len(limits) == 2:
         low, high = (
@@ -101,7 +96,7 @@ def _check_codes(name: str, codes: Any) -> tuple[float, ...]:
 
 
 _BY_COLUMN: dict[str, tuple[Callable[[str, Any], Any], str]] = {
-    "steps": (_check_step, "5000"),
+    "steps": (lambda name, step: check_number(f"The step of {name}", step, above=0), "5000"),
     "directions": (lambda name, way: check_choice(f"The direction of {name}", way, _WAYS), "'up'"),
     "limits": (_check_limits, "(0, 250_000)"),
     "special": (_check_codes, "[-9, -8]"),
@@ -165,6 +160,8 @@ def fit_space(
         immutable = [name for name in columns if name not in mutable]
     options = {option: by_column(space, option, table) for option in _BY_COLUMN}
     restricted = tuple(options["directions"] | options["limits"])
+    for name, step in options["steps"].items():
+        check_number(f"The step of {name!r}", step, at_least=1 / _LARGEST, at_most=_LARGEST)
 
     features: list[Numeric | Categorical] = []
     for name in columns:
