@@ -27,7 +27,12 @@ _SWEEP_FLAGS = {"-m", "--multirun", "hydra.mode=MULTIRUN"}
 
 def tidied(arguments: list[str]) -> list[str]:
     """The arguments, with paths and plain words quoted where Hydra's grammar needs it."""
-    _refuse_shadowed_files(arguments)
+    arguments = [part for each in arguments for part in each.split("=", each.startswith("-"))]
+    for place, (flag, folder) in enumerate(pairwise(arguments), 1):
+        if flag in ("--config-dir", "-cd") and Path(folder).resolve() != CONFIG_DIRECTORY:
+            _refuse_shadowed_files(Path(folder))
+        if flag in ("--config-path", "-cp") and Path(folder).is_dir():
+            arguments[place] = str(Path(folder).resolve())  # Hydra would look inside the package
     sweeping = not _SWEEP_FLAGS.isdisjoint(arguments)
     # Hydra refuses `++` before a group, and `strategy` is a key as well as a group.
     return [_quoted(re.sub(r"^\+\+(?=strategy=)", "", each), sweeping) for each in arguments]
@@ -75,16 +80,11 @@ def loosely_parsed(text: str) -> Any:
         ) from error
 
 
-def _refuse_shadowed_files(arguments: list[str]) -> None:
+def _refuse_shadowed_files(folder: Path) -> None:
     """Hydra would silently take the packaged file, where a user's has the same name."""
-    words = [
-        part for argument in arguments for part in argument.split("=", argument.startswith("-"))
-    ]
-    for flag, folder in pairwise(words):
-        if flag in ("--config-dir", "-cd") and Path(folder).resolve() != CONFIG_DIRECTORY:
-            for file in sorted(Path(folder).rglob("*.yaml")):
-                if (CONFIG_DIRECTORY / file.relative_to(folder)).exists():
-                    raise VsexploreError(
-                        f"{str(file)!r} has the name of one of vsexplore's own config files, so it "
-                        "would be ignored. Rename it."
-                    )
+    for file in sorted(folder.rglob("*.yaml")):
+        if (CONFIG_DIRECTORY / file.relative_to(folder)).exists():
+            raise VsexploreError(
+                f"{str(file)!r} has the name of one of vsexplore's own config files, so it "
+                "would be ignored. Rename it."
+            )

@@ -10,6 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from vsexplore._checks import check_count
 from vsexplore.api.settings import SearchSettings
 from vsexplore.cli.arguments import BY_COLUMN, loosely_parsed
+from vsexplore.cli.schema import completed
 from vsexplore.cli.sources import Source, check_file
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
@@ -42,7 +43,7 @@ class Job:
 
 
 def build(config: DictConfig) -> Job:
-    own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    own = completed(config)
     if missing := " ".join(f"{key}=..." for key in sorted(OmegaConf.missing_keys(own))):
         raise VsexploreError(f"This run needs more settings. Add {missing}")
     plain: Any = OmegaConf.to_container(own, resolve=True)

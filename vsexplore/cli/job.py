@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from vsexplore.cli.build import build
 from vsexplore.cli.failures import BAD_INPUT, CRASHED, NOT_SAFE, USER_ERRORS, message_of, refuse
+from vsexplore.cli.schema import completed
 from vsexplore.cli.sweeps import forget_failure, join_sweep, record_failure, threads_for
 from vsexplore.errors import VsexploreWarning
 from vsexplore.results.folder import RunFolder
@@ -22,7 +23,7 @@ _log = logging.getLogger("vsexplore")
 
 
 def run_job(config: DictConfig) -> None:
-    settings = HydraConfig.get()
+    settings, config = HydraConfig.get(), completed(config)
     directory = Path(settings.runtime.output_dir)
     if directory.is_relative_to(Path.cwd()):
         directory = directory.relative_to(Path.cwd())

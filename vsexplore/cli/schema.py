@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
+from omegaconf import DictConfig, OmegaConf
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries conf/ inside the package; a checkout has it beside it.
@@ -72,3 +73,13 @@ class Config:
 
 
 ConfigStore.instance().store(name="schema", node=Config)
+
+
+def completed(config: DictConfig) -> DictConfig:
+    """The run's own settings. Any key that an older or partial config lacks takes its default."""
+    defaults: Any = OmegaConf.to_container(OmegaConf.load(CONFIG_DIRECTORY / "config.yaml"))
+    given: Any = OmegaConf.to_container(config)
+    merged: Any = OmegaConf.merge(given, defaults, given)  # the first keeps the keys' order
+    return OmegaConf.masked_copy(
+        merged, [key for key in merged if key not in ("defaults", "hydra")]
+    )
