@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +15,7 @@ from vsexplore.errors import VsexploreError
 
 # By a setting's name, so that every class with such a setting has the same limit.
 LIMITS = {
+    "radius": 1e30,  # networks work in single precision
     "n_samples": 1_000_000,
     "n_models": 100_000,
     "n_draws": 100_000,
@@ -67,7 +69,12 @@ def check_number(
     at_most: float | None = None,
 ) -> float:
     """A finite number within the given limits."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    number = math.nan
+    with suppress(OverflowError):  # a whole number may be too large for a float
+        number = float(value) if is_real else number
+    if math.inf > number > (limit := LIMITS.get(name, math.inf)):
+        raise VsexploreError(f"{name} is {number:g}, and the limit is {limit:g}. Lower it.")
     if (
         math.isfinite(number)
         and (above is None or number > above)

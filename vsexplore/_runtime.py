@@ -28,12 +28,11 @@ class Runtime:
 
 def resolve_device(device: str | torch.device) -> torch.device:
     """The torch device for `"auto"`, `"cpu"` or `"cuda"`."""
-    if isinstance(device, torch.device):
-        return device
-    check_choice("device", device, ("auto", "cpu", "cuda"))
+    if not isinstance(device, torch.device):
+        check_choice("device", device, ("auto", "cpu", "cuda"))
     if device == "auto":
         return torch.device("cuda") if torch.cuda.is_available() else CPU
-    if device == "cuda" and not torch.cuda.is_available():
+    if torch.device(device).type == "cuda" and not torch.cuda.is_available():
         raise VsexploreError(
             "device is 'cuda', but torch finds no GPU. Use device=cpu, or install a CUDA build."
         )

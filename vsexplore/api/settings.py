@@ -190,7 +190,7 @@ class SearchSettings(Settings):
 
 
 def _or(value: Any, default: str) -> Any:
-    """Like `or`, which an array cannot take."""
+    """The default in place of None, False or an empty text. A plain `or` fails on an array."""
     return default if value is None or (isinstance(value, str | bool) and not value) else value
 
 
@@ -206,6 +206,6 @@ def _ascending(name: str, values: Any, **limits: float) -> tuple[float, ...]:
     if isinstance(values, np.ndarray | torch.Tensor):
         values = values.tolist()
     several = values if isinstance(values, list | tuple | range) else [values]
-    if len(several) == 0:
+    if not several:
         raise VsexploreError(f"{name} must be a number or a list of numbers, not an empty list.")
     return tuple(sorted({check_number(name, value, **limits) for value in several}))
