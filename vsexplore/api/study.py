@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -208,7 +209,7 @@ def _study(
         inferred=candidates.inferred,
     )
     verifier = Verifier(estimator)
-    finding = verifier.endorsed(strategy.search(candidates.examples, estimator, verifier))
+    finding = verifier.endorsed(strategy.search(deepcopy(candidates.examples), estimator, verifier))
     advice = None if never_safe else what_would_pass(finding, estimator)
     builder = ResultBuilder(task, candidates, estimator, verifier, finding, advice)
     return builder.build(vars(settings))

@@ -43,12 +43,12 @@ class Liars:
 
     @cached_property
     def digest(self) -> str:
-        """A model may not be hashable, so its margins stand for it."""
+        """A hash of the liars, their rules and their margins. It does not identify the model."""
         population, encoding = self.population, self.rules.encoding
-        model = (population.table.margins, population.margins_at(self.flips))
+        margins = (population.table.margins, population.margins_at(self.flips))
         rules = (encoding.features, encoding.immutable, encoding.restricted, self.rules.radius)
-        own = (self.start, self.flips, self.copied_by, self.copied_rows, self.invent)
-        return str(joblib.hash((model, rules, own)))
+        lies = (self.start, self.flips, self.copied_by, self.copied_rows, self.invent)
+        return str(joblib.hash((margins, rules, lies)))
 
     def best_lies(self, rho: Score, n_climbed: int, seed: int) -> np.ndarray:
         """The accepted lie that gains each liar most. `rho` takes points.
@@ -85,7 +85,7 @@ class Liars:
         )
 
     def within(self, radius: float, seed: int) -> "Liars":
-        """Those still in reach at this radius. For advice, a sample of many will do."""
+        """Those still in reach at this radius. It serves advice only, so many are subsampled."""
         order = np.random.default_rng(child_seed(seed, "advice")).permutation(len(self))
         some, rules = self._only(order < _MOST_SCANNED), Rules(self.rules.encoding, radius)
         if radius == self.rules.radius:
@@ -121,15 +121,13 @@ class Liars:
 def could_flip(liars: Liars, pairs: Moves) -> np.ndarray:
     """A mask of the table: the refused applicants for whom an accepted lie was found."""
     in_reach, table = liars.of_row >= 0, liars.population.table
-    return (
-        in_reach
-        if liars.invent
-        else in_reach | rows_among(table.points, pairs.points[~pairs.favourable])
-    )
+    if liars.invent:
+        return in_reach
+    return in_reach | rows_among(table.points, pairs.points[~pairs.favourable])
 
 
 def each_alone(score: Score, rules: Rules) -> EachAlone | None:
-    """A linear model need not add up every column again when one of them changes."""
+    """A quicker score for lies that change one column, if the draws are linear models."""
     if not isinstance(score, Rho) or score.draws.weights is None:
         return None
     return lambda profiles, amounts: score.shifted(
@@ -155,11 +153,9 @@ def find_liars(
         listed = np.arange(n_rows, len(everyone))
         is_new = first[profile] >= n_rows
 
-        # Table pairs cover table rows on both sides, so the search needs only some of those.
-        cells, found = (
-            encoding.cells(everyone.rows),
-            [_some_of(pairs) if invent else np.empty((2, 0), int)],
-        )
+        # Lies from one table row to another are judged as pairs, so a few suffice as starts here.
+        found = [_some_of(pairs) if invent else np.empty((2, 0), int)]
+        cells = encoding.cells(everyone.rows)
         for left, right in (
             (refused, listed[everyone.favourable[listed] & (invent | is_new[listed])]),
             (refused[refused >= n_rows], first[everyone.favourable[first]]),
@@ -189,10 +185,8 @@ def _some_of(pairs: Moves) -> np.ndarray:
     """(2, some): table positions of a spread of the pairs, and of one for each refused row."""
     partner = np.full(len(pairs.points), -1)
     for start in range(0, len(pairs), 1 << 20):
-        partner[pairs.refused[start : start + (1 << 20)]] = pairs.accepted[
-            start : start + (1 << 20)
-        ]
-    own, spread = np.flatnonzero(partner >= 0), pairs.spread(_MOST_COPIES)
-    return pairs.rows[
-        np.hstack([[own, partner[own]], [pairs.refused[spread], pairs.accepted[spread]]])
-    ]
+        span = slice(start, start + (1 << 20))
+        partner[pairs.refused[span]] = pairs.accepted[span]
+    refused, spread = np.flatnonzero(partner >= 0), pairs.spread(_MOST_COPIES)
+    ends = [[refused, partner[refused]], [pairs.refused[spread], pairs.accepted[spread]]]
+    return pairs.rows[np.hstack(ends)]

@@ -42,7 +42,7 @@ def pick_candidates(population: Population, explainer: Explainer, runtime: Runti
     def select() -> Arrays:
         device = {"device": runtime.device} if "device" in parameters else {}
         with silenced() as notes:
-            chosen = explainer.select(points, seed, **device, **decisions)
+            chosen = explainer.select(points.copy(), seed, **device, **decisions)
         return {"positions": np.asarray(chosen), "notes": np.array(notes, dtype=str)}
 
     with stage("Choosing explanations"):

@@ -12,7 +12,7 @@ from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding, verdict_estimates
 
 _RADII_TRIED = 20
-_ROOM_FOR_LUCK = 1.5  # times a bound's width, so that a rerun on other draws passes too
+_BOUND_WIDENING = 1.5  # so that what is advised also passes a rerun on other draws
 
 
 def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | None:
@@ -25,7 +25,7 @@ def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | No
     with stage("Finding what would pass", n_tries) as advance:
 
         def judge(release: Release, radius: float) -> list[Estimate] | None:
-            estimates = _if_passing(estimator, release, radius)
+            estimates = _passing_estimates(estimator, release, radius)
             advance()
             return estimates
 
@@ -42,11 +42,13 @@ def _first_passing(
     return [] if first is None else judged(first) or []
 
 
-def _if_passing(estimator: LeakEstimator, release: Release, radius: float) -> list[Estimate] | None:
-    """Empty where there is nothing to measure."""
+def _passing_estimates(
+    estimator: LeakEstimator, release: Release, radius: float
+) -> list[Estimate] | None:
+    """None if the release fails, and an empty list if there is nothing to measure."""
     estimates = []
     for _, each in verdict_estimates(estimator, release, "advice {}", risk_of_attempt(1), radius):
-        bound = each.value + _ROOM_FOR_LUCK * (each.upper - each.value)
+        bound = each.value + _BOUND_WIDENING * (each.upper - each.value)
         if not (each.within and bound <= each.criterion.kappa):
             return None
         estimates.append(each)

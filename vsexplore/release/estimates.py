@@ -1,4 +1,4 @@
-"""Releases, and what a set of draws says of one."""
+"""A release, a set of draws that fit it, and the leak that those draws show."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,13 @@ from vsexplore.core import Diagnostics, Moves, Sampler
 
 BASELINE = "baseline"
 """The purpose of the samples for random removal."""
+
+
+def read_only(values: Any) -> np.ndarray:
+    """A copy that a strategy cannot edit. Being a view, it cannot be made writable either."""
+    copy = np.array(values)
+    copy.flags.writeable = False
+    return copy.view()
 
 
 @dataclass(frozen=True)
@@ -27,13 +34,16 @@ class Release:
     omitted_pct: float
     alpha: float | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kept", read_only(self.kept))
+
     @classmethod
     def of(cls, kept: Any, alpha: float | None = None) -> "Release":
-        """From a mask, which is copied. A release stays as it is."""
+        """The release of a mask. One that is already a release is returned as it is."""
         if isinstance(kept, Release):
             return kept
         omitted = np.logical_not(kept)
-        return cls(np.array(kept), 100 * float(omitted.mean()) if len(kept) else 0.0, alpha)
+        return cls(kept, 100 * float(omitted.mean()) if len(kept) else 0.0, alpha)
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -41,7 +51,8 @@ class Release:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Names one set of draws. Sets with different purposes are independent."""
+    """The recipe for one set of draws. The purpose seeds them, so sets for different purposes are
+    independent."""
 
     release: Release
     sampler: Sampler
@@ -82,8 +93,10 @@ class Estimate:
 
     @property
     def within(self) -> bool:
+        """Whether the leak is shown to be at most kappa."""
         return not self.diagnostics.problem and self.upper <= self.criterion.kappa
 
     @property
     def beyond(self) -> bool:
+        """Whether the leak is shown to be above kappa."""
         return not self.diagnostics.problem and self.lower > self.criterion.kappa

@@ -19,7 +19,7 @@ from vsexplore.certainty.votes import Rho, Votes
 from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem, Sampler, Traits
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
-from vsexplore.release.estimates import BASELINE, Criterion, Estimate, Release, Sample
+from vsexplore.release.estimates import BASELINE, Criterion, Estimate, Release, Sample, read_only
 from vsexplore.samplers.diagnostics import rechecked
 
 _PROBES = 256
@@ -54,13 +54,14 @@ class LeakEstimator:
     runtime: Runtime
     repeats: int = 1
     inferred: bool = False
-    """The candidates' labels may conflict, which then rules out a release and not the run."""
-    _results: dict[object, Arrays] = field(default_factory=dict)
-    _draws: dict[object, Draws] = field(default_factory=dict)
+    """Whether the candidates' decisions are inferred. If no model fits them, the release fails
+    and the run goes on."""
+    _results: dict[object, Arrays] = field(default_factory=dict, init=False)
+    _draws: dict[object, Draws] = field(default_factory=dict, init=False)
 
     def estimate(self, kept: Any) -> Estimate:
         """The leak if the candidates in the mask `kept` are published, by table pairs or invented
-        lies, whichever is worse. It proves nothing."""
+        lies, whichever is worse. It guides a search, and is no verdict."""
         release = Release.of(kept)
         pairs = self.measure(Sample(release, self.sampler, "trial"))
         if len(self.liars) == 0 or pairs.beyond:
@@ -71,7 +72,8 @@ class LeakEstimator:
         return pairs if len(pairs.moves) and lies.within and not pairs.upper < lies.upper else lies
 
     def criterion_for(self, *, invented: bool) -> Criterion:
-        """Exported scores cannot say who is in reach, and the others would dilute an average."""
+        """Exported scores cannot tell which invented lies are accepted. The refused ones would
+        dilute an average, so there the worst lie decides."""
         unknown = invented and self.liars.invent and not self.population.can_be_asked
         return replace(self.criterion, metric="max") if unknown else self.criterion
 
@@ -92,8 +94,8 @@ class LeakEstimator:
         repeats: int = 1,
         risk: float | None = None,
     ) -> Estimate:
-        """By default, of the table's pairs. A verdict states its `risk`, and then has its
-        diagnostics taken on the most certain moves too."""
+        """The certainty of `moves`, by default the table's pairs. With the `risk` of a verdict,
+        the chains' mixing is also checked on the most certain moves."""
         moves = self.moves if moves is None else moves
         n_radii = len(moves.radii)
         blank = {
@@ -105,35 +107,34 @@ class LeakEstimator:
             "worst_rho": np.empty((0, 2)),
         }
         inputs = (moves.digest, repeats, risk)
-        arrays = self._cached(sample, inputs, lambda: self._read(sample, moves, repeats, risk))
+        arrays = self._cached(sample, inputs, lambda: self._score(sample, moves, repeats, risk))
         return Estimate(
             sample=sample,
             moves=moves,
             criterion=self.criterion_for(invented=moves.invented),
             diagnostics=Diagnostics(**{k: x.item() for k, x in arrays.items() if k not in blank}),
-            **{name: arrays.get(name, default) for name, default in blank.items()},
+            **{name: read_only(arrays.get(name, default)) for name, default in blank.items()},
         )
 
     def measure_lies(
         self, sample: Sample, liars: Liars | None = None, *, risk: float | None = None
     ) -> Estimate:
-        """Of the best lies, which are chosen on draws of their own."""
+        """The certainty of the best lies. They are chosen on other draws than those of `sample`."""
         liars = self.liars if liars is None else liars
-        own = self.search_sample(sample)
+        for_search = self.search_sample(sample)
         n_climbed = max(
             _CLIMBED, 2 * top_count(self.criterion_for(invented=True).metric, len(liars))
         )
 
         def search() -> Arrays:
-            if (
-                len(liars) == 0
-                or in_parallel(self.draws, [own, sample])[0].diagnostics.n_draws == 0
-            ):
+            both = in_parallel(self.draws, [for_search, sample] if len(liars) else [])
+            if not both or both[0].diagnostics.n_draws == 0:
                 return {"lies": liars.flips, "searched": np.array(False)}
-            lies = liars.best_lies(Rho(self.draws(own)), n_climbed, self._seed(own))
+            lies = liars.best_lies(Rho(both[0]), n_climbed, self._seed(for_search))
             return {"lies": lies, "searched": np.array(True)}
 
-        found = self._cached(own, (liars.digest, n_climbed), search)
+        fixed = (self.population.model, liars.rules.encoding)
+        found = self._cached(for_search, (liars.digest, n_climbed), search, fixed)
         estimate = self.measure(sample, liars.moves(found["lies"]), risk=risk)
         problem = estimate.diagnostics.problem or ("" if found["searched"] else _NO_SEARCH)
         return replace(estimate, diagnostics=replace(estimate.diagnostics, problem=problem))
@@ -143,9 +144,9 @@ class LeakEstimator:
 
     @cached_property
     def scene(self) -> Scene:
-        of = self.population
-        pool = self.candidates + of.published
-        return Scene(pool, of.table, of.model, of.encoding, self.runtime.device)
+        bound, device = self.population, self.runtime.device
+        pool = self.candidates + bound.published
+        return Scene(pool, bound.table, bound.model, bound.encoding, device)
 
     @property
     def augmentation_seed(self) -> int:
@@ -160,14 +161,14 @@ class LeakEstimator:
         return np.concatenate([release.kept, np.ones(len(self.population.published), dtype=bool)])
 
     def evidence(self, release: Release, sampler: Sampler) -> Evidence:
-        if not can_honour(sampler, self.augmentation):  # only a check gets this far
+        if not can_honour(sampler, self.augmentation):  # a check then sees the rows alone
             return self.scene.pool.evidence(self.shown(release))
         return self._infer(self.shown(release), release.alpha)
 
     def draws(self, sample: Sample) -> Draws:
         key = self._identity(sample)
         draws = self._draws.get(key) or self._draw(sample)
-        if sample.purpose != BASELINE:  # used once, they would only crowd out the verdict's
+        if sample.purpose != BASELINE:  # those are used once, and would evict the verdict's
             self._draws[key] = draws
         for stale in list(self._draws)[:-_REMEMBERED_SAMPLES]:
             self._draws.pop(stale, None)
@@ -189,23 +190,24 @@ class LeakEstimator:
         moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
         return moves.ends(moves.spread(_PROBES)) * self.population.encoding.stretch
 
-    def _cached(self, sample: Sample, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
-        """Computed once in a run, and once for all runs that share a cache."""
+    def _cached(
+        self, sample: Sample, inputs: object, compute: Callable[[], Arrays], fixed: object = None
+    ) -> Arrays:
+        """Computed once in a run, and once for all runs that share a cache. `fixed` holds further
+        inputs, which differ only between runs."""
         own_key, cache = (self._identity(sample), inputs), self.runtime.cache
         if own_key not in self._results:
             evidence = self.evidence(sample.release, sample.sampler)
             known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
             space = (self.population.encoding.stretch, self._probes, self.runtime.device.type)
             key = (sample.sampler, *known, *space, self._seed(sample), sample.effort, inputs)
-            self._results[own_key] = cache.arrays("estimates", key, compute)
+            self._results[own_key] = cache.arrays("estimates", (key, fixed), compute)
         return self._results[own_key]
 
     def _draw(self, sample: Sample) -> Draws:
-        """Samplers work in the prior's coordinates, and all else in those of distance."""
-        evidence, stretch = (
-            self.evidence(sample.release, sample.sampler),
-            self.population.encoding.stretch,
-        )
+        """Samplers work in the prior's coordinates, so points are stretched on their way in."""
+        evidence = self.evidence(sample.release, sample.sampler)
+        stretch = self.population.encoding.stretch
         problem = Problem(
             evidence.stretched(stretch),
             self.population.model_class,
@@ -226,12 +228,12 @@ class LeakEstimator:
                 return _no_draws(_NO_MODEL_OF_PROFILES)
             if len(evidence.points) == len(evidence.names):
                 raise
-        # Raises in its turn if the released rows conflict on their own.
+        # Before the augmentation is blamed: this raises if the released rows alone conflict.
         plain = self.scene.pool.evidence(self.shown(sample.release)).stretched(stretch)
         sample.sampler.sample(replace(problem, evidence=plain, effort=0.01), 0)
         return _no_draws(_NO_MODEL)
 
-    def _read(self, sample: Sample, moves: Moves, repeats: int, risk: float | None) -> Arrays:
+    def _score(self, sample: Sample, moves: Moves, repeats: int, risk: float | None) -> Arrays:
         if len(moves) == 0:
             return {"n_draws": np.array(0), "ess": np.array(0)}
         draws, evidence = self.draws(sample), self.evidence(sample.release, sample.sampler)

@@ -19,7 +19,7 @@ LEVEL_ROLE = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
 _VERDICT_ROLES = ("verdict", "check", "lies")
-_REJUDGING_EFFORT = 4  # which halves the bounds
+_REJUDGING_EFFORT = 4  # four times the draws halve the bounds' width
 _MOST_LEVELS_REJUDGED = 2
 _MOST_PAIRS_REJUDGED = 1_000_000
 
@@ -52,10 +52,13 @@ class Percentile:
         else:
             with stage("Measuring each level", len(levels)) as advance:
                 in_parallel(lambda level: (pairs_pass(level), advance()), levels)
-        rest = () if first is None else levels[first:]
-        safe, n_hopeful = None, len(rest) if self.bisection else sum(map(pairs_pass, rest))
+        remaining = () if first is None else levels[first:]
+        safe, n_hopeful = (
+            None,
+            len(remaining) if self.bisection else sum(map(pairs_pass, remaining)),
+        )
         with stage("Trying the levels in turn", n_hopeful) as advance:
-            for level in filter(pairs_pass, rest):
+            for level in filter(pairs_pass, remaining):
                 if (finding := verifier.verify(releases[level])).is_safe:
                     safe = finding
                     break
@@ -68,10 +71,10 @@ class Percentile:
             )
             safe = next((each for each in retries if each.is_safe), None)
         return replace(
-            safe or _best_failure(visited, verifier, is_whole=len(visited) == len(levels)),
+            safe or _best_failure(visited, verifier, saw_every_level=len(visited) == len(levels)),
             levels=visited,
             is_scan=not self.bisection,
-            baseline=_at_random(visited, estimator) if self.baseline else (),
+            baseline=_random_removal(visited, estimator) if self.baseline else (),
             beyond_levels=beyond,
             details={"strategy": "margin"},
         )
@@ -95,10 +98,10 @@ class Percentile:
 
 def _deciding_estimate(level: Estimate, verifier: Verifier) -> Estimate:
     """The estimate that rules the level out most clearly; else the latest that does not pass."""
-    own = [level, *(each for _, each in verifier.record if each.release is level.release)]
-    failing = [each for each in own if not each.within] or own
+    taken = [level, *(each for _, each in verifier.record if each.release is level.release)]
+    failing = [each for each in taken if not each.within] or taken
     return max(
-        (each for each in own if each.beyond), key=lambda each: each.lower, default=failing[-1]
+        (each for each in taken if each.beyond), key=lambda each: each.lower, default=failing[-1]
     )
 
 
@@ -133,8 +136,11 @@ def _verdicts_on_more_draws(visited: Sequence[Estimate], verifier: Verifier) -> 
             yield verifier.verify(level.release, pilots=False, effort=_REJUDGING_EFFORT)
 
 
-def _best_failure(visited: Sequence[Estimate], verifier: Verifier, *, is_whole: bool) -> Finding:
-    while True:  # until the best level has had its lies measured, which may show it to be worse
+def _best_failure(
+    visited: Sequence[Estimate], verifier: Verifier, *, saw_every_level: bool
+) -> Finding:
+    """The level that came nearest to passing. Measuring its lies may show that another did."""
+    while True:
         estimates = [_deciding_estimate(level, verifier) for level in visited]
         undecided = [estimate for estimate in estimates if not estimate.beyond]
         best = min(
@@ -142,11 +148,11 @@ def _best_failure(visited: Sequence[Estimate], verifier: Verifier, *, is_whole: 
         )
         n_taken = len(verifier.record)
         if verifier.look_at_lies(best.release) is None or len(verifier.record) == n_taken:
-            verdict = "unsafe" if is_whole and not undecided else "inconclusive"
+            verdict = "unsafe" if saw_every_level and not undecided else "inconclusive"
             return Finding(verdict, best.release, [best] if len(best.moves) else [])
 
 
-def _at_random(visited: Sequence[Estimate], estimator: LeakEstimator) -> list[Estimate]:
+def _random_removal(visited: Sequence[Estimate], estimator: LeakEstimator) -> list[Estimate]:
     """The levels again, withholding as many rows of each class, chosen at random."""
     favourable = estimator.candidates.favourable
     rng = np.random.default_rng(child_seed(estimator.runtime.seed, "baseline"))

@@ -49,7 +49,7 @@ class _Path:
     def __len__(self) -> int:
         return int(self.kept.sum())
 
-    def retreats(self) -> Iterator["_Path"]:
+    def earlier_steps(self) -> Iterator["_Path"]:
         """Itself, then itself without its last 1, 2, 4, ... additions."""
         yield self
         undone = 0
@@ -77,15 +77,11 @@ class Targeted:
         found.details["n_released_by_margin"] = int(start.sum()) if found.is_safe else None
         if start.all() or len(estimator.moves) + len(estimator.liars) == 0:
             return found
-        sides = (candidates.favourable, ~candidates.favourable)
-        least = [
-            min(
-                math.ceil(Fraction(str(self.min_shown)) * int(side.sum())),
-                int((start if found.is_safe else side)[side].sum()),
-            )
-            for side in sides
-        ]
-        search = _Search(estimator, verifier, list(zip(sides, least, strict=True)))
+        floors = []
+        for side in (candidates.favourable, ~candidates.favourable):
+            wanted = math.ceil(Fraction(str(self.min_shown)) * int(side.sum()))
+            floors.append((side, min(wanted, int(start[side].sum())) if found.is_safe else wanted))
+        search = _Search(estimator, verifier, floors)
         for path in islice(search.wider_than(start), _MAX_ATTEMPTS):
             if (wider := verifier.verify(path.kept)).is_safe:
                 details = found.details | {"strategy": "targeted"}
@@ -124,7 +120,7 @@ class _Search:
 
     def promising(self, paths: list[_Path], to_beat: int) -> Iterator[_Path]:
         """The releases along the paths that look safe on new draws, the largest first."""
-        steps = {step.kept.tobytes(): step for path in paths for step in path.retreats()}
+        steps = {step.kept.tobytes(): step for path in paths for step in path.earlier_steps()}
         for step in sorted(steps.values(), key=len, reverse=True):
             shows_both = all(step.kept[side].sum() >= least for side, least in self.floors)
             if (
@@ -135,7 +131,7 @@ class _Search:
                 yield step
 
     def _least_shown(self) -> np.ndarray:
-        """The floor of each class, furthest from the boundary."""
+        """The rows that every release shows: of each class, those furthest from the boundary."""
         candidates, table = self.estimator.candidates, self.estimator.population.table
         ranks = margin_ranks(candidates.points, candidates.margins, table.points, table.favourable)
         furthest, kept = np.argsort(-ranks), np.zeros(len(ranks), dtype=bool)
@@ -185,8 +181,8 @@ class _Search:
                 np.partition(total, -top, axis=1)[:, -top:].mean(axis=1)
                 for total, top in zip(totals, tops, strict=True)
             ]
-            pi = np.max(worst, axis=0) / counts.clip(min=1)
-            cost = np.where(waiting & (counts >= n * _LEAST_SURVIVING**2), pi, np.inf)
+            certainty = np.max(worst, axis=0) / counts.clip(min=1)
+            cost = np.where(waiting & (counts >= n * _LEAST_SURVIVING**2), certainty, np.inf)
             best = int(cost.argmin())
             if cost[best] > limit:
                 return added, alive.mean() > 0.5 or not added
@@ -202,7 +198,7 @@ class _Search:
         return added, True
 
     def _limit(self, ess: float) -> float:
-        """Kappa, less room for the verdict's bound and for one more standard error of luck."""
+        """The certainty to aim for: kappa, less the verdict's bound and one more standard error."""
         estimator, kappa = self.estimator, self.estimator.criterion.kappa
         n_moves = max(len(estimator.moves), len(estimator.liars))
         tail = risk_of_attempt(self.verifier.attempts + 1) / (2 * n_moves)
@@ -235,7 +231,6 @@ class _Search:
         for place, row in enumerate(withheld):
             alone = np.arange(len(self.estimator.candidates)) == row
             evidence = self.estimator.evidence(Release.of(alone), self.estimator.sampler)
-            fits[place] = (draws.accepts(evidence.points) == evidence.favourable[:, None]).all(
-                axis=0
-            )
+            agrees = draws.accepts(evidence.points) == evidence.favourable[:, None]
+            fits[place] = agrees.all(axis=0)
         return fits

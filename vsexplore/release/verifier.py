@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+import joblib
 import numpy as np
+import pandas as pd
 
 from vsexplore._progress import stage
 from vsexplore.certainty.bounds import RISK, risk_of_attempt
@@ -33,14 +35,14 @@ class Finding:
     beyond_levels: Sequence[Release] = ()
     """Smaller releases than any tried, for advice."""
     details: dict[str, Any] = field(default_factory=dict)
-    """Further entries for the summary."""
+    """Further entries for the summary. They never replace its own."""
 
     @property
     def is_safe(self) -> bool:
         return self.verdict == "safe"
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Verifier:
     """Holds the whole run's chance of a false `safe` to `RISK`, however many releases it tries.
 
@@ -49,10 +51,18 @@ class Verifier:
     """
 
     estimator: LeakEstimator
-    attempts: int = 0
     record: list[tuple[str, Estimate]] = field(default_factory=list)
     """Every estimate taken, with its role."""
-    _confirmed: list[Release] = field(default_factory=list)
+    _attempted: list[Release] = field(default_factory=list, init=False)
+    _confirmed: dict[Release, tuple[Estimate, ...]] = field(default_factory=dict, init=False)
+    _digests: set[str] = field(default_factory=set, init=False)
+
+    def __post_init__(self) -> None:
+        self._check_unedited()
+
+    @property
+    def attempts(self) -> int:
+        return len(self._attempted)
 
     def is_promising(self, estimate: Estimate) -> bool:
         """Whether a verdict's narrower bound would pass, going by a search's estimate."""
@@ -83,10 +93,11 @@ class Verifier:
         Giving up early cannot make a false `safe`, so `pilots` spend none of it. `effort`
         multiplies the number of draws.
         """
+        self._check_unedited()
         release = Release.of(kept)
-        if pilots and (poor := self._poor_pilot(release)):
-            return Finding("unsafe" if poor.beyond else "inconclusive", release, [poor])
-        self.attempts += 1
+        if pilots and (failed := self._failed_pilot(release)):
+            return Finding("unsafe" if failed.beyond else "inconclusive", release, [failed])
+        self._attempted.append(release)
         risk, estimates = risk_of_attempt(self.attempts), []
         with stage(f"Confirming a release of {len(release):,} rows"):
             for estimate in self._bounds(release, f"{{}} {self.attempts}", risk, effort):
@@ -96,21 +107,34 @@ class Verifier:
         return self._finding(release, estimates)
 
     def _audit(self) -> Finding:
-        """Judge all the candidates together. That is no choice, so it takes all of the risk."""
+        """Judge all the candidates together. It is the only attempt, so it takes all the risk."""
         release = Release.of(np.ones(len(self.estimator.candidates), dtype=bool))
         with stage(f"Judging a release of {len(release):,} rows"):
             return self._finding(release, list(self._bounds(release, "audit {}", RISK)))
 
     def endorsed(self, finding: object) -> Finding:
         """A strategy's finding, which is safe only if it was confirmed and nothing is in doubt."""
-        if not isinstance(finding, Finding) or (
-            finding.is_safe and finding.release not in self._confirmed
-        ):
+        self._check_unedited()
+        if isinstance(finding, Finding) and finding.verdict in ("unsafe", "inconclusive"):
+            return finding
+        if not (isinstance(finding, Finding) and finding.release in self._confirmed):
             raise VsexploreError("A strategy's search must return a result of verifier.verify.")
-        in_doubt = finding.is_safe and self.estimator.population.doubts
-        return replace(finding, verdict="inconclusive") if in_doubt else finding
+        verdict = "inconclusive" if self.estimator.population.doubts else "safe"
+        return replace(finding, verdict=verdict, estimates=self._confirmed[finding.release])
 
-    def _poor_pilot(self, release: Release) -> Estimate | None:
+    def _check_unedited(self) -> None:
+        """A strategy can reach the study's rows through the estimator, and must leave them be."""
+        estimator, population = self.estimator, self.estimator.population
+        rows = estimator.candidates.rows
+        arrays = [pd.util.hash_pandas_object(rows).to_numpy(), rows.columns.to_numpy(str)]
+        arrays += [estimator.moves.points, estimator.liars.start, estimator.liars.flips]
+        for examples in (estimator.candidates, population.published, population.table):
+            arrays += [examples.points, examples.margins]
+        self._digests.add(str(joblib.hash(arrays)))
+        if len(self._digests) > 1:
+            raise VsexploreError("The strategy edited the study's rows. Let it work on a copy.")
+
+    def _failed_pilot(self, release: Release) -> Estimate | None:
         if self.estimator.checker is not None and len(self.estimator.moves):
             with stage(f"Taking a quick look at {len(release):,} rows"):
                 self.record.append(("pilot", pairs := self.estimator.measure(self.pilot(release))))
@@ -133,7 +157,7 @@ class Verifier:
             return Finding("unsafe", release, estimates)
         if not (estimates and all(estimate.within for estimate in estimates)):
             return Finding("inconclusive", release, estimates)
-        self._confirmed.append(release)
+        self._confirmed[release] = tuple(estimates)
         return Finding("safe", release, estimates)
 
 
@@ -148,21 +172,16 @@ def verdict_estimates(
 ) -> Iterator[tuple[str, Estimate]]:
     """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`.
 
-    With a `radius`, it is the same for advice.
+    A `radius` replaces the study's own, to find out what would pass.
     """
     pairs = estimator.moves if radius is None else estimator.moves.within(radius)
-    liars = cache(
-        lambda: (
-            estimator.liars
-            if radius is None
-            else estimator.liars.within(radius, estimator.runtime.seed)
-        )
-    )
-    panel = [("verdict", estimator.sampler, estimator.repeats)]
-    panel += [("check", estimator.checker, 1)] if estimator.checker else []
-    for role, sampler, repeats in panel:
-        own = Traits.of(sampler).verdict_effort * repeats * effort
-        sample = Sample(release, sampler, purpose.format(role), own)
+    everyone, seed = estimator.liars, estimator.runtime.seed
+    liars = cache(lambda: everyone if radius is None else everyone.within(radius, seed))
+    samplers = [("verdict", estimator.sampler, estimator.repeats)]
+    samplers += [("check", estimator.checker, 1)] if estimator.checker else []
+    for role, sampler, repeats in samplers:
+        total_effort = Traits.of(sampler).verdict_effort * repeats * effort
+        sample = Sample(release, sampler, purpose.format(role), total_effort)
         if len(pairs):
             yield role, estimator.measure(sample, pairs, risk=risk)
         if any(sampler is judge for judge in estimator.lie_judges) and len(liars()):

@@ -80,6 +80,7 @@ class ResultBuilder:
         extras |= {"privacy": near} if len(near) else {}
         blend = settings["profiles"].blend if settings.get("profiles") else 1
         summary = self._summary(margin_width)
+        summary |= {key: x for key, x in finding.details.items() if key not in summary}
         summary["privacy"] = privacy | {"blend": blend}
         summary["notes"] += (
             privacy_notes(privacy)
@@ -169,7 +170,6 @@ class ResultBuilder:
             "lies_shown_for": lies and tables.estimate_row(lies),
             "would_pass": advice,
             "anchors_counted": isinstance(estimator.augmentation, Anchors),
-            **finding.details,
             "assumptions": wording.assumptions(estimator),
             "notes": [
                 *population.notes,
