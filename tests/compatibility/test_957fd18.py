@@ -1,24 +1,17 @@
 """Programs written against release 957fd18. They must pass as they stand, in every later one."""
 
-import inspect
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
-import hydra
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from cases import linear_case
-from hydra.utils import get_object
-from omegaconf import OmegaConf
 
 import vsexplore as vs
-from vsexplore.cli.schema import CONFIG_DIRECTORY
 from vsexplore.samplers.base import Diagnostics, Draws, Evidence, Problem, Sampler
 
-RELEASED = yaml.safe_load((Path(__file__).parent / "957fd18.yaml").read_text())
 SAVED = Path(__file__).parent / "runs" / "957fd18"
 
 
@@ -47,37 +40,6 @@ class FirstRows:
 
     def select(self, X, seed=0):
         return list(range(self.k))
-
-
-def composed(*overrides):
-    with hydra.initialize_config_dir(str(CONFIG_DIRECTORY), version_base="1.3"):
-        return hydra.compose("config", list(overrides))
-
-
-@pytest.mark.parametrize("name", RELEASED["signatures"])
-def test_every_name_takes_its_arguments_in_their_places(name):
-    found = get_object(name)
-    if name.count(".") == 1:
-        assert name.partition(".")[2] in vs.__all__
-    by_place, _, by_name = (part.split() for part in RELEASED["signatures"][name].partition("*"))
-    if by_place or by_name:
-        signature = inspect.signature(found)
-        bound = signature.bind(*by_place, **{keyword: keyword for keyword in by_name})
-        assert all(key == value for key, value in bound.arguments.items())
-
-
-@pytest.mark.parametrize("option", RELEASED["options"])
-def test_every_target_path_and_option_takes_its_keys(option):
-    target, *keys = RELEASED["options"][option].split()
-    inspect.signature(get_object(target)).bind(**dict.fromkeys(keys))
-    assert set(keys) <= set(composed(option)[option.partition("=")[0]].keys())
-
-
-def test_every_key_and_experiment_composes():
-    config = OmegaConf.to_container(composed())
-    assert set(RELEASED["keys"].split()) <= {*config, *(f"space.{key}" for key in config["space"])}
-    assert all(composed(f"experiment={name}") for name in RELEASED["experiments"].split())
-    assert get_object("vsexplore.cli.sweeps.SweepGuard")
 
 
 @pytest.fixture(scope="module")

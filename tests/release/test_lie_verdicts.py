@@ -169,7 +169,8 @@ def test_a_targeted_release_shows_a_fifth_of_each_decision():
         options |= {"strategy": "targeted", "kappa": kappa, "levels": [level], "lies": "table"}
         return (quick_explore(*linear_case(), **options).release["decision"] == "refused").sum()
 
-    assert n_refusals(0.17, 75, min_shown=0) < 4 <= n_refusals(0.17, 75)
+    # From about 0.16, releases with 3 to 8 refusals are equally large, and the draws pick one.
+    assert n_refusals(0.15, 75, min_shown=0) < 4 <= n_refusals(0.15, 75)
     assert n_refusals(0.12, 95) == 1  # all that the percentile rule keeps
     assert quick_explore(
         *linear_case(), strategy="targeted", kappa=0.08, lies="table"

@@ -1,0 +1,1 @@
+_target_: vsexplore.explain.augmentation.NoAugmentation

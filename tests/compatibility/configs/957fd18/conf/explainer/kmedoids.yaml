@@ -1,0 +1,3 @@
+_target_: vsexplore.KMedoids
+k: 300
+backend: native  # or sklearn_extra, clara
