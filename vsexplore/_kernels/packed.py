@@ -85,6 +85,7 @@ def descend(
     network = layout.network(int(batch_sizes.max()))
     hidden_columns = layout.shape[1] if len(layout.widths) > 2 else 0
     n_dealt = length * batch_sizes.max() if penalised is None else len(inputs)
+    in_use = layout.pack(torch.ones(1, len(layout.slots)))[0]
     space = Workspace(
         deck=np.empty(len(inputs), dtype=np.uint32),
         order=np.empty(n_dealt, dtype=np.uint32),
@@ -92,10 +93,12 @@ def descend(
         slopes=aligned_zeros(*network.outputs.shape),
         transposed=aligned_zeros(hidden_columns, hidden_columns),
         gradient=aligned_zeros(*layout.shape),
-        in_use=layout.pack(torch.ones(1, len(layout.slots)))[0],
+        in_use=in_use,
+        by_epochs=penalised is not None,
+        penalised=in_use if penalised is None else layout.pack(penalised[None])[0],
     )
     weights, velocity = layout.pack(parameters), layout.pack(velocities)
-    arguments = (
+    training.descend(
         network,
         space,
         weights,
@@ -107,10 +110,6 @@ def descend(
         targets.contiguous().numpy(),
         length,
     )
-    if penalised is None:
-        training.descend(*arguments)
-    else:
-        training.descend_by_epochs(*arguments, layout.pack(penalised[None])[0])
     parameters.copy_(layout.unpack(weights))
     velocities.copy_(layout.unpack(velocity))
 

@@ -40,12 +40,14 @@ class Workspace(NamedTuple):
     """Room for one member's training."""
 
     deck: np.ndarray  # (all rows,)
-    order: np.ndarray  # (steps * batch size,)
+    order: np.ndarray  # (steps * batch size,), or by epochs (all rows,)
     targets: np.ndarray  # (1, rows)
     slopes: np.ndarray  # as `outputs`: the loss's derivative by each unit's input
     transposed: np.ndarray  # (hidden columns, hidden columns)
     gradient: np.ndarray  # packed
     in_use: np.ndarray  # packed: 1 for a parameter, 0 for padding
+    by_epochs: bool
+    penalised: np.ndarray  # packed: 1 where L2 applies, when training by epochs
 
 
 @routine
@@ -188,16 +190,22 @@ def _backward(network: Network, weights: np.ndarray, rows: int, space: Workspace
 
 
 @routine
-def _update(weights: np.ndarray, velocity: np.ndarray, rates: np.ndarray, space: Workspace) -> None:
-    learning_rate, momentum, l2 = rates[0], rates[1], rates[2]
+def _update(
+    weights: np.ndarray, velocity: np.ndarray, rates: np.ndarray, rows: int, space: Workspace
+) -> None:
+    """By epochs, the rules are scikit-learn's: Nesterov's momentum, and L2 per batch."""
+    learning_rate, momentum = rates[0], rates[1]
+    l2 = rates[2] / np.float32(rows) if space.by_epochs else rates[2]
     for column in range(0, weights.shape[1], LANES):
         for row in range(len(weights)):
             old = load(weights, row, column)
-            gradient = load(space.gradient, row, column) + old * l2
+            penalised = old * load(space.penalised, row, column) if space.by_epochs else old
+            gradient = load(space.gradient, row, column) + penalised * l2
+            gradient = if_less(0, load(space.in_use, row, column), gradient, 0)
             speed = load(velocity, row, column) * momentum + gradient
-            speed = if_less(0, load(space.in_use, row, column), speed, 0)
             store(velocity, row, column, speed)
-            store(weights, row, column, old - speed * learning_rate)
+            step = speed * momentum + gradient if space.by_epochs else speed
+            store(weights, row, column, old - step * learning_rate)
 
 
 @kernel
@@ -211,65 +219,21 @@ def descend(
     seeds: np.ndarray,  # (members,)
     points: np.ndarray,  # (all rows, columns), whole `LINE`s wide
     targets: np.ndarray,  # (all rows,)
-    steps: int,
+    length: int,
 ) -> None:
-    """Take every member through its steps of SGD, in place."""
+    """Take every member through `length` steps or epochs of SGD, in place."""
     for member in range(len(weights)):
-        rows = batch_sizes[member]
-        _deal(seeds[member], space.deck, space.order[: steps * rows])
-        for step in range(steps):
-            _gather(network, space, points, targets, space.order[step * rows :], rows)
-            _forward(network, weights[member], rows)
-            _backward(network, weights[member], rows, space)
-            _update(weights[member], velocity[member], rates[member], space)
-
-
-@routine
-def _nesterov_update(
-    weights: np.ndarray,
-    velocity: np.ndarray,
-    rates: np.ndarray,
-    rows: int,
-    penalised: np.ndarray,
-    space: Workspace,
-) -> None:
-    learning_rate, momentum, l2 = rates[0], rates[1], rates[2] / np.float32(rows)
-    for column in range(0, weights.shape[1], LANES):
-        for row in range(len(weights)):
-            old = load(weights, row, column)
-            gradient = load(space.gradient, row, column) + old * load(penalised, row, column) * l2
-            gradient = if_less(0, load(space.in_use, row, column), gradient, 0)
-            speed = load(velocity, row, column) * momentum + gradient
-            store(velocity, row, column, speed)
-            store(weights, row, column, old - (speed * momentum + gradient) * learning_rate)
-
-
-@kernel
-def descend_by_epochs(
-    network: Network,
-    space: Workspace,
-    weights: np.ndarray,
-    velocity: np.ndarray,
-    rates: np.ndarray,
-    batch_sizes: np.ndarray,
-    seeds: np.ndarray,
-    points: np.ndarray,
-    targets: np.ndarray,
-    epochs: int,
-    penalised: np.ndarray,  # packed: 1 for a weight, 0 for a bias or padding
-) -> None:
-    """As `descend`, by scikit-learn's rules. `space.order` holds one shuffle of the rows."""
-    for member in range(len(weights)):
-        for epoch in range(epochs):
-            _deal(seeds[member] + np.uint64(epoch), space.deck, space.order)
-            for start in range(0, len(points), batch_sizes[member]):
-                rows = min(batch_sizes[member], len(points) - start)
+        size = batch_sizes[member]
+        # Steps are dealt their rows all at once, as if they were one long epoch.
+        n_epochs, n_dealt = (length, len(points)) if space.by_epochs else (1, length * size)
+        for epoch in range(n_epochs):
+            _deal(seeds[member] + np.uint64(epoch), space.deck, space.order[:n_dealt])
+            for start in range(0, n_dealt, size):
+                rows = min(size, n_dealt - start)
                 _gather(network, space, points, targets, space.order[start:], rows)
                 _forward(network, weights[member], rows)
                 _backward(network, weights[member], rows, space)
-                _nesterov_update(
-                    weights[member], velocity[member], rates[member], rows, penalised, space
-                )
+                _update(weights[member], velocity[member], rates[member], rows, space)
 
 
 @kernel
