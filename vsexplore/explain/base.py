@@ -1,14 +1,17 @@
-"""A table as explainers see it: distinct rows with weights."""
+"""What the built-in explainers share: a table as distinct rows with weights, and `select`."""
 
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
-from vsexplore._checks import check_matrix
+from vsexplore._checks import check_count, check_flag, check_matrix, off_torch
 from vsexplore._rows import distinct_rows
+from vsexplore._runtime import resolve_device
 from vsexplore.errors import VsexploreError, VsexploreWarning
 
 _LARGEST = 1e100
@@ -45,17 +48,6 @@ class WeightedRows:
         """(rows,) squared distances from the centre."""
         return np.einsum("ij,ij->i", self.points, self.points)
 
-    def all_of_them(self, k: int) -> np.ndarray:
-        """Every position, for when `k` leaves no choice, with a warning if it falls short."""
-        if len(self) < k:
-            warnings.warn(
-                f"k is {k:,}, but the table has only {len(self):,} distinct "
-                f"row{'s' if len(self) > 1 else ''}, so each is chosen once. Lower k.",
-                VsexploreWarning,
-                stacklevel=3,
-            )
-        return self.positions
-
     def sample(
         self, size: int, rng: np.random.Generator, importance: np.ndarray | float = 1.0
     ) -> "WeightedRows":
@@ -72,3 +64,66 @@ class WeightedRows:
         kept, threshold = np.sort(ranked[:size]), priority[ranked[size]]
         weights = np.maximum(self.weights, threshold / importance)[kept]
         return WeightedRows(self.points[kept], weights, self.positions[kept])
+
+
+class Selector:
+    k: int
+    per_class: bool
+    _in_ascending_order: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k)
+        if check_flag("per_class", self.per_class) and self.k < 2:
+            raise VsexploreError("per_class needs a row for each decision. Raise k to 2 or more.")
+
+    def select(
+        self,
+        X: ArrayLike,
+        seed: int = 0,
+        *,
+        device: str | torch.device = "cpu",
+        favourable: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """The positions of the chosen rows. Of identical rows, the first stands for all.
+
+        `favourable` is a mask of the accepted rows, which only `per_class` reads.
+        """
+        seed, device = check_count("seed", seed, minimum=0), resolve_device(device)
+        matrix, chosen = check_matrix("X", X), []
+        for part, k in self._parts(matrix, favourable):
+            rows, rng = WeightedRows.of(matrix[part]), np.random.default_rng(seed)
+            if len(rows) < k:
+                warnings.warn(
+                    f"k is {k:,}, but the table has only {len(rows):,} distinct "
+                    f"row{'s' if len(rows) > 1 else ''}, so each is chosen once. Lower k.",
+                    VsexploreWarning,
+                    stacklevel=2,
+                )
+            own = rows.positions if len(rows) <= k else self._choose(rows, k, rng, device)
+            chosen += list(np.arange(len(matrix))[part][own])
+        return np.array(sorted(chosen) if self._in_ascending_order else chosen)
+
+    def _parts(self, matrix: np.ndarray, favourable: Any) -> list[tuple[np.ndarray | slice, int]]:
+        """The rows to choose from, with how many: all together, or the refused and the accepted.
+
+        The refused get an odd place. A decision with too few rows leaves its places to the other.
+        """
+        if not self.per_class:
+            return [(slice(None), self.k)]
+        mask = np.asarray(off_torch(favourable))
+        if mask.dtype != bool or mask.shape != (len(matrix),):
+            raise VsexploreError(
+                "per_class needs the decisions. Pass favourable=, with True or False for each of "
+                f"the {len(matrix):,} rows of X."
+            )
+        n_refused, n_accepted = (len(distinct_rows(matrix[side])[0]) for side in (~mask, mask))
+        if n_refused + n_accepted <= self.k:
+            return [(slice(None), self.k)]
+        refusals = min(n_refused, self.k - min(n_accepted, self.k // 2))
+        return [(side, k) for side, k in ((~mask, refusals), (mask, self.k - refusals)) if k]
+
+    def _choose(
+        self, rows: WeightedRows, k: int, rng: np.random.Generator, device: torch.device
+    ) -> np.ndarray:
+        """The `positions` of `k` of the rows, of which there are more than `k`."""
+        raise NotImplementedError

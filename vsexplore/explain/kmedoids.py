@@ -1,21 +1,18 @@
 """k-medoids: the rows to which all others are nearest on average."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from vsexplore._checks import check_choice, check_count
-from vsexplore._runtime import resolve_device
 from vsexplore.explain import medoid_search, sklearn_extra
-from vsexplore.explain.base import WeightedRows
-from vsexplore.explain.per_class import check_per_class, select_per_class
+from vsexplore.explain.base import Selector, WeightedRows
 
 
 @dataclass(frozen=True)
-class KMedoids:
+class KMedoids(Selector):
     """`k` distinct rows that make the mean Euclidean distance to the nearest of them small.
 
     Args:
@@ -28,6 +25,8 @@ class KMedoids:
         extra_rounds: Further rounds of swaps, which trade time for a lower mean distance. With
             40 it comes close to a full PAM search's.
 
+    `select` gives their positions in ascending order.
+
     >>> KMedoids(2).select([[0.0], [1.0], [2.0], [10.0], [11.0], [12.0]]).tolist()
     [1, 4]
     """
@@ -38,39 +37,20 @@ class KMedoids:
     per_class: bool = False
     extra_rounds: int = 0
 
+    _in_ascending_order = True
+
     def __post_init__(self) -> None:
-        check_count("k", self.k)
+        super().__post_init__()
         check_choice("backend", self.backend, ("native", "sklearn_extra", "clara"))
-        check_per_class(self.per_class, self.k)
         check_count("extra_rounds", self.extra_rounds, minimum=0)
 
-    def select(
-        self,
-        X: ArrayLike,
-        seed: int = 0,
-        *,
-        device: str | torch.device = "cpu",
-        favourable: ArrayLike | None = None,
+    def _choose(
+        self, rows: WeightedRows, k: int, rng: np.random.Generator, device: torch.device
     ) -> np.ndarray:
-        """The medoids' row positions, ascending. Of identical rows, the first stands for all.
-
-        `favourable` is a mask of the accepted rows, which only `per_class` reads.
-        """
-        if self.per_class:
-
-            def among(rows: np.ndarray, k: int) -> np.ndarray:
-                return replace(self, k=k, per_class=False).select(rows, seed, device=device)
-
-            return np.sort(select_per_class(X, favourable, self.k, among))
-        rng = np.random.default_rng(check_count("seed", seed, minimum=0))
-        device = resolve_device(device)
-        rows = WeightedRows.of(X)
-        if len(rows) <= self.k:
-            return rows.all_of_them(self.k)
         if self.backend == "native":
-            medoids = medoid_search.find_medoids(rows, self.k, rng, device)
+            medoids = medoid_search.find_medoids(rows, k, rng, device)
         else:
-            medoids = sklearn_extra.find_medoids(rows, self.k, rng, clara=self.backend == "clara")
+            medoids = sklearn_extra.find_medoids(rows, k, rng, clara=self.backend == "clara")
         if self.extra_rounds:
             medoids = medoid_search.refine(rows, medoids, self.extra_rounds, rng, device)
-        return np.sort(rows.positions[medoids])
+        return rows.positions[medoids]

@@ -8,18 +8,16 @@ computed only when its row is chosen.
 
 import math
 import warnings
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
 from vsexplore._checks import check_count, check_number
-from vsexplore._runtime import in_parallel, resolve_device, single_threaded
+from vsexplore._runtime import in_parallel, single_threaded
 from vsexplore.errors import VsexploreError, VsexploreWarning
-from vsexplore.explain.base import WeightedRows
-from vsexplore.explain.per_class import check_per_class, select_per_class
+from vsexplore.explain.base import Selector, WeightedRows
 
 MAX_EXACT_ROWS = 150_000
 """Time grows with the square of the distinct rows, so a sample of this many stands for more."""
@@ -32,7 +30,7 @@ _TIE = 1e-13  # scores lie near 1 and are not told apart by less than their roun
 
 
 @dataclass(frozen=True)
-class MMDCritic:
+class MMDCritic(Selector):
     """`k` rows in all: prototypes that match the table's distribution, then criticisms of them.
 
     Args:
@@ -44,7 +42,7 @@ class MMDCritic:
             its share of the criticisms, rounded down, and its own default `gamma`.
 
     Up to 150,000 distinct rows, the choice is the exact greedy one. Past that, it is made on a
-    sample of 150,000.
+    sample of 150,000. `select` gives the prototypes' positions, then the criticisms'.
 
     >>> MMDCritic(2).select([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2], [5.3], [5.4]]).tolist()
     [3, 2]
@@ -57,8 +55,7 @@ class MMDCritic:
     per_class: bool = False
 
     def __post_init__(self) -> None:
-        check_count("k", self.k)
-        check_per_class(self.per_class, self.k)
+        super().__post_init__()
         if self.gamma is not None:
             check_number("gamma", self.gamma, above=0)
         if self.n_criticisms is not None:
@@ -69,32 +66,10 @@ class MMDCritic:
                     f"k = {self.k} rows in all. Lower n_criticisms or raise k."
                 )
 
-    def select(
-        self,
-        X: ArrayLike,
-        seed: int = 0,
-        *,
-        device: str | torch.device = "cpu",
-        favourable: ArrayLike | None = None,
+    def _choose(
+        self, rows: WeightedRows, k: int, rng: np.random.Generator, device: torch.device
     ) -> np.ndarray:
-        """Row positions in the order chosen: the prototypes, then the criticisms.
-
-        `favourable` is a mask of the accepted rows, which only `per_class` reads.
-        """
-        if self.per_class:
-
-            def among(rows: np.ndarray, k: int) -> np.ndarray:
-                share = self.n_criticisms and self.n_criticisms * k // self.k
-                pooled = replace(self, k=k, n_criticisms=share, per_class=False)
-                return pooled.select(rows, seed, device=device)
-
-            return select_per_class(X, favourable, self.k, among)
-        rng = np.random.default_rng(check_count("seed", seed, minimum=0))
-        device = resolve_device(device)
-        rows = WeightedRows.of(X)
-        if len(rows) <= self.k:
-            return rows.all_of_them(self.k)
-        rows = rows.sample(max(MAX_EXACT_ROWS, self.k), rng)
+        rows = rows.sample(max(MAX_EXACT_ROWS, k), rng)
 
         squares = pdist(rows.sample(_WIDTH_SAMPLE, rng).points, "sqeuclidean")
         median_gamma = 0.5 / max(float(np.median(np.sqrt(squares))) ** 2, 1e-300)
@@ -104,9 +79,9 @@ class MMDCritic:
         density = kernel.times(shares)
         _warn_if_degenerate(density, shares, gamma, median_gamma)
 
-        n_criticisms = self.k // 10 if self.n_criticisms is None else self.n_criticisms
+        n_criticisms = k // 10 if self.n_criticisms is None else self.n_criticisms * k // self.k
         with single_threaded():
-            prototypes, witness = _prototypes(kernel, density, self.k - n_criticisms)
+            prototypes, witness = _prototypes(kernel, density, k - n_criticisms)
             criticisms = _criticisms(kernel, witness, prototypes, n_criticisms)
         return rows.positions[prototypes + criticisms]
 
@@ -216,5 +191,5 @@ def _warn_if_degenerate(
         f"which rows are alike. {remedy} gamma, or leave it out to use {median_gamma:.3g}, which "
         "comes from the median distance.",
         VsexploreWarning,
-        stacklevel=3,
+        stacklevel=4,
     )
