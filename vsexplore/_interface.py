@@ -1,6 +1,10 @@
 """The public names, which the package takes as its own."""
 
 from vsexplore import theory
+from vsexplore.adapters.linear import LinearModel
+from vsexplore.adapters.points import PointsTable
+from vsexplore.adapters.scores import Scores
+from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.api.study import audit, explore
 from vsexplore.certainty.pairs import boundary_pairs
@@ -13,9 +17,6 @@ from vsexplore.explain.augmentation import FullRegion, GaussianBall
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.profiles import Profiles
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.scores import Scores
-from vsexplore.models.wrapped import wrap
 from vsexplore.release.strategy import Strategy
 from vsexplore.results.result import Result, load
 from vsexplore.samplers.forest.sampler import Forest
@@ -38,6 +39,7 @@ __all__ = [
     "KMedoids",
     "LinearModel",
     "MMDCritic",
+    "PointsTable",
     "Polytope",
     "Posterior",
     "Problem",

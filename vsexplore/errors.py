@@ -28,3 +28,9 @@ class VsexploreWarning(UserWarning):
     def __init__(self, *args: object) -> None:
         super().__init__(*args)
         collected_warnings.get([]).append(str(self))
+
+
+def cause_of(error: BaseException) -> str:
+    """Another library's error in one line, to quote in a message."""
+    first_line = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{type(error).__name__}: {first_line}"

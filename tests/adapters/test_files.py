@@ -16,7 +16,8 @@ from sklearn.preprocessing import FunctionTransformer
 from torch import nn
 
 import vsexplore as vs
-from vsexplore.models.files import load_estimator
+from vsexplore.adapters.files import load_estimator
+from vsexplore.binding.population import bind
 
 X = np.random.default_rng(0).normal(size=(200, 3))
 Y = (X[:, 0] > X[:, 1]).astype(int)
@@ -126,7 +127,8 @@ def test_checkpoints_and_doubtful_weights(tmp_path):
     module = nn.Sequential(nn.Linear(3, 1))
     torch.save({"epoch": 3, "model_state_dict": module.state_dict()}, tmp_path / "a.pt")
     assert_same(load_estimator(tmp_path / "a.pt"), module)
-    assert "plain 3-1 stack" in load_estimator(tmp_path / "a.pt").caveat()
+    population = bind(vs.wrap(load_estimator(tmp_path / "a.pt"), 1), X, vs.FeatureSpace())
+    assert "plain 3-1 stack" in " ".join(population.notes)
     shuffled = nn.ModuleDict({name: nn.Linear(3, 3) for name in ("fc1", "fc3", "fc2")})
     for content, message in [
         (shuffled.state_dict(), "more than one order"),

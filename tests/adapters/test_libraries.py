@@ -35,8 +35,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import vsexplore as vs
+from vsexplore.adapters.files import load_estimator
 from vsexplore.binding.population import bind
-from vsexplore.models.files import load_estimator
 
 NUMBERS, TEXT = ["income", "debt ratio"], ["branch", "zone", "housing"]
 

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import linear_case
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import vsexplore as vs
+from vsexplore.binding.population import bind
 
 MODEL, X = linear_case()
 X = X.set_axis(["income", "debt", "age"], axis=1)
@@ -67,7 +69,8 @@ def test_a_score_a_band_or_a_reason_rules_out_safe(name, values):
         (pd.Index((600 + 40 * MARGINS).round().astype(int), name="Punkte"), "inconclusive"),
         (pd.Index(MARGINS), "inconclusive"),
         (pd.MultiIndex.from_arrays([NOISE, MARGINS]), "inconclusive"),
-        (pd.Index(10_000 + 7 * NOISE, name="customer"), "safe"),
+        (pd.Index(10_000 + 7 * NOISE, name="customer"), "inconclusive"),
+        (pd.Index([f"profile {n}" for n in NOISE]), "safe"),
         (pd.Index([f"C-{n}" for n in NOISE]), "safe"),
     ],
 )
@@ -80,22 +83,63 @@ def test_a_very_short_list_of_scores_cannot_be_cleared(n_rows):
     assert audit(ROWS.assign(x9=MARGINS)[:n_rows]).verdict == "inconclusive"
 
 
+RNG = np.random.default_rng(1)
+FACTS = {
+    "REASON": RNG.choice(["Debt Consolidation", "Home Improvement"], len(X)),
+    "operating_unit": RNG.choice(["north", "south", "west"], len(X)),
+    "risk_appetite_score": (X["age"] + RNG.normal(size=len(X))).round(2),
+}
+NEEDED = (X["income"] - MODEL.margin(X)).round(3)
+NAMED = vs.LinearModel(dict(zip(X, MODEL.weights, strict=True)), MODEL.bias)
+
+
 @pytest.mark.parametrize("n_rows", [2, 5, 24])
 def test_harmless_columns_change_nothing(n_rows):
     harmless = {
-        "reference": 10_000 + 7 * NOISE,
-        "case": [f"C-{n}" for n in NOISE],
+        "customer": 10_000 + 7 * NOISE,
+        "score_sheet": [f"C-{n}" for n in NOISE],
         "no.": range(1, 25),
-        "branch": np.resize(["north", "south", "west"], 24),
         "approved": np.where(MARGINS >= 0, "yes", "no"),
         "year": 2026,
     }
-    plain, padded = audit(ROWS[:n_rows]), audit(ROWS.assign(**harmless)[:n_rows])
+    table, space = X.assign(**FACTS), vs.FeatureSpace(identifiers=["customer"])
+    listed = table.loc[ROWS.index].assign(**harmless)[:n_rows]
+    plain, padded = audit(ROWS[:n_rows], NAMED), audit(listed, NAMED, table, space=space)
     assert padded.verdict == "safe" and padded.release.equals(plain.release)
     assert padded.curve.equals(plain.curve)
 
 
-def test_a_score_that_would_be_published_as_an_ignored_column_rules_out_safe():
+@pytest.mark.parametrize("in_the_table", [False, True])
+@pytest.mark.parametrize(
+    "values", [NEEDED, 0.25 * X["age"], NEEDED.map("EUR {:.3f}".format)], ids=["a", "b", "c"]
+)
+def test_a_column_that_draws_the_boundary_is_never_safe_whatever_its_name(values, in_the_table):
+    table = X.assign(branch=values) if in_the_table else X
+    assert audit(ROWS.assign(branch=values), NAMED, table).verdict == "inconclusive"
+
+
+def test_an_unknown_column_is_in_doubt_and_so_is_a_score_among_the_identifiers():
+    assert audit(ROWS.assign(branch=np.resize(["north", "west"], 24))).verdict == "inconclusive"
+    space = vs.FeatureSpace(identifiers=["pd"])
+    assert audit(ROWS.assign(pd=MARGINS), space=space).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("values", "verdict"),
+    [(MODEL.margin(X), "inconclusive"), (NEEDED, "inconclusive"), (FACTS["REASON"], "safe")],
+    ids=["score", "income needed", "purpose"],
+)
+def test_a_column_that_would_be_published_though_the_model_ignores_it(values, verdict):
     model = vs.wrap(lambda t: MODEL.margin(t[list(X)]), 1)
-    result = audit([], model, X.assign(x9=MODEL.margin(X)))
-    assert result.verdict == "inconclusive" and "'x9' tracks" in repr(result)
+    result = audit([], model, X.assign(REASON=values))
+    assert result.verdict == verdict and ("'REASON' tracks" in repr(result)) == (verdict != "safe")
+
+
+@pytest.mark.parametrize("name", ["hmeq", "heloc"])
+def test_no_ordinary_column_of_a_real_table_tracks_a_model_of_the_others(shared, name):
+    table = vs.read_table(shared(f"data/{name}.csv.gz"))
+    defaults = table.pop("BAD") if name == "hmeq" else table.pop("RiskPerformance") == "Bad"
+    read = list(table.select_dtypes("number"))[::2]
+    trees = HistGradientBoostingClassifier(max_iter=20, random_state=0).fit(table[read], defaults)
+    population = bind(vs.wrap(trees, 0), table, vs.FeatureSpace(), release=table[:100])
+    assert population.doubts == ()

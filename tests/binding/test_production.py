@@ -1,5 +1,9 @@
 """Ways in which our decisions, margins or clones could part from production's."""
 
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -13,7 +17,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import BaggingClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer
@@ -24,10 +28,10 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import vsexplore as vs
+from vsexplore.adapters.files import load_estimator
 from vsexplore.binding.population import bind
 from vsexplore.data.groups import group_table
 from vsexplore.models.classes import LinearClass
-from vsexplore.models.files import load_estimator
 from vsexplore.samplers.choice import DefaultSampler
 from vsexplore.samplers.clones.refitting import _predictions
 
@@ -415,3 +419,82 @@ def test_trees_with_an_augmentation_are_cloned_and_checked_by_the_forest():
     summary = vs.audit(model, X, X[:20], augmentation="gaussian_ball", **options).summary
     assert "clones" in summary["model"]["assumed_class"]
     assert "second prior: the average of many random trees" in " ".join(summary["assumptions"])
+
+
+@pytest.mark.parametrize("rule", [{"cutoff": 0.1}, {"threshold": 0.9}])
+@pytest.mark.parametrize("dtype", [int, bool, float])
+def test_a_function_that_gives_labels_takes_no_cut_off(rule, dtype):
+    model = vs.wrap(lambda t: LOGISTIC.predict(t).astype(dtype), 0, **rule)
+    with pytest.raises(vs.VsexploreError, match=r"labels.* no (threshold|cut-off)"):
+        bound(model)
+
+
+def test_a_bound_method_has_its_owners_names_and_a_positional_function_gets_a_note():
+    booster = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1).fit(X, Y).booster_
+    model = vs.wrap(booster.predict, 0, cutoff=0.3)
+    assert_accepts(model, SWAPPED, booster.predict(X) < 0.3)
+    positional = vs.wrap(lambda t: booster.predict(t), 0, cutoff=0.3)
+    assert "order cannot be checked" in " ".join(bound(positional, SWAPPED).notes)
+    assert bound(vs.wrap(lambda t: t["income"] - t["debt"], 1), SWAPPED).notes == ()
+
+
+def test_a_frozen_forest_is_not_taken_for_its_unfitted_template():
+    forest = FrozenEstimator(RandomForestClassifier(3, random_state=0).fit(X, Y))
+    assert_accepts(vs.wrap(forest, 0), SWAPPED, forest.predict(X) == 0)
+    assert str(bound(vs.wrap(forest, 0)).model_class) == "tree ensembles"
+
+
+def test_a_booster_that_runs_past_its_best_round_says_so():
+    fitted = xgboost.XGBClassifier(n_estimators=30, early_stopping_rounds=5)
+    fitted.fit(X, Y, eval_set=[(X, 1 - Y)], verbose=False)
+    assert "best after 1 rounds. All 6" in " ".join(bound(vs.wrap(fitted.get_booster(), 0)).notes)
+    assert bound(vs.wrap(fitted, 0)).notes == ()
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint8", "Int16", "float32", "Float32", object])
+def test_lies_profiles_and_lists_reach_the_model_in_the_tables_dtypes(dtype):
+    table = X.assign(age=pd.Series(20 + np.arange(500) % 50).astype(dtype))
+
+    def served(rows):
+        assert rows.dtypes.equals(table.dtypes)
+        return rows["income"] - rows["debt"] + (rows["age"].astype(float) - 45) / 20
+
+    model, options = vs.wrap(served, 1, output="logit"), QUICK | {"model_class": "linear"}
+    listed = table[:20].astype({"age": "int64"})
+    assert vs.audit(model, table, listed, **options).summary["data"]["n_could_flip"] > 0
+    options |= {"explainer": vs.KMedoids(8), "levels": [0], "profiles": vs.Profiles(5), "kappa": 1}
+    assert vs.explore(model, table, **options).release["age"].dtype == table["age"].dtype
+
+
+def test_a_model_and_its_clones_are_never_called_by_two_threads_at_once():
+    busy = threading.Lock()
+
+    class Fragile(DecisionTreeClassifier):
+        def _alone(self, method, *arguments):
+            assert busy.acquire(blocking=False)
+            time.sleep(0.001)
+            busy.release()
+            return method(*arguments)
+
+        def fit(self, X, y):
+            return self._alone(super().fit, X, y)
+
+        def predict(self, X):
+            return self._alone(super().predict, X)
+
+    fitted = Fragile(max_depth=4).fit(X, Y)
+    with ThreadPoolExecutor(4) as pool:
+        draws = list(pool.map(lambda _: clones(fitted)[2], range(4)))
+    assert all("failed" not in each.diagnostics.problem for each in draws)
+    assert len({each.diagnostics.n_draws for each in draws}) == 1
+
+
+@pytest.mark.parametrize("words", [("Approved", "declined "), ("yes", "no"), (1, 0), (True, False)])
+def test_a_list_may_write_its_decisions_as_the_table_may(words):
+    model = vs.LinearModel([1, -1], 0)
+    accepted = model.margin(X[:20]) >= 0
+    listed = X[:20].assign(decision=np.where(accepted, *words))
+    np.testing.assert_array_equal(bound(model, release=listed).proposed.favourable, accepted)
+    if words[0] != "Approved":
+        with pytest.raises(vs.VsexploreError, match="do not confirm which means accepted"):
+            bound(model, release=X[:20].assign(decision=np.where(~accepted, *words)))

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
+from vsexplore.adapters.linear import LinearModel
 from vsexplore.api.coverage import compare_coverage
 from vsexplore.data.datasets import credit_default
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
-from vsexplore.models.linear import LinearModel
 from vsexplore.models.reference import MLP, Logistic, Tree, fit_reference
 from vsexplore.results.figures.coverage import coverage_figure, save_coverage
 

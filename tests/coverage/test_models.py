@@ -20,14 +20,14 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
+from vsexplore.adapters.linear import LinearModel
+from vsexplore.adapters.scores import Scores
+from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.api.coverage import coverage
 from vsexplore.core import Balls
 from vsexplore.coverage.anchors import find_anchors
 from vsexplore.data.space import FeatureSpace, fit_space
 from vsexplore.errors import VsexploreError
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.scores import Scores
-from vsexplore.models.wrapped import wrap
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -74,6 +74,11 @@ def test_an_unclear_unit_is_named_and_is_no_category_unless_asked(read, cells, m
     [
         ["A001", "A002"],
         ["1st", "2nd", "3rd"],
+        ["1st lien", "1st lien", "2nd lien"],
+        ["4th grade", "5th grade", "6th grade"],
+        ["1_own", "1_own", "2_rent"],
+        ["401k", "401k", "IRA"],
+        ["401k", "403b", "403b"],
         ["1-5", "6-10"],
         ["<25", "25-40", "40+"],
         ["0", "$1-$9k", "$10k+"],
@@ -174,3 +179,11 @@ def test_applicants_are_not_taken_for_totals(seed, n, width):
 @pytest.mark.parametrize("name", ["hmeq", "heloc", "credit_raw"])
 def test_real_tables_hold_no_totals_and_no_doubts(shared, name):
     assert not vs.read_table(shared(f"data/{name}.csv.gz")).attrs
+
+
+@pytest.mark.parametrize("housing", ["own", "corporate", None])
+def test_a_large_last_applicant_is_no_total(read, housing):
+    rng = np.random.default_rng(0)
+    table = TABLE.assign(amount=rng.normal(15_000, 4000, 300).round(-2))
+    table.loc[300] = ["A00300", 600_000, 0.4, housing, 300_000]
+    assert len(read(table)) == 301

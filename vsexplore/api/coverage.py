@@ -11,7 +11,7 @@ import torch
 from vsexplore._checks import check_count, listing
 from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, resolve_device
-from vsexplore.binding.schema import feature_columns, with_model_categories
+from vsexplore.binding.schema import read_schema
 from vsexplore.coverage.bounds import Goal
 from vsexplore.coverage.engine import certify
 from vsexplore.coverage.oracle import LabelOracle, check_classifier
@@ -85,9 +85,9 @@ def compare_coverage(
 def _oracle(model: Any, table: pd.DataFrame, space: FeatureSpace | None, seed: int) -> LabelOracle:
     check_count("seed", seed, minimum=0)
     check_classifier(model)
-    space = with_model_categories(check_space(space), model, table)
-    encoding = fit_space(space, table, feature_columns(model, table, space))
-    oracle = LabelOracle(model, table, encoding, seed)
+    schema = read_schema(model, table, check_space(space))
+    encoding = fit_space(schema.space, table, schema.features)
+    oracle = LabelOracle(schema.model, table, encoding, seed)
     if not oracle.free.any():
         raise VsexploreError(
             "A ball needs a numeric column that can change, but each of "

@@ -6,24 +6,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype
 
 from vsexplore._checks import listing
+from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.scores import Scores
+from vsexplore.adapters.wrapping.wrapped import Wrapped
 from vsexplore.binding.respelling import respelled
 from vsexplore.core import Model, signed
 from vsexplore.errors import VsexploreError
-from vsexplore.models.calling import blaming_the_model
-from vsexplore.models.scores import Scores
-from vsexplore.models.wrapped import Wrapped
 from vsexplore.tables.frames import (
     as_frame,
     find_column,
     has_names,
-    index_levels,
+    index_columns,
     is_unnamed,
     require_columns,
 )
+from vsexplore.tables.spelling import loose
 
+# To one lender these answer "approved?", and to the next "default?".
+_EITHER_WAY: dict[Hashable, bool] = {"yes": True, "no": False, 1: True, 0: False}
+WORDS: dict[Hashable, bool] = {
+    **dict.fromkeys(("accepted", "accept", "approved", "approve", "favourable"), True),
+    **dict.fromkeys(("refused", "refuse", "declined", "decline", "rejected", "reject"), False),
+    **dict.fromkeys(("denied", "deny", "referred", "refer", "unfavourable"), False),
+    **_EITHER_WAY,
+}
 _UNJUDGED = {
     "release": (
         "The list also has the columns {}, which were NOT judged. A few scores give a model away, "
@@ -37,10 +45,7 @@ _UNJUDGED = {
 
 
 def margins_of(model: Model, rows: pd.DataFrame, whose: str) -> np.ndarray:
-    with blaming_the_model(model, rows):
-        margins = np.asarray(model.margin(rows), dtype=np.float64)
-    if margins.shape != (len(rows),):
-        raise VsexploreError(f"margin must give one score a row, not an array of {margins.shape}.")
+    margins = margins_from(model, rows)
     if np.isnan(margins).any():
         raise VsexploreError(
             f"The model has no score for rows {listing(rows.index[np.isnan(margins)])} of {whose}. "
@@ -63,22 +68,21 @@ class Decisions:
     column: str
     words: tuple[str, str]
     """For refused and accepted: the model's own labels if they are words."""
-    meanings: dict[str, bool]
-    """Every way to write a decision, in lower case."""
+    labels: dict[Hashable, bool]
+    """Whether each of the model's own labels accepts. They go before the common `WORDS`."""
 
     @classmethod
     def of(cls, model: Model, features: list[Hashable]) -> "Decisions":
-        words = ("refused", "accepted")
-        meanings = dict(zip(words, (False, True), strict=True))
+        words, labels = ("refused", "accepted"), {}
         if isinstance(model, Wrapped):
-            meanings |= {_spelling(label): label == model.favourable for label in model.classes}
+            labels = {label: label == model.favourable for label in model.classes}
             others = [label for label in model.classes if label != model.favourable]
             if len(others) == 1 and isinstance(others[0], str):
                 words = (others[0], str(model.favourable))
         column = "decision"
-        while column in map(_spelling, features):
+        while column in map(loose, features):
             column = f"model_{column}"
-        return cls(features, column, words, meanings)
+        return cls(features, column, words, labels)
 
     def stated(self, rows: pd.DataFrame, favourable: np.ndarray) -> pd.DataFrame:
         """The rows with their decisions."""
@@ -95,9 +99,9 @@ class Decisions:
         column, notes = find_column(frame, self.column), []
         if unjudged := [each for each in frame if each not in rows and each != column]:
             notes.append(_UNJUDGED[name].format(listing(unjudged, 30)))
-        further = frame[unjudged].assign(**_index_columns(frame))
+        further = frame[unjudged].assign(**index_columns(frame))
         rows = respelled(rows.set_axis(self.features, axis=1), table, name)
-        stated = None if column is None else self._meaning(frame[column], name)
+        stated = None if column is None else self.meaning(frame[column], name)
 
         if not isinstance(model, Scores):
             margins = margins_of(model, rows, name)
@@ -114,6 +118,12 @@ class Decisions:
         if stated is None:
             return Listed(rows, margins, notes, further)
         differing = ~np.isnan(margins) & (stated != (margins >= 0))
+        is_confirmed = 2 * differing.sum() < np.count_nonzero(~np.isnan(margins))
+        if not is_confirmed and any(loose(value) in _EITHER_WAY for value in frame[column]):
+            raise VsexploreError(
+                f"The column {column!r} of {name} holds {listing(frame[column].unique())}, and the "
+                "model's decisions do not confirm which means accepted. Write accepted or refused."
+            )
         if differing.any():
             notes.append(
                 f"Rows {listing(rows.index[differing])} of {name} state a decision that the model "
@@ -134,27 +144,16 @@ class Decisions:
         columns = table.columns if frame.shape[1] == table.shape[1] else self.features
         return as_frame(frame.to_numpy(), name, list(columns)).set_axis(frame.index)
 
-    def _meaning(self, column: pd.Series, name: str) -> np.ndarray:
-        spelled = [_spelling(value) for value in column]
-        if unknown := sorted(set(spelled) - set(self.meanings)):
+    def meaning(self, column: pd.Series, whose: str) -> np.ndarray:
+        """Whether each of these written decisions is an acceptance."""
+        meanings = WORDS | {loose(label): accepts for label, accepts in self.labels.items()}
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        if unknown := [value for value in values if loose(value) not in meanings]:
             raise VsexploreError(
-                f"The column {column.name!r} of {name} holds {listing(unknown)}. "
-                f"Each decision must be one of {listing(self.meanings)}."
+                f"The column {column.name!r} of {whose} holds {listing(unknown)}. Each decision "
+                f"must be one of {listing(self.labels | WORDS, 30)}. Correct or drop those rows."
             )
-        return np.array([self.meanings[value] for value in spelled], dtype=bool)
-
-
-def _index_columns(frame: pd.DataFrame) -> dict[str, np.ndarray]:
-    """An index is saved with its rows, and can hold scores. Plain row numbers are left out."""
-    return {
-        f"label {place}" if each.name is None else str(each.name): each.to_numpy()
-        for place, each in enumerate(index_levels(frame), 1)
-        if each.name not in frame and (each.name is not None or not is_integer_dtype(each))
-    }
-
-
-def _spelling(value: object) -> str:
-    return str(value).strip().casefold().removesuffix(".0")
+        return np.array([meanings[loose(value)] for value in values], dtype=bool)[codes]
 
 
 def _looked_up(rows: pd.DataFrame, table: pd.DataFrame, margins: np.ndarray) -> np.ndarray:

@@ -1,152 +1,133 @@
-"""Columns beside the features that give the model away: scores, bands and reasons.
+"""Columns beside the features that could give the model away.
 
-A verdict covers features and decisions only, while a few scores reveal a linear model exactly.
+A verdict covers features and decisions only, while a few scores reveal a linear model exactly. So
+any further column is in doubt unless its values show it to be harmless. Its name plays no part.
 """
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy.stats import rankdata
 
-from vsexplore._checks import listing
-from vsexplore.binding.non_features import bear_on, words_of
-from vsexplore.data.encoding import numbers_of
+from vsexplore._rows import positions_among
+from vsexplore.binding.decisions import WORDS
+from vsexplore.binding.guesses import mentions
+from vsexplore.core import Examples
+from vsexplore.tables.amounts import CURRENCY
+from vsexplore.tables.frames import find_column, thinned
+from vsexplore.tables.spelling import loose
 
-_SCORE = re.compile(
-    r"score|\bprob|logit|odds|rating|rank|\brisk|points|\bpred|\b(pd|band|grade|tier|margin)\b"
+# Such as C-17, a UUID, or our own label for a profile; but not an amount such as EUR41000.
+_REFERENCE = re.compile(
+    rf"(?!{CURRENCY}\W?\d+$)(?=.*\d)[A-Za-z][\w/#-]*|(?=.*[A-Za-z])[\w/-]{{8,}}|profile \d+"
 )
-_REASON = re.compile(
-    r"reason|\b(why|explanation|advice|adverse|shap|factors?|drivers?)\b|contribution"
-)
-_REFERENCE = re.compile(r"\b(id|ref|reference|no|nr|number|key|index)\b")
-_CODE = r"[^\W\d]\D*\d+"
 _MOST_ROWS = 1000
-_MOST_EXPORTED_ROWS = 20_000
-_FEW_ROWS = 10
 _SHUFFLES = 999
+_EXACTLY = 0.999  # of a column's variance
 
 
-def giveaway_doubts(
-    further: pd.DataFrame, margins: np.ndarray, features: Sequence[Hashable], *, by_name: bool
-) -> list[str]:
-    """`further` holds the other columns of rows with these margins. `by_name` also goes by what a
-    column is called, as a short list cannot clear it."""
-    sample = slice(None, None, -(-len(further) // _MOST_ROWS) or 1)
-    further, margins = further.iloc[sample], margins[sample]
-    found = {
-        "gives reasons for decisions": [
-            name for name in further if _gives_reasons(further[name], margins >= 0, features)
-        ],
-        "tracks the model's output": [n for n in further if _tracks(further[n], margins, by_name)],
-    }
-    return [
-        f"The column {listing(names)} {what}, which teaches far more than decisions do and is not "
-        "judged. Leave it out of what you publish, and run again without it."
-        for what, names in found.items()
-        if names
-    ]
+@dataclass(frozen=True)
+class Giveaways:
+    table: Examples
+    others: pd.DataFrame
+    """The table's columns that are no features, and what its index holds."""
+    identifiers: Collection[Hashable]
 
-
-def _gives_reasons(column: pd.Series, sides: np.ndarray, features: Sequence[Hashable]) -> bool:
-    """By its name, as its text speaks of features, or as it parts those who share a decision."""
-    if column.notna().any() and (
-        _REASON.search(words_of(column.name)) or _mentions(column, features)
-    ):
-        return True
-    if is_numeric_dtype(column) or min(sides.sum(), (~sides).sum()) < 2:
-        return False
-    kinds = pd.factorize(column.astype(str).where(column.notna()), use_na_sentinel=False)[0]
-    fewer, more = sorted((set(kinds[sides]), set(kinds[~sides])), key=len)
-    # References all differ. Reasons repeat, or are given for one decision only.
-    repeats = len(fewer) + len(more) <= len(column) / 2 or len(fewer) == 1
-    return len(more) > 1 and repeats and not fewer & more
-
-
-def _mentions(column: pd.Series, features: Sequence[Hashable]) -> bool:
-    texts = [f" {words_of(value)} " for value in column.dropna().unique() if isinstance(value, str)]
-    names = [f" {words_of(name)} " for name in features if isinstance(name, str)]
-    # A code such as `A-17` is no mention of a feature called `a`.
-    return any(name in text for text in texts for name in names if len(name.strip()) > 2)
-
-
-def _tracks(column: pd.Series, margins: np.ndarray, by_name: bool) -> bool:
-    found = _numbers_in(column)
-    are_numbers = found.notna().sum() > column.notna().sum() / 2
-    known = (found if are_numbers else column).notna().to_numpy()
-    column, margins, name = column[known], margins[known], words_of(column.name)
-    sides, numbers = margins >= 0, found.to_numpy()[known] if are_numbers else None
-    if len(column) == 0 or (len(column) > 2 and (column.groupby(sides).nunique() == 1).all()):
-        return False  # it says no more than the decision
-    if by_name and _SCORE.search(name):
-        return True
-    if numbers is not None and len(numbers) > 1 and set(np.diff(numbers)) in ({0}, {1}):
-        return False  # it is constant, or numbers the lines
-    # In `C-17`, letters make the number a reference as a name does.
-    is_reference = _REFERENCE.search(name) or column.astype(str).str.fullmatch(_CODE).all()
-    if numbers is not None and by_name and not is_reference:
-        steps = np.diff(numbers[np.argsort(margins, kind="stable")])
-        if (steps >= 0).all() or (steps <= 0).all():  # perhaps by chance, in a very short list
+    def is_harmless(self, column: pd.Series, listed: Examples) -> bool:
+        """Of a further column of these rows."""
+        if self._only_repeats_the_decision(column, listed) or _numbers_the_lines(column):
             return True
-    return _beyond_chance(column, numbers, margins) or (
-        numbers is not None
-        and not is_numeric_dtype(column)
-        and _beyond_chance(column, None, margins)
-    )
+        is_declared = loose(column.name) in map(loose, self.identifiers)
+        own = None if is_declared else find_column(self.others, column.name)
+        if own is not None and self._are_from(self.others[own], column, listed):
+            return not self.tracks_the_model(self.others[own])
+        is_reference = column.is_unique and all(_REFERENCE.fullmatch(str(x)) for x in column)
+        is_reference = is_reference and not mentions(column, self.table.rows.columns)
+        return (is_declared or is_reference) and not _follows_margins(column, listed.margins)
+
+    def tracks_the_model(self, column: pd.Series) -> bool:
+        """Whether a column of the table goes with the margins, or was worked out from features."""
+        places = thinned(pd.Series(range(len(column))), _MOST_ROWS).to_numpy()
+        column, table = column.iloc[places], self.table[places]
+        if _follows_margins(column, table.margins):
+            return True
+        if (numbers := _numbers_in(column)) is not None:
+            return _share_explained(numbers, table) > _EXACTLY
+        kinds, sides = _kinds(column), table.favourable
+        fewer, more = sorted((set(kinds[sides]), set(kinds[~sides])), key=len)
+        # References all differ. Reasons repeat, or are given for one decision only.
+        repeats = len(fewer) + len(more) <= len(column) / 2 or len(fewer) == 1
+        if len(fewer) > 0 and len(more) > 1 and repeats and not fewer & more:
+            return True
+        is_commonest = (kinds == np.bincount(kinds).argmax()).astype(np.float64)
+        return mentions(column, table.rows.columns) and _share_explained(is_commonest, table) > 0.25
+
+    def _are_from(self, own: pd.Series, column: pd.Series, listed: Examples) -> bool:
+        """Whether the values are the table's. An edited row cannot be traced to its applicant."""
+        values, places = list(map(loose, column)), positions_among(listed.points, self.table.points)
+        if (places >= 0).all() and values == list(map(loose, own.iloc[places])):
+            return True
+        are_known = set(map(loose, column.dropna())) <= set(map(loose, own.unique()))
+        return are_known and not _follows_margins(column, listed.margins)
+
+    def _only_repeats_the_decision(self, column: pd.Series, listed: Examples) -> bool:
+        """As a constant does too. A value that stands in one row only could be its score."""
+        by_decision = pd.Series(_kinds(column)).groupby(listed.favourable)
+        if (by_decision.nunique() > 1).any() or mentions(column, self.table.rows.columns):
+            return False
+        alone = column[~column.astype(str).duplicated(keep=False).to_numpy()].dropna()
+        return all(loose(value) in WORDS or not re.search(r"\d", str(value)) for value in alone)
 
 
-def _numbers_in(column: pd.Series) -> pd.Series:
-    """Also from text such as `PD 7.5%` or `26,123.45`. NaN where a cell has not just one."""
+def _kinds(column: pd.Series) -> np.ndarray:
+    return pd.factorize(column.astype(str).where(column.notna()), use_na_sentinel=False)[0]
+
+
+def _numbers_the_lines(column: pd.Series) -> bool:
+    lines = list(range(len(column) + 1))
+    return column.tolist() in (lines[1:], lines[:-1])
+
+
+def _numbers_in(column: pd.Series) -> np.ndarray | None:
+    """Also from text such as `PD 7.5%` or `26,123.45`. None unless most cells hold just one."""
     text = column.astype(str)
     if text.str.contains(r"\d[,.' ]\d{3}[.,]\d").any():
         text = text.str.replace(r"(?<=\d)[,.' ](?=\d{3}[.,' ]\d)", "", regex=True)
     found = text.str.extract(r"^\D*?((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:e-?\d+)?)\D*$")[0]
-    return found.str.replace(",", ".").astype(np.float64)
+    numbers = found.str.replace(",", ".").astype(np.float64)
+    return numbers.to_numpy() if numbers.count() > column.count() / 2 else None
 
 
-def _beyond_chance(column: pd.Series, numbers: np.ndarray | None, margins: np.ndarray) -> bool:
-    """Whether the column explains much of the margins' order within each decision, and more than
-    in nearly all shuffles. The seed is fixed, as this is a fact about the list."""
-    rng, kinds = np.random.default_rng(0), pd.factorize(column)[0]
+def _share_explained(values: np.ndarray, table: Examples) -> float:
+    """Of the values' variance, by a linear fit on features and margins. 0 with too few rows."""
+    known = np.isfinite(values) & np.isfinite(table.margins)
+    design = np.column_stack([table.points, table.margins, np.ones(len(table))])[known]
+    if len(design) < 3 * design.shape[1] or np.ptp(values[known]) == 0:
+        return 0.0
+    residuals = values[known] - design @ np.linalg.lstsq(design, values[known], rcond=None)[0]
+    return float(1 - residuals.var() / values[known].var())
+
+
+def _follows_margins(column: pd.Series, margins: np.ndarray) -> bool:
+    """Whether the column explains much of the margins' order within a decision, and more than in
+    nearly all shuffles. The seed is fixed, as this is a fact about the rows."""
+    rng, kinds, numbers = np.random.default_rng(0), _kinds(column), _numbers_in(column)
+    known = column.notna().to_numpy() if numbers is None else ~np.isnan(numbers)
     for side in (margins >= 0, margins < 0):
-        if len(np.unique(margins[side])) < 2:
+        rows = np.flatnonzero(known & side)[:_MOST_ROWS]
+        if len(np.unique(margins[rows])) < 2:
             continue
-        ranks = rankdata(margins[side])
-        ranks = (ranks - ranks.mean()) / np.linalg.norm(ranks - ranks.mean())
+        ranks = rankdata(margins[rows]) - (len(rows) + 1) / 2
         orders = np.vstack([ranks, rng.permuted(np.tile(ranks, (_SHUFFLES, 1)), axis=1)])
-        if numbers is None:
-            basis = np.unique(kinds[side])[:, None] == kinds[side]
-        else:
-            basis = rankdata(numbers[side])[None] - (side.sum() + 1) / 2
-        basis = basis / np.linalg.norm(basis, axis=1, keepdims=True).clip(min=1e-12)
-        own, *shuffled = np.square(orders @ basis.T).sum(axis=1)
-        if own > 0.5 and np.mean(np.array(shuffled) >= own - 1e-9) < 0.01:
-            return True
+        bases = [] if is_numeric_dtype(column) else [np.unique(kinds[rows])[:, None] == kinds[rows]]
+        bases += [] if numbers is None else [rankdata(numbers[rows])[None] - (len(rows) + 1) / 2]
+        for basis in bases:
+            basis = basis / np.linalg.norm(basis, axis=1, keepdims=True).clip(min=1e-12)
+            own, *shuffled = np.square(orders @ basis.T).sum(axis=1) / np.square(ranks).sum()
+            if own > 0.5 and np.mean(np.array(shuffled) >= own - 1e-9) < 0.01:
+                return True
     return False
-
-
-def like_outputs(
-    table: pd.DataFrame, scores: Hashable, accepted: np.ndarray, columns: Sequence[Hashable]
-) -> list[Hashable]:
-    """Beside exported scores, the columns that seem to come out of the model, not to go in."""
-    sample = slice(None, None, -(-len(table) // _MOST_EXPORTED_ROWS))
-    rows, sides, values = table.iloc[sample], accepted[sample], numbers_of(table[scores])[sample]
-
-    def is_one(name: Hashable) -> bool:
-        others = [other for other in columns if other != name]
-        kinds = pd.factorize(rows[name].map(str, na_action="ignore"), use_na_sentinel=False)[0]
-        if _REASON.search(words_of(name)) and _mentions(rows[name], others):
-            return True
-        if not 0 < kinds.max() < len(rows) / 10 or not bear_on(rows, scores, others):
-            return False
-        is_split = min(sides.sum(), (~sides).sum()) >= _FEW_ROWS
-        if is_split and not set(kinds[sides]) & set(kinds[~sides]):
-            return True
-        # Rounded scores may tie across the edge of a band.
-        bands = pd.Series(values).groupby(kinds).agg(["min", "max"]).sort_values(["min", "max"])
-        are_apart = (bands["max"].to_numpy()[:-1] <= bands["min"].to_numpy()[1:]).all()
-        return len(bands) > 2 and bool(are_apart)
-
-    return [name for name in columns if is_one(name)]

@@ -8,17 +8,20 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from pandas.api.types import is_numeric_dtype
+from scipy.special import expit, logit
 
+from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.linear import LinearModel
+from vsexplore.adapters.scores import Scores
 from vsexplore.core import Model
-from vsexplore.data.encoding import Encoding, Numeric, numbers_of
+from vsexplore.data.encoding import Encoding, numbers_of
 from vsexplore.errors import VsexploreError
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.scores import Scores
-from vsexplore.tables.frames import find_column
+from vsexplore.tables.frames import find_column, recombined
 
 _FIRST_ROWS = 64
 _RECOMBINED_ROWS = 4000
+_FITTED_ROWS = 20_000
 
 
 def ignored_columns(model: Model, table: pd.DataFrame, encoding: Encoding) -> list[Hashable]:
@@ -26,59 +29,59 @@ def ignored_columns(model: Model, table: pd.DataFrame, encoding: Encoding) -> li
         return []  # the paper's theory turns the axes so that all weights but one are 0
     rows = table[encoding.columns]
     if isinstance(model, Scores):
-        ignored = _absent_from_scores(
-            numbers_of(table[find_column(table, model.column)]), rows, encoding
-        )
+        scores = numbers_of(table[find_column(table, model.column)])
+        ignored = _absent_from_scores(scores, encoding.prior.points(rows), encoding)
     else:
-        ignored = _unread(model, rows, encoding)
+        ignored = unread_columns(
+            model, rows, [name for name in rows if rows[name].nunique(False) > 1]
+        )
     return ignored if len(ignored) < rows.shape[1] else []
 
 
-def _unread(model: Model, rows: pd.DataFrame, encoding: Encoding) -> list[Hashable]:
-    """No margin moves when the column is shuffled or set to an extreme, in any row of the table
-    or in new mixtures of its values. The seed is fixed, as this is a fact about the model."""
+def unread_columns(model: Model, rows: pd.DataFrame, names: list[Hashable]) -> list[Hashable]:
+    """Those for which no margin moves when they are shuffled or set to an extreme, in any row of
+    the table or in new mixtures of its values. This is a fact of the model, so the seed is
+    fixed."""
     rng = np.random.default_rng(0)
-    mixed = pd.DataFrame(
-        {
-            name: rows[name].array.take(rng.integers(len(rows), size=_RECOMBINED_ROWS))
-            for name in rows
-        }
-    )
-    left = [feature for feature in encoding.features if rows[feature.name].nunique(False) > 1]
+
+    def is_unread(name: Hashable, probes: pd.DataFrame, margins: np.ndarray) -> bool:
+        column, changed = rows[name], probes.copy()
+        extremes = [0, column.argmin(), column.argmax()] if _has_amounts(column) else [0]
+        for places in (rng.integers(len(rows), size=len(probes)), *extremes):
+            changed[name] = column.iloc[np.resize(places, len(probes))].set_axis(probes.index)
+            if not np.array_equal(margins_from(model, changed), margins, equal_nan=True):
+                return False
+        return True
+
     try:
-        for probes in (rows.iloc[:_FIRST_ROWS], mixed, rows):
-            margins = model.margin(probes) if left else np.empty(0)
-            for feature in list(left):
-                column, changed = rows[feature.name], probes.copy()
-                places = [rng.integers(len(rows), size=len(probes)), np.zeros(len(probes), int)]
-                if isinstance(feature, Numeric):
-                    places += [
-                        np.full(len(probes), at) for at in (column.argmin(), column.argmax())
-                    ]
-                for place in places:
-                    changed[feature.name] = column.array.take(place)
-                    if not np.array_equal(model.margin(changed), margins, equal_nan=True):
-                        left = [each for each in left if each is not feature]
-                        break
-    except VsexploreError:  # a model that balks at a change reads the column
+        for probes in (rows.iloc[:_FIRST_ROWS], recombined(rows, _RECOMBINED_ROWS, rng), rows):
+            margins = margins_from(model, probes) if names else np.empty(0)
+            names = [name for name in names if is_unread(name, probes, margins)]
+    except VsexploreError:  # a model that fails on a change reads the column
         return []
-    return [feature.name for feature in left]
+    return names
+
+
+def _has_amounts(column: pd.Series) -> bool:
+    return is_numeric_dtype(column) and column.count() > 0
 
 
 def _absent_from_scores(
-    scores: np.ndarray, rows: pd.DataFrame, encoding: Encoding
+    scores: np.ndarray, points: np.ndarray, encoding: Encoding
 ) -> list[Hashable]:
     """Only a score that is linear, or whose log-odds are, shows which columns play no part."""
-    sample = slice(None, None, -(-len(rows) // 20_000))
-    scores, points = scores[sample], encoding.prior.points(rows.iloc[sample])
-    for target in (scores, logit(scores)):
-        known = np.isfinite(target)
-        if known.sum() < max(0.9 * len(target), 10 * encoding.dims):
+    for target, as_score in ((scores, np.asarray), (logit(scores), expit)):
+        known = np.flatnonzero(np.isfinite(target))
+        if len(known) < max(0.9 * len(target), 10 * encoding.dims):
             continue
-        target, design = target[known] - target[known].mean(), points[known] - points[known].mean(0)
-        weights = np.linalg.lstsq(design, target, rcond=None)[0]
-        noise = max((target - design @ weights).std(), 1e-9 * target.std())
-        if noise < 1e-2 * target.std():  # no more than the rounding of an export
+        known = known[:: -(-len(known) // _FITTED_ROWS)]
+        centre, level = points[known].mean(axis=0), target[known].mean()
+        design = points[known] - centre
+        weights = np.linalg.lstsq(design, target[known] - level, rcond=None)[0]
+        fitted, spread = points @ weights - centre @ weights + level, target[known].std()
+        noise = max((target - fitted)[known].std(), 1e-9 * spread)
+        # The fit must hold on every row, to an export's rounding. A knock-out rule may touch few.
+        if noise < 1e-2 * spread and np.abs(as_score(fitted) - scores).max() < 0.05 * scores.std():
             return [
                 name
                 for name, block in encoding.blocks.items()

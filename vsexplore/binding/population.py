@@ -2,40 +2,27 @@
 
 import hashlib
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from threading import Lock
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from vsexplore._checks import listing
-from vsexplore._rows import check_consistent, nearest_rows
-from vsexplore.binding.decisions import Decisions, margins_of
-from vsexplore.binding.giveaways import giveaway_doubts
-from vsexplore.binding.ignored import ignored_columns
-from vsexplore.binding.production import (
-    check_recorded,
-    check_repeatable,
-    order_notes,
-    split_recorded,
-    with_one_spelling,
-)
-from vsexplore.binding.schema import bind_columns, with_model_categories
+from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.linear import LinearModel
+from vsexplore.adapters.scores import Scores
+from vsexplore.binding.binder import Binder
+from vsexplore.binding.checks import CHECKS
+from vsexplore.binding.decisions import Decisions
 from vsexplore.core import Examples, Model, ModelClass
-from vsexplore.data.codes import undeclared_codes
 from vsexplore.data.encoding import Encoding, Numeric
-from vsexplore.data.groups import group_names, group_table
-from vsexplore.data.space import FeatureSpace, fit_space
+from vsexplore.data.groups import group_table
+from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
-from vsexplore.models.assumed import ClassChoice, Preference, assumed_class, keeps_origin
-from vsexplore.models.classes import ForestClass
+from vsexplore.models.assumed import ClassChoice, Preference
 from vsexplore.models.forms import is_linear
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.scores import Scores
-from vsexplore.models.wrapped import Wrapped
-from vsexplore.tables.frames import as_frame
+from vsexplore.tables.frames import as_frame, in_dtype
 
 _COORDINATES_AT_ONCE = 1 << 19
 
@@ -61,8 +48,6 @@ class Population:
     doubts: tuple[str, ...]
     """The notes that could hide a leak, and so rule out `safe`."""
 
-    _lock: Lock = field(default_factory=Lock)
-
     @property
     def can_be_asked(self) -> bool:
         return not isinstance(self.model, Scores)
@@ -70,24 +55,26 @@ class Population:
     @cached_property
     def is_linear(self) -> bool:
         """Of the real model, whatever applicants assume."""
-        if isinstance(self.model, Wrapped):
-            return is_linear(self.model, self.table.rows, self.encoding.prior)
-        return isinstance(self.model, LinearModel)
+        model, rows = self.model, self.table.rows
+        return isinstance(model, LinearModel) or is_linear(model, rows, self.encoding.prior)
 
     def typed_rows(self, values: np.ndarray, encoding: Encoding) -> pd.DataFrame:
         dtypes = self.table.rows.dtypes
         if (dtypes == np.float64).all() and all(isinstance(f, Numeric) for f in encoding.features):
             return pd.DataFrame(values.copy(), columns=self.table.rows.columns, copy=False)
         columns = zip(encoding.features, values.T, dtypes, strict=True)
-        return pd.DataFrame({f.name: _typed(f.column(own), dtype) for f, own, dtype in columns})
+        return pd.DataFrame(
+            {
+                f.name: in_dtype(own, dtype) if isinstance(f, Numeric) else f.column(own)
+                for f, own, dtype in columns
+            }
+        )
 
     def margins_at(self, values: np.ndarray) -> np.ndarray:
         """Of invented profiles. One that the model cannot score counts as just accepted."""
         if not (self.can_be_asked and len(values)):
             return np.zeros(len(values))
-        rows = self.typed_rows(values, self.encoding)
-        with self._lock:  # a user's model need not be safe for threads
-            margins = np.asarray(self.model.margin(rows), dtype=np.float64)
+        margins = margins_from(self.model, self.typed_rows(values, self.encoding))
         return np.nan_to_num(margins, posinf=1e300, neginf=-1e300)
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
@@ -129,85 +116,34 @@ def bind(
             f"A {type(model).__name__} does not say which decision applicants want. "
             "Wrap it first: vs.wrap(model, favourable=...)."
         )
-    frame, production = split_recorded(as_frame(X), recorded)
-    if len(frame) == 0:
-        raise VsexploreError("X has no rows. Pass the whole table of applicants.")
-    model, columns, notes = bind_columns(model, frame, space, group_names(groups, as_frame(X)))
-    frame = with_one_spelling(model, frame, columns)
-    rows, decisions = frame[columns], Decisions.of(model, columns)
-    margins = margins_of(model, frame if isinstance(model, Scores) else rows, "the table")
-    check_repeatable(model, rows, margins)
-    if production is None:
-        notes += order_notes(model, rows)
-    else:
-        check_recorded(production, margins >= 0, decisions.meanings)
-    lists = [
-        decisions.read(listed, name, model, frame, margins)
-        for name, listed in (("published", published), ("release", release))
-    ]
-    encoding = fit_space(
-        with_model_categories(space, model, frame),
-        frame,
-        columns,
-        others=[listed.rows for listed in lists],
-        centre=not keeps_origin(model, model_class),
-    )
-    if ignored := ignored_columns(model, frame, encoding):
-        encoding = encoding.ignoring(rows[ignored].iloc[:1])
-        notes.append(
-            f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
-            "too. Such a column is still published, unless you list it under identifiers."
+    if not isinstance(recorded, str | int | None):
+        raise VsexploreError(
+            f"decisions must name a column of the table, not be a {type(recorded).__name__}."
         )
-    code_notes, code_doubts = undeclared_codes(frame, encoding, space)
-    table = Examples(rows, encoding.points(rows), margins)
-    earlier, proposed = (Examples(x.rows, encoding.points(x.rows), x.margins) for x in lists)
-    for each, whose in ((table, "The table's rows"), (earlier + proposed, "The published rows")):
-        check_consistent(each.points, each.favourable, each.rows.index, whose)
-    proposed = _with_known_margins(proposed, table)
-    doubts = giveaway_doubts(lists[1].further, proposed.margins, columns, by_name=True)
-    doubts += giveaway_doubts(rows[ignored], margins, (), by_name=False)
-    in_prior = replace(table, points=table.points * encoding.stretch)
-    assumed, reason = assumed_class(model, in_prior, encoding.prior, model_class)
-    if isinstance(assumed, ForestClass):  # trees go by ranks, so the scale blurs no prior
-        code_notes += code_doubts
-    else:
-        doubts = code_doubts + doubts
-    return Population(
-        model=model,
-        decisions=decisions,
-        encoding=encoding,
-        table=table,
-        cells=encoding.cells(rows),
-        groups=group_table(groups, as_frame(X)),
-        published=_with_known_margins(earlier, table),
-        proposed=proposed,
-        model_class=assumed,
-        class_reason=reason,
-        checked_against=None if production is None else production.name,
-        notes=(*notes, *code_notes, *doubts, *lists[0].notes, *lists[1].notes),
-        doubts=tuple(doubts),
+    binder = Binder(
+        given_model=model,
+        X=as_frame(X),
+        space=space,
+        class_choice=model_class,
+        groups=groups,
+        recorded=recorded,
+        given_lists={"published": published, "release": release},
     )
-
-
-def _typed(column: Any, dtype: Any) -> Any:
-    """Invented amounts in the table's own type, or a wider integer."""
-    if not isinstance(column, np.ndarray) or dtype.kind not in "iuf":
-        return column
-    if (
-        dtype.kind != "f"
-        and ((column % 1 > 0) | (np.isnan(column) & isinstance(dtype, np.dtype))).any()
-    ):
-        return column  # a published row has fractions or gaps
-    if isinstance(dtype, np.dtype):
-        return column.astype(dtype if dtype.kind == "f" else np.int64)
-    return pd.array(column, dtype=dtype if dtype.kind == "f" else "Int64")
-
-
-def _with_known_margins(listed: Examples, table: Examples) -> Examples:
-    """An edited row has no exported score, so it takes that of the nearest row decided alike."""
-    margins = listed.margins.copy()
-    for side in (True, False):
-        unknown = np.isinf(margins) & (listed.favourable == side)
-        if unknown.any() and len(alike := table[table.favourable == side]):
-            margins[unknown] = alike.margins[nearest_rows(listed.points[unknown], alike.points)]
-    return replace(listed, margins=margins)
+    if len(binder.X) == 0:
+        raise VsexploreError("X has no rows. Pass the whole table of applicants.")
+    findings = [finding for check in CHECKS for finding in check(binder) or ()]
+    return Population(
+        model=binder.model,
+        decisions=binder.decisions,
+        encoding=binder.encoding,
+        table=binder.table,
+        cells=binder.encoding.cells(binder.rows),
+        groups=group_table(groups, binder.X),
+        published=binder.examples["published"],
+        proposed=binder.examples["release"],
+        model_class=binder.assumed[0],
+        class_reason=binder.assumed[1],
+        checked_against=next(iter(binder.schema.having("decision")), None),
+        notes=tuple(finding.message for finding in findings),
+        doubts=tuple(finding.message for finding in findings if finding.is_doubt),
+    )

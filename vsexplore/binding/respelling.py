@@ -1,8 +1,6 @@
-"""A list's categories as the table spells them, after a spreadsheet or a person has had it."""
+"""One spelling for each category, in the table and in the lists that a person has edited."""
 
-import re
-from collections.abc import Hashable
-from decimal import Decimal
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +8,32 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from vsexplore._checks import listing
+from vsexplore.adapters.base import Vocabulary
 from vsexplore.errors import VsexploreError
-from vsexplore.tables.cells import MISSING, PADDING, plain_text
+from vsexplore.tables.frames import find_column, in_dtype
+from vsexplore.tables.spelling import loose, means_missing
 from vsexplore.tables.text_columns import check_no_numbers_as_text
 
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d{1,3})?", re.ASCII)
+
+def with_one_spelling(
+    table: pd.DataFrame, categories: Mapping[Hashable, Vocabulary | None]
+) -> pd.DataFrame:
+    """Values that are one category to the model take the commonest of their spellings.
+
+    As categories of their own, they would make rows look further apart than they are.
+    """
+    for name, known in categories.items():
+        if known is None or (column := find_column(table, name)) is None:
+            continue
+        counts = table[column].value_counts(dropna=False)
+        spellings = pd.Series(counts.index[counts > 0], name=column)
+        groups = pd.factorize(known.spell(spellings), use_na_sentinel=False)[0]
+        if groups.max() + 1 < len(spellings):
+            commonest = np.unique(groups, return_index=True)[1][groups]
+            places = pd.Index(spellings).get_indexer(table[column])
+            table = table.copy()
+            table[column] = spellings.array.take(commonest[places])
+    return table
 
 
 def respelled(rows: pd.DataFrame, table: pd.DataFrame, whose: str) -> pd.DataFrame:
@@ -28,6 +47,12 @@ def respelled(rows: pd.DataFrame, table: pd.DataFrame, whose: str) -> pd.DataFra
             rows[name] = _matched(rows[name], column, whose)
         elif pd.to_numeric(rows[name], errors="coerce").count() < rows[name].count():
             check_no_numbers_as_text(rows, [name])
+        elif (
+            rows[name].dtype != column.dtype
+            and np.isfinite(rows[name].dropna().astype(float)).all()
+        ):
+            amounts = rows[name].to_numpy(np.float64, na_value=np.nan)
+            rows[name] = pd.Series(in_dtype(amounts, column.dtype)).set_axis(rows.index)
     return rows
 
 
@@ -42,28 +67,21 @@ def _matched(listed: pd.Series, column: pd.Series, whose: str) -> pd.Series:
         ) from error
     alike: dict[Hashable, list[Any]] = {}
     for value in known:
-        alike.setdefault(_loosely(value), []).append(value)
+        alike.setdefault(loose(value), []).append(value)
     exact, found = set(known), []
     for value in spellings:
-        options = [value] if value in exact else alike.get(_loosely(value), [])
+        options = [value] if value in exact else alike.get(loose(value), [])
         if len(options) != 1:
             lack = f"could mean any of {listing(options)}" if options else "the table lacks"
             raise _altered(column, whose, f"{listing([value])}, which {lack}", known)
         found.append(options[0])
     has_new_gaps = (codes < 0).any() and not column.hasnans
-    if has_new_gaps and (words := [x for x in known if re.fullmatch(MISSING, str(x))]):
+    if has_new_gaps and (words := [x for x in known if means_missing(x)]):
         raise _altered(column, whose, f"an empty cell, which may have been {words[0]!r}", known)
     gap = pd.NA if isinstance(column.dtype, pd.ArrowDtype) else np.nan
     values = [gap if code < 0 else found[code] for code in codes]
     dtype = object if has_new_gaps and is_bool_dtype(column) else column.dtype
     return pd.Series(values, listed.index, dtype=dtype)
-
-
-def _loosely(value: object) -> Hashable:
-    """Equal for 01, 1 and 1.0, and for Own and own."""
-    text = plain_text(str(value).strip(PADDING)).casefold()
-    text = {"true": "1", "false": "0"}.get(text, text)
-    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
 
 
 def _altered(column: pd.Series, whose: str, what: str, known: list[Any]) -> VsexploreError:

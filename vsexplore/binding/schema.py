@@ -1,183 +1,158 @@
-"""Which of a table's columns are a model's features."""
+"""The one role that each of a table's columns has in a study.
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+A column that is wrongly taken for a feature is published, and makes rows look further apart than
+they are, which hides boundary pairs.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from vsexplore._checks import listing
-from vsexplore.binding.giveaways import like_outputs
-from vsexplore.binding.non_features import (
-    has_identifiers_name,
-    like_dates,
-    like_identifiers,
-    like_scores,
-)
+from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.scores import Scores
+from vsexplore.adapters.wrapping.order import columns_behind
+from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_of
+from vsexplore.binding.guesses import features_beside_scores, like_dates, refuse_identifiers
+from vsexplore.binding.ignored import unread_columns
+from vsexplore.core import Model
 from vsexplore.data.space import FeatureSpace, described_columns
 from vsexplore.errors import VsexploreError
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.names import used_names
-from vsexplore.models.scores import Scores
-from vsexplore.models.signature import category_names
-from vsexplore.models.wrapped import Wrapped
 from vsexplore.tables.frames import find_column, is_unnamed, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text, numbers_as_text
-from vsexplore.tables.totals import check_no_totals
-
-_REMEDY = (
-    "A column that is no feature hides boundary pairs, and can make a leaking release look "
-    "safe: list any such under identifiers."
-)
 
 
-def estimator_of(model: Any) -> Any:
-    return model.estimator if isinstance(model, Wrapped) else model
+@dataclass(frozen=True)
+class Schema:
+    roles: Mapping[Hashable, str]
+    """In the table's order: feature, identifier, group, score, decision or unused."""
+    model: Any
+    """The model, ready for rows that hold only the features."""
+    space: FeatureSpace
+    """The user's, with the columns that the model treats as categories marked so."""
+
+    def having(self, role: str) -> list[Hashable]:
+        return [name for name, own in self.roles.items() if own == role]
+
+    @property
+    def features(self) -> list[Hashable]:
+        return self.having("feature")
 
 
-def bind_columns(
-    model: Any, table: pd.DataFrame, space: FeatureSpace, groups: Sequence[Hashable]
-) -> tuple[Any, list[Hashable], list[str]]:
-    """The model, ready for rows that hold only its features; those features; and notes on them."""
-    check_no_totals(table, lambda row: f"Row {listing(table.index[[row]])} of the table")
+def read_schema(
+    model: Any,
+    table: pd.DataFrame,
+    space: FeatureSpace,
+    groups: Sequence[Hashable] = (),
+    decisions: Sequence[Hashable] = (),
+) -> Schema:
+    """The features are those that the user names, else the model, and only else are guessed."""
+    scores = [model.column] if isinstance(model, Scores) else []
+    roles: dict[Hashable, str] = {
+        **dict.fromkeys(table, "unused"),
+        **dict.fromkeys(groups, "group"),
+        **dict.fromkeys(require_columns(table, space.identifiers, "identifiers"), "identifier"),
+        **dict.fromkeys(require_columns(table, scores, "The scores model"), "score"),
+        **dict.fromkeys(require_columns(table, decisions, "decisions"), "decision"),
+    }
+    check_no_numbers_as_text(table, [name for name in roles if roles[name] == "score"])
+    free = [name for name, role in roles.items() if role in ("unused", "group")]
+    described = {find_column(table, name) for name in described_columns(space)}
+    declared = None if space.features is None else _declared(table, space.features, roles)
+    only_groups = [name for name in groups if name not in (declared or described)]
+
+    model, named = _named_by(model, table, free)
+    allowed = declared or free
+    inputs = named or declared or _guessed(model, table, free, described, only_groups)
+    model, held = _holding(
+        model, table[inputs], [x for x in inputs if x not in allowed or x in only_groups]
+    )
+    if refused := [name for name in inputs if name not in allowed and name not in held]:
+        raise VsexploreError(
+            f"{listing(refused)} is declared to be no feature, but the model reads it. Name it "
+            "under features and not under identifiers, or refit the model without it."
+        )
+    features = declared or [name for name in inputs if name not in held]
     if isinstance(model, Wrapped):
-        model = model.located(_without_identifiers(table, space))
-    model = _holding_identifiers(model, table, space)
-    columns = feature_columns(model, table, space, groups)
-    notes, undo = [], ""
-    if isinstance(model, Wrapped):
-        model = model.settled(table[columns])
-    elif isinstance(model, Scores):
-        notes.append(f"Taken as features, and published: {listing(columns, 30)}. {_REMEDY}")
-        undo = " To make one a feature, give it a step."
-    if unused := [name for name in table.columns if name not in columns]:
-        notes.append(f"Not features, so neither used nor published: {listing(unused, 30)}.{undo}")
-    return model, columns, notes
+        model = model.fitted_to(table[features])
+    coded = (
+        find_column(table[features], x) for x in signature_of(model, table[features]).categories
+    )
+    categorical = [*require_columns(table, space.categorical, "categorical"), *coded]
+    space = replace(space, categorical=[name for name in categorical if name is not None])
+    check_no_numbers_as_text(table, [name for name in features if name not in categorical])
+    return Schema(roles | dict.fromkeys(features, "feature"), model, space)
 
 
-def feature_columns(
-    model: Any, table: pd.DataFrame, space: FeatureSpace, groups: Sequence[Hashable] = ()
+def _declared(
+    table: pd.DataFrame, names: Sequence[Hashable], roles: Mapping[Hashable, str]
 ) -> list[Hashable]:
-    """The columns that a model (wrapped or bare) reads, in the table's order.
-
-    A column wrongly counted in makes rows look further apart than they are, and hides pairs.
-    """
-    columns = _columns_read(model, table, space, groups)
-    asked = (*space.categorical, *category_names(model, table[columns]))
-    categories = {find_column(table, name) for name in asked}
-    check_no_numbers_as_text(table, [name for name in columns if name not in categories])
-    return columns
-
-
-def _columns_read(
-    model: Any, table: pd.DataFrame, space: FeatureSpace, groups: Sequence[Hashable]
-) -> list[Hashable]:
-    identifiers = require_columns(table, space.identifiers, "identifiers")
-    named = model.columns if isinstance(model, Wrapped | LinearModel) else None
-    names = used_names(estimator_of(model)) if named is None else list(named)
-    if names is not None and not (is_unnamed(table) and table.shape[1] == len(names)):
-        held = dict(model.held) if isinstance(model, Wrapped) else {}
-        read = [name for name in require_columns(table, names, "The model") if name not in held]
-        if used := [name for name in identifiers if name in read]:
+    declared = require_columns(table, names, "features")
+    if not declared:
+        raise VsexploreError("features is empty. Name the columns that the model reads.")
+    for name in declared:
+        if roles[name] not in ("unused", "group"):
             raise VsexploreError(
-                f"{listing(used)} is listed under identifiers, but the model reads it. Take it off "
-                "that list, or refit the model without it."
+                f"{name!r} is named under features, but also as the {roles[name]}. Choose one."
             )
-        return [name for name in table.columns if name in read]
-
-    columns = [name for name in table.columns if name not in identifiers]
-    declared = {find_column(table, name) for name in described_columns(space)}
-    without_groups = [name for name in columns if name in declared or name not in groups]
-    if isinstance(model, Scores):
-        return _beside_scores(model, table, without_groups, declared)
-    for fitting in (without_groups, columns):
-        if _n_inputs(model) == len(fitting):
-            return fitting
-    undeclared = [name for name in columns if name not in declared]
-    # This model may need the column, so leaving it out is for the user to do.
-    sure, possible = like_identifiers(table, undeclared)
-    _refuse_identifiers(sure + possible)
-    awkward = {*like_dates(table, undeclared), *numbers_as_text(table, undeclared)}
-    unread = [name for name in awkward if _does_without(model, table[columns], name)]
-    return [name for name in columns if name not in unread]
+    return [name for name in table if name in declared]
 
 
-def _beside_scores(
-    model: Scores, table: pd.DataFrame, columns: list[Hashable], declared: set[Hashable]
+def _named_by(model: Any, table: pd.DataFrame, free: list[Hashable]) -> tuple[Any, list[Hashable]]:
+    """The columns that the model asks for by name, if it does, in the table's order."""
+    adapter = adapter_of(model)
+    if isinstance(model, Wrapped) and model.columns is None:
+        found = columns_behind(adapter, table[free])
+        model = replace(model, columns=found) if found and len(found) < len(free) else model
+    names = (model.columns if isinstance(model, Wrapped) else None) or adapter.facts.read
+    if names is None or (is_unnamed(table) and table.shape[1] == len(names)):
+        return model, []
+    named = require_columns(table, names, "The model")
+    return model, [name for name in table if name in named]
+
+
+def _guessed(
+    model: Any,
+    table: pd.DataFrame,
+    free: list[Hashable],
+    described: set[Hashable],
+    only_groups: list[Hashable],
 ) -> list[Hashable]:
-    scores = require_columns(table, [model.column], "The scores model")[0]
-    check_no_numbers_as_text(table, [scores])
-    columns = [name for name in columns if name != scores]
-    sure, possible = like_identifiers(table, columns, scores)
-    # Amounts that were not read may all differ, but they name nobody.
-    unread = numbers_as_text(table, sure)
-    sure = [name for name in sure if name not in unread or has_identifiers_name(name)]
-    left_out = {*sure, *like_dates(table, columns), *like_scores(table, scores, columns)}
-    _refuse_identifiers([name for name in possible if name not in declared | left_out])
-    features = [name for name in columns if name in declared or name not in left_out]
-    outputs = like_outputs(table, scores, model.margin(table) >= 0, features)
-    if doubtful := [name for name in outputs if name not in declared]:
-        raise VsexploreError(
-            f"The column {listing(doubtful)} looks like the model's output: a decision, a band of "
-            "scores or a reason. As a feature it would be published, and would hide boundary "
-            f"pairs. List it under identifiers (on the command line, space.identifiers="
-            f"[{doubtful[0]}]), or give it a step if the model reads it."
-        )
-    return features
-
-
-def _refuse_identifiers(doubtful: list[Hashable]) -> None:
-    if doubtful:
-        raise VsexploreError(
-            f"The column {listing(doubtful)} looks like an identifier: as a feature it would be "
-            "published, and would hide boundary pairs. List it under identifiers (on the command "
-            f"line, space.identifiers=[{doubtful[0]}]), or give it a step if it is a feature."
-        )
+    without_groups = [name for name in free if name not in only_groups]
+    if isinstance(model, Scores):
+        return features_beside_scores(model, table, without_groups, described)
+    for columns in (without_groups, free):
+        if adapter_of(model).facts.n_inputs == len(columns):
+            return columns
+    undescribed = [name for name in free if name not in described]
+    refuse_identifiers(table, free, undescribed)
+    spare = {*only_groups, *like_dates(table, undescribed), *numbers_as_text(table, undescribed)}
+    return [
+        name for name in free if not (name in spare and _does_without(model, table[free], name))
+    ]
 
 
 def _does_without(model: Any, rows: pd.DataFrame, name: Hashable) -> bool:
     """Whether a function never asks for the column."""
-    if not isinstance(model, Wrapped):
-        return False
+
+    def margins(given: pd.DataFrame) -> np.ndarray:
+        return margins_from(model.settled(given) if isinstance(model, Wrapped) else model, given)
+
     try:
-        without, whole = (model.settled(x).margin(x) for x in (rows.drop(columns=[name]), rows))
-        return np.array_equal(without, whole)
+        return isinstance(model, Model) and np.array_equal(
+            margins(rows.drop(columns=[name])), margins(rows)
+        )
     except VsexploreError:
         return False
 
 
-def _n_inputs(model: Any) -> int | None:
-    if isinstance(model, LinearModel):
-        return len(model.weights)
-    estimator = estimator_of(model)
-    if isinstance(estimator, torch.nn.Module):
-        widths = [
-            part.in_features for part in estimator.modules() if isinstance(part, torch.nn.Linear)
-        ]
-        return widths[0] if widths else None
-    return getattr(estimator, "n_features_in_", None)
-
-
-def _holding_identifiers(model: Any, table: pd.DataFrame, space: FeatureSpace) -> Any:
-    """A pipeline may ask for an identifier only to drop it. Then any one value will do."""
-    names = used_names(model.estimator) if isinstance(model, Wrapped) else None
-    asked = {find_column(table, name) for name in names or []}
-    identifiers = [
-        n for n in require_columns(table, space.identifiers, "identifiers") if n in asked
-    ]
-    if not identifiers:
-        return model
-    holding = replace(model, held=tuple((name, table[name].iloc[0]) for name in identifiers))
-    return holding if np.array_equal(holding.margin(table), model.margin(table)) else model
-
-
-def with_model_categories(space: FeatureSpace, model: Any, table: pd.DataFrame) -> FeatureSpace:
-    """`space`, with the columns that the model treats as categories marked so."""
-    coded = sorted(category_names(model, _without_identifiers(table, space)), key=str)
-    return replace(space, categorical=(*space.categorical, *coded))
-
-
-def _without_identifiers(table: pd.DataFrame, space: FeatureSpace) -> pd.DataFrame:
-    return table.drop(columns=require_columns(table, space.identifiers, "identifiers"))
+def _holding(model: Any, rows: pd.DataFrame, names: list[Hashable]) -> tuple[Any, list[Hashable]]:
+    """A model may ask for a column and never read it. Any one value of it will then do."""
+    if not (names and isinstance(model, Wrapped)):
+        return model, []
+    unread = unread_columns(model.settled(rows), rows, names)
+    held = tuple((list(rows).index(name), rows[name].iloc[:1]) for name in unread)
+    return replace(model, held=held), unread

@@ -10,10 +10,11 @@ import pandas as pd
 
 from vsexplore._checks import check_count, listing
 from vsexplore._runtime import child_seed
+from vsexplore.adapters.files import load_estimator
+from vsexplore.adapters.points import PointsTable
+from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.data.datasets import Dataset, credit_default, give_me_some_credit
 from vsexplore.errors import VsexploreError
-from vsexplore.models.files import load_estimator
-from vsexplore.models.wrapped import wrap
 from vsexplore.tables.frames import require_columns
 from vsexplore.tables.reading import Form, read_for_study, read_rows_like
 
@@ -160,3 +161,8 @@ class ModelFile:
             output=self.output,
             columns=self.columns,
         )
+
+
+def points_file(path: str, **options: Any) -> PointsTable:
+    check_file("model.path", path)
+    return PointsTable(str(path), **options)

@@ -14,7 +14,7 @@ from vsexplore._progress import stage
 from vsexplore.api.coverage import compare_coverage
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.api.study import audit, explore
-from vsexplore.binding.schema import estimator_of, feature_columns
+from vsexplore.binding.schema import read_schema
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.cli.sources import ModelFile
 from vsexplore.data.datasets import Dataset
@@ -23,10 +23,9 @@ from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, fit_reference
-from vsexplore.models.weights import Rebuilt
 from vsexplore.results.folder import SUMMARY, RunFolder
 from vsexplore.results.result import Result, save_into
-from vsexplore.tables.frames import require_columns
+from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
 
 
@@ -38,11 +37,13 @@ def _model_for(
         return recipe.load(needs_decisions=needs_decisions), {}
     if not isinstance(recipe, Reference):
         return recipe, {}
-    unused = require_columns(dataset.X, job.settings.space.identifiers, "identifiers")
+    space = job.settings.space
+    unused = [find_column(dataset.X, name) for name in space.identifiers]
     unused += require_columns(dataset.X, _own_groups(job, dataset), "groups")
     unused += require_columns(dataset.X, column_names(job.settings.decisions), "decisions")
+    names = space.features or [name for name in dataset.X if name not in unused]
     with stage("Training the reference model"):
-        features = replace(dataset, X=dataset.X.drop(columns=unused))
+        features = replace(dataset, X=dataset.X[require_columns(dataset.X, names, "features")])
         check_no_numbers_as_text(features.X, features.X.columns)
         runtime = job.settings.runtime
         model, quality = fit_reference(
@@ -59,8 +60,9 @@ def _own_groups(job: Job, dataset: Dataset) -> tuple[Any, ...]:
 def _without_groups(job: Job, dataset: Dataset, models: Iterable[Any]) -> pd.DataFrame:
     """The table less the group columns that no model reads."""
     groups = require_columns(dataset.X, _own_groups(job, dataset), "groups")
-    space = job.settings.space
-    read = {name for model in models for name in feature_columns(model, dataset.X, space, groups)}
+    schemas = [read_schema(model, dataset.X, job.settings.space, groups) for model in models]
+    read = {name for schema in schemas for name in schema.features}
+    read |= {row.name for schema in schemas for _, row in getattr(schema.model, "held", None) or ()}
     return dataset.X.drop(columns=[name for name in groups if name not in read])
 
 
@@ -87,8 +89,6 @@ class _Study:
         keywords = vars(self.settings.among(vars(job.settings)))
         result = self.study(model, dataset.X, groups=groups, **lists, **keywords)
         result.summary["model"] |= about
-        if isinstance(network := estimator_of(model), Rebuilt):
-            result.summary["notes"].insert(0, network.caveat())
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
             save_into(folder, result)

@@ -1,18 +1,16 @@
-"""A scikit-learn decision tree, read out as labelled boxes."""
+"""A decision tree, read out as labelled boxes."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from vsexplore.binding.schema import estimator_of
+from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, wrap
 from vsexplore.coverage.bounds import Bounds, Goal
 from vsexplore.coverage.linear import ROUNDING
 from vsexplore.coverage.obstacles import Obstacles
 from vsexplore.coverage.pipelines import Inputs
 from vsexplore.coverage.trees import BUDGET, RivalLeaves, cover_tree
-from vsexplore.models.structure import library_of, steps_of
-from vsexplore.models.wrapped import Wrapped, wrap
 
 
 @dataclass(frozen=True)
@@ -80,10 +78,8 @@ def _rounding_of(thresholds: np.ndarray) -> np.ndarray:
 
 def read_leaves(model: Any, inputs: Inputs) -> Leaves | None:
     """The model as boxes, if it is one tree whose splits are along the feature space's axes."""
-    final = steps_of(estimator_of(model))[-1]
-    if library_of(final) != "sklearn" or not hasattr(final, "tree_"):
+    if (tree := adapter_of(model).steps[-1].tree) is None:
         return None
-    tree = final.tree_
     if (np.count_nonzero(inputs.slopes, axis=1) > 1).any() or tree.n_features != len(inputs.slopes):
         return None
 
@@ -114,19 +110,19 @@ def read_leaves(model: Any, inputs: Inputs) -> Leaves | None:
 
 def _leaf_labels(model: Any, chances: np.ndarray) -> np.ndarray | None:
     """Labels from the leaves' class probabilities (leaves, classes), by the model's own rule."""
-    estimator = estimator_of(model)
-    classes = np.asarray(estimator.classes_)
+    facts = adapter_of(model).facts
+    classes = np.asarray(facts.labels)
     if len(classes) != 2 and isinstance(model, Wrapped):
         return None  # one label against the rest is left to probing
     if len(classes) != 2:
         return classes[chances.argmax(axis=1)]
-    rule = model if isinstance(model, Wrapped) else wrap(estimator, classes[1])
+    rule = model if isinstance(model, Wrapped) else wrap(model, classes[1])
     side = rule.classes.index(rule.favourable)
     if rule.cutoff is not None:
         favoured = chances[:, 1 - side] < rule.cutoff
     elif rule.threshold is not None:
         favoured = chances[:, side] >= rule.threshold
-    elif not hasattr(estimator, "response_method"):
+    elif facts.threshold is None:
         favoured = chances.argmax(axis=1) == side
     elif np.isclose(chances[:, side], rule.required_probability, rtol=1e-12, atol=0).any():
         return None  # a threshold classifier breaks ties in a way of its own

@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from vsexplore._checks import listing
 from vsexplore._runtime import child_seed
+from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.scores import Scores
+from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, labels_of, signature_of, wrap
 from vsexplore.core import Model
 from vsexplore.data.encoding import Encoding, Numeric, numbers_of
 from vsexplore.errors import VsexploreError
-from vsexplore.models.calling import outputs
-from vsexplore.models.scores import Scores
-from vsexplore.models.signature import signature_of
-from vsexplore.models.structure import classes_of, is_estimator, name_of
-from vsexplore.models.wrapped import Wrapped, wrap
 
 _PROBES = 256
 
@@ -28,21 +25,14 @@ def check_classifier(model: Any) -> None:
             "Coverage asks the model about points between the rows, and exported scores cannot "
             "answer. Give the model itself."
         )
-    if isinstance(model, type) or not (
-        isinstance(model, Model) or callable(model) or hasattr(model, "predict")
-    ):
+    adapter = adapter_of(model)
+    can_answer = isinstance(model, Model) or callable(model) or adapter.library
+    if isinstance(model, type) or not can_answer:
         raise VsexploreError(
             f"Coverage takes a fitted classifier, a torch module or a function, not {model!r:.60}."
         )
-    if _predicts_labels(model) and hasattr(model, "fit") and not classes_of(model):
-        raise VsexploreError(
-            f"The model ({name_of(model)}) is not a fitted classifier: it has no classes_. Fit it "
-            "first, or give a function that returns its label."
-        )
-
-
-def _predicts_labels(model: Any) -> bool:
-    return is_estimator(model) and not isinstance(model, Model)
+    if hasattr(model, "fit"):
+        labels_of(adapter)  # which refuses a model that is not fitted
 
 
 class LabelOracle:
@@ -56,7 +46,12 @@ class LabelOracle:
         moving = self.points[:, self.free.any(axis=0)]
         self.scale = float(np.linalg.norm(moving.std(axis=0))) or 1.0
         """A typical distance between rows."""
-        self.model, self.signature = model, signature_of(model, self.rows)
+        self.model = model.settled(self.rows) if isinstance(model, Wrapped) else model
+        self.adapter = adapter_of(self.model)
+        self.input = (
+            self.model.input if isinstance(model, Wrapped) else signature_of(model, self.rows)
+        )
+        """Turns rows into what the model takes."""
         self._label = self._labeller()
         self.labels = self._label(self.rows)
         if self.labels.shape != (len(rows),):
@@ -110,14 +105,12 @@ class LabelOracle:
         model = self.model
 
         def call(rows: pd.DataFrame, method: str = "") -> np.ndarray:
-            values = outputs(model, self.signature(rows), method)
+            values = self.adapter.outputs(self.input(rows), method)
             return values[:, 0] if values.shape == (len(rows), 1) else values
 
-        if _predicts_labels(model):
-            return lambda rows: call(rows, "predict")
-        if isinstance(model, Wrapped):
-            self.model = model.settled(self.rows)
-        elif not isinstance(model, Model):
+        if not isinstance(model, Model):
+            if self.adapter.facts.gives_labels:
+                return lambda rows: call(rows, "predict")
             # On the table alone, a score can pass for a label or a probability.
             with np.errstate(all="ignore"):
                 scattered = pd.concat([self.rows, self.moved(*self.probes())], ignore_index=True)
@@ -126,11 +119,11 @@ class LabelOracle:
                 return lambda rows: _highest(call(rows))
             if values.dtype.kind != "f":
                 return call
-            if _are_few_whole_numbers(values) and not isinstance(model, torch.nn.Module):
+            if _are_few_whole_numbers(values) and self.adapter.facts.takes != "numbers":
                 return lambda rows: _whole(call(rows))
             with np.errstate(all="ignore"):
                 self.model = wrap(model, favourable=1).settled(scattered)
-        return lambda rows: np.heaviside(self.model.margin(rows), 1.0)
+        return lambda rows: np.heaviside(margins_from(self.model, rows), 1.0)
 
 
 def _highest(scores: np.ndarray) -> np.ndarray:

@@ -1,23 +1,12 @@
 """What a pipeline hands to its classifier, where that is an affine function of the offsets."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from vsexplore.binding.schema import estimator_of
+from vsexplore.adapters.base import transformed, users_code
 from vsexplore.coverage.oracle import LabelOracle
-from vsexplore.models.calling import outputs
-from vsexplore.models.structure import library_of, steps_of, transformed
-
-# Probing cannot rule out a bend far away, so a step must also be one of these by type.
-_AFFINE = {
-    "StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PCA", "TruncatedSVD",
-    "SelectKBest", "SelectPercentile", "SelectFromModel", "VarianceThreshold",
-}  # fmt: skip
-# These are constant on a ball if they read only fixed columns, and else fail the probes.
-_ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +22,7 @@ class Inputs:
 
 def affine_inputs(oracle: LabelOracle, covered: np.ndarray) -> Inputs | None:
     """None if the pipeline may bend. `at_rows` is filled for the `covered` rows and the probes."""
-    if not all(map(_is_affine, steps_of(estimator_of(oracle.model))[:-1])):
+    if not all(step.is_affine() for step in oracle.adapter.steps[:-1]):
         return None
     free, dims = oracle.free, oracle.free.shape[1]
     probed, offsets = oracle.probes()
@@ -57,29 +46,7 @@ def affine_inputs(oracle: LabelOracle, covered: np.ndarray) -> Inputs | None:
     return inputs if agree.all() else None
 
 
-def _is_affine(step: Any) -> bool:
-    if isinstance(step, str):
-        return step in ("drop", "passthrough")
-    name = type(step).__name__
-    if library_of(step) != "sklearn":
-        return False
-    if name == "ColumnTransformer":
-        return all(
-            _is_affine(part) for _, inner, _ in step.transformers_ for part in steps_of(inner)
-        )
-    if name == "FunctionTransformer":
-        return step.func is None
-    if name == "SimpleImputer":
-        return not isinstance(step.missing_values, int | float) or np.isnan(step.missing_values)
-    return name in _AFFINE | _ENCODERS and not getattr(step, "clip", False)
-
-
 def _transform(oracle: LabelOracle, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    estimator = estimator_of(oracle.model)
-    data = oracle.signature(oracle.moved(rows, offsets))
-
-    def front(data: Any) -> np.ndarray:
-        data = transformed(steps_of(estimator)[:-1], data)
+    data = transformed(oracle.adapter.steps[:-1], oracle.input(oracle.moved(rows, offsets)))
+    with users_code(oracle.adapter.facts.name, data):
         return np.asarray(data.toarray() if sparse.issparse(data) else data, dtype=np.float64)
-
-    return outputs(front, data)

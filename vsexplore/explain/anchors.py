@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from vsexplore._checks import check_count, check_number
+from vsexplore.adapters.base import margins_from
 from vsexplore.core import Balls, Evidence
 from vsexplore.coverage.anchors import find_anchors
 from vsexplore.explain.augmentation import Inference, Scene, check_tolerance, directions, extended
@@ -99,7 +100,7 @@ def _margin_slopes(
     scene: Scene, points: np.ndarray, free: np.ndarray, step: float = 1e-2
 ) -> np.ndarray:
     def margin(at: np.ndarray) -> np.ndarray:
-        return scene.model.margin(scene.encoding.decode(at))
+        return margins_from(scene.model, scene.encoding.decode(at))
 
     slopes = np.zeros_like(points)
     for axis in np.flatnonzero(free.any(axis=0)):

@@ -6,29 +6,19 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
-import torch
 
 from vsexplore._checks import check_choice
-from vsexplore._warnings import silenced
+from vsexplore.adapters.base import transformed
+from vsexplore.adapters.linear import LinearModel
+from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of
 from vsexplore.core import Examples, Model, ModelClass
 from vsexplore.data.encoding import Encoding
-from vsexplore.errors import VsexploreError
-from vsexplore.models.calling import blaming_the_model
+from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.models.classes import CloneClass, ClonedTrees, ForestClass, LinearClass, NetworkClass
-from vsexplore.models.forms import has_trees, is_linear, is_scorecard, is_single_tree
-from vsexplore.models.linear import LinearModel
+from vsexplore.models.clones import fit_clone, fresh_clone
+from vsexplore.models.forms import is_linear, is_scorecard
 from vsexplore.models.ranks import Ranks
-from vsexplore.models.recipes import fresh_clone, recipe_of
 from vsexplore.models.reliance import reliance
-from vsexplore.models.structure import (
-    is_booster,
-    name_of,
-    network_layers,
-    paths_of,
-    steps_of,
-    transformed,
-)
-from vsexplore.models.wrapped import Wrapped
 
 ClassChoice = str | Sequence[int] | None
 _NAMED: dict[str, ModelClass] = {
@@ -90,31 +80,29 @@ class _ClassFinder:
         model, rows = self.model, self.table.rows
         if isinstance(model, LinearModel):
             return LinearClass(bias=model.bias is not None), "the model's own class"
+        if is_linear(model, rows, self.encoding):
+            return LinearClass(), "the model is linear in the features"
+        can_be_cloned = False
         if isinstance(model, Wrapped):
-            if is_linear(model, rows, self.encoding):
-                return LinearClass(), "the model is linear in the features"
-            data, final = model.input(rows.iloc[:2]), paths_of(model.estimator)[0][-1]
-            with blaming_the_model(model.estimator, data):
-                layers = network_layers(final, data)
-            if layers is not None and layers.hidden:
+            last = model.adapter.paths[0][-1]
+            layers = last.layers(model.input(rows.iloc[:2]))
+            if layers is not None and (hidden := tuple(map(len, layers.biases[:-1]))):
                 own = "architecture" if layers.activation else "widths"
-                network = NetworkClass(layers.hidden, layers.activation or "relu")
-                return network, f"the model's own {own}"
-            kind = self.own_forest()
-            if kind and not retrained:
-                return self.forest(kind), "the model's own kind"
+                return NetworkClass(hidden, layers.activation or "relu"), f"the model's own {own}"
             # Among three labels, a linear model's favourable region has corners.
-            has_corners = len(model.classes) > 2 and hasattr(final, "coef_")
-            if _has_recipe(final) and not has_corners:
-                return self.checked_clones(kind), "the model's own kind"
+            has_corners = len(model.classes) > 2 and last.facts.form == "linear"
+            can_be_cloned = last.can_be_cloned and not has_corners
+        kind = self.own_forest()
+        if kind and not retrained:
+            return self.forest(kind), "the model's own kind"
+        if can_be_cloned:
+            return self.checked_clones(kind), "the model's own kind"
         return NetworkClass(), "a stand-in, as the model's own form is not known"
 
     def own_forest(self) -> str | None:
-        if not isinstance(self.model, Wrapped) or isinstance(self.model.estimator, torch.nn.Module):
-            return None
-        if not is_single_tree(self.model) and is_scorecard(self.model, self.table.rows):
+        if is_scorecard(self.model, self.table.rows):
             return "scorecard"
-        return "trees" if has_trees(self.model) else None
+        return "trees" if adapter_of(self.model).facts.has_trees else None
 
     def forest(self, kind: str) -> ForestClass:
         forest = ForestClass(
@@ -122,7 +110,7 @@ class _ClassFinder:
             Ranks.of(self.encoding, self.table.points),
             reliance(self.model, self.table, self.encoding),
         )
-        is_tree = isinstance(self.model, Wrapped) and is_single_tree(self.model)
+        is_tree = adapter_of(self.model).facts.form == "tree"
         return replace(forest, clones=self.clones()) if is_tree else forest
 
     def checked_clones(self, kind: str | None) -> CloneClass:
@@ -131,22 +119,21 @@ class _ClassFinder:
 
     def clones(self) -> CloneClass:
         model = self.model
-        if not (isinstance(model, Wrapped) and _has_recipe(_cloned_steps(model.estimator)[-1])):
+        if not (isinstance(model, Wrapped) and model.adapter.refitted_steps[-1].can_be_cloned):
             raise VsexploreError(
-                "Only a scikit-learn, LightGBM, XGBoost or CatBoost model can be refitted as "
-                "clones. Choose model_class=trees, scorecard, mlp or linear."
+                "Only a model that follows scikit-learn's conventions, or a booster, can be "
+                "refitted as clones. Choose model_class=trees, scorecard, mlp or linear."
             )
-        name, to_input = name_of(model.estimator), _Preprocessing(model, self.encoding)
+        name, to_input = model.adapter.facts.name, _Preprocessing(model, self.encoding)
         label = model.classes.index(model.favourable) if len(model.classes) == 2 else 1
         try:
-            recipe = recipe_of(_cloned_steps(model.estimator)[-1])
+            recipe = model.adapter.refitted_steps[-1].recipe()
             self._try(recipe, to_input, label)
         except Exception as error:  # a user's estimator may raise anything
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise VsexploreError(
-                f"The model ({name}) cannot be refitted as clones. {type(error).__name__}: "
-                f"{cause}. Choose model_class=trees, scorecard, mlp or linear, with the default "
-                "sampler."
+                f"The model ({name}) cannot be refitted as clones. "
+                f"{cause_of(error.__cause__ or error)}. Choose model_class=trees, scorecard, mlp "
+                "or linear, with the default sampler."
             ) from error
         return CloneClass(recipe, to_input, self.encoding.free, name, label)
 
@@ -157,20 +144,7 @@ class _ClassFinder:
             sides = [np.flatnonzero(side) for side in (favourable, ~favourable)]
             rows = np.concatenate([rng.choice(side, _TRIAL_ROWS) for side in sides])
             labels = (favourable[rows] == label).astype(int)
-            with silenced():
-                fresh_clone(recipe, rng, False).fit(to_input(self.table.points[rows]), labels)
-
-
-def _has_recipe(final: Any) -> bool:
-    return is_booster(final) or hasattr(final, "get_params")
-
-
-def _cloned_steps(estimator: Any) -> list[Any]:
-    """Calibration only moves a threshold, so the model inside it is the one to refit."""
-    steps = steps_of(estimator)
-    if members := getattr(steps[-1], "calibrated_classifiers_", None):
-        return steps[:-1] + _cloned_steps(members[0].estimator)
-    return steps
+            fit_clone(fresh_clone(recipe, rng, False), to_input(self.table.points[rows]), labels)
 
 
 @dataclass(frozen=True)
@@ -182,5 +156,4 @@ class _Preprocessing:
 
     def __call__(self, points: np.ndarray) -> Any:
         data = self.model.input(self.encoding.decode(points))
-        with blaming_the_model(self.model.estimator, data):
-            return transformed(_cloned_steps(self.model.estimator)[:-1], data)
+        return transformed(self.model.adapter.refitted_steps[:-1], data)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,13 @@ from torch import Tensor, nn
 from vsexplore._cache import NO_CACHE, Arrays, Cache
 from vsexplore._checks import check_count, check_flag, listing
 from vsexplore._runtime import CPU, child_seed, single_threaded, torch_generator
+from vsexplore.adapters.linear import LinearModel
+from vsexplore.adapters.pytorch import dense_network
+from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.core import Model, ModelClass
 from vsexplore.data.datasets import Dataset
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import LinearClass, NetworkClass
-from vsexplore.models.linear import LinearModel
-from vsexplore.models.wrapped import wrap
 from vsexplore.tables.frames import as_numbers
 
 # The reference network's recipe. Retraining's ranges hold these values.
@@ -127,17 +127,6 @@ def _descend(
                 slopes = slopes.mm(layers[depth][0]).mul_(inputs[depth].sign())
         velocity.mul_(MOMENTUM).add_(torch.cat(gradient).add_(values, alpha=L2))
         values.sub_(velocity, alpha=LEARNING_RATE * (1 - step / len(batches)))
-
-
-def dense_network(widths: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
-    """Dense layers whose weights are yet to be set; making them draws no random numbers."""
-    layers = [nn.Linear(inputs, outputs, device="meta") for inputs, outputs in pairwise(widths)]
-    parts = [part for layer in layers for part in (layer, activation())]
-    network = nn.Sequential(*parts[:-1])
-    # `to_empty` would import sympy, which takes half a second.
-    empty = {name: torch.empty(weights.shape) for name, weights in network.named_parameters()}
-    network.load_state_dict(empty, assign=True)
-    return network
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.scores import Scores
 from vsexplore.core import Examples, Model
 from vsexplore.data.encoding import Encoding
 from vsexplore.errors import VsexploreError
-from vsexplore.models.scores import Scores
 
 _ROWS = 2000
 _STAND_IN_ROWS = 20_000
@@ -26,8 +27,8 @@ def reliance(model: Model, table: Examples, encoding: Encoding) -> np.ndarray:
     try:
         if isinstance(model, Scores):
             raise VsexploreError("Exported scores cannot be asked about new rows.")
-        changes = _changes(model.margin, sample.rows, names, rng)
-    except VsexploreError:  # also from a model that balks at mixed rows
+        changes = _changes(lambda rows: margins_from(model, rows), sample.rows, names, rng)
+    except VsexploreError:  # also from a model that fails on mixed rows
         stand_in = _stand_in(table[rng.permutation(len(table))[:_STAND_IN_ROWS]], encoding)
         changes = _changes(stand_in, sample.rows, names, rng)
     shares = changes / changes.sum() if changes.any() else 1 / len(names)
@@ -45,7 +46,7 @@ def _changes(
     Under the forest prior a column's weight is its share of that change in the score. Ranks keep
     the score's scale out of it, and the -999 of a knock-out rule.
     """
-    scores = np.asarray(score(rows), dtype=np.float64)
+    scores = score(rows)
     ordered = np.sort(scores)
 
     def rank(values: np.ndarray) -> np.ndarray:
@@ -54,8 +55,8 @@ def _changes(
     changes = []
     for name in names:
         shuffled = rows.copy()
-        shuffled[name] = rows[name].array.take(rng.permutation(len(rows)))
-        moved = np.asarray(score(shuffled), dtype=np.float64)
+        shuffled[name] = rows[name].iloc[rng.permutation(len(rows))].set_axis(rows.index)
+        moved = score(shuffled)
         changes.append(np.square(rank(moved) - rank(scores))[~np.isnan(moved)].sum())
     return np.array(changes)
 

@@ -27,7 +27,7 @@ _WORD = re.compile(r"[^\W\d_]+[./]?[^\W\d_]*")
 _MAGNITUDE = re.compile(
     r"m|mm|mn|mio|mln|mrd|b|bn|[mb]illions?|thousands?|tsd|[kmt](eur|usd|chf|kr)|lakhs?|cr", re.I
 )
-_BAND = re.compile(r"[<>≤≥]|\d\D*\+|\d[^\deE]*([-\u2013]| to )\D*\d")
+_BAND = re.compile(r"[<>≤≥]|\d\D*\+|\d[^\deE]*([-\u2013]| to )\D*\d|\d(st|nd|rd|th)\b")
 _FEW_VALUES = 12
 
 
@@ -57,7 +57,7 @@ class Amounts:
 
 
 def are_bands(cells: pa.ChunkedArray) -> bool:
-    """<25, 25-40 and 40+ are categories as they stand. One band may be a single value."""
+    """<25, 25-40, 40+ and 1st are categories as they stand. One band may be a single value."""
     distinct = cells.unique().drop_null()
     if len(distinct) > _FEW_VALUES:
         return False

@@ -33,7 +33,8 @@ def _number_pattern(decimal: str, thousands: str) -> str:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 ANY_NUMBER = "|".join(_NUMBER.values())
 AMBIGUOUS_NUMBER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-MISSING = r"(?i:na|n/a|#n/a|<na>|-?nan|null|none)"
+MISSING_WORDS = ("NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "null", "NULL", "None")
+MISSING = f"(?i:{'|'.join(MISSING_WORDS)})"
 _TRUTH = "(?i:true|false)"
 # A number with marks round it: $5, 5%, (5) or 5-. Left as text, it would pass for a category.
 _UNIT_MARK = f"(?:{MARKS}|{CURRENCY})"
@@ -200,6 +201,10 @@ def _amounts_in(column: Column, fits: dict[str, pa.ChunkedArray]) -> Amounts | D
     numeric = pc.or_(amounts.numbers.is_valid(), matches(cells, ANY_NUMBER))
     if pc.sum(numeric).as_py() < (len(cells) - cells.null_count) / 2:
         return None
+    n_units = pc.count_distinct(pc.fill_null(amounts.units, "").filter(numeric)).as_py()
+    n_amounts = pc.count_distinct(cells.filter(numeric)).as_py()
+    if amounts.unit and n_units == n_amounts and pc.count_distinct(cells).as_py() > 1:
+        return None  # no two values share a unit, so they are names, such as 1_own or 401k
     best = max(fits, key=lambda mark: pc.sum(fits[mark]).as_py())
     other_unit = pc.fill_null(pc.not_equal(amounts.units, amounts.unit), True)
     odd = pc.and_(other_unit, cells.is_valid()) if amounts.unit else pc.invert(fits[best])

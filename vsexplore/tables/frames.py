@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_integer_dtype
 
 from vsexplore._checks import listing, off_torch, suggestion
 from vsexplore.errors import VsexploreError
-from vsexplore.tables.limits import check_size
+from vsexplore.tables.limits import MAX_COLUMNS, check_size
+from vsexplore.tables.spelling import loose
 
 
 def as_frame(
@@ -77,16 +80,48 @@ def _from_array(table: Any, name: str, columns: Sequence[Hashable] | None) -> pd
 
 def is_unnamed(frame: pd.DataFrame) -> bool:
     """Whether the columns are only numbered, as those of an array are."""
-    return pd.api.types.is_integer_dtype(frame.columns)
+    return is_integer_dtype(frame.columns)
 
 
 def index_levels(frame: pd.DataFrame) -> list[pd.Index]:
     return [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
 
 
-def _loosely(name: Hashable) -> str:
-    # LightGBM stores a name with underscores for its spaces.
-    return re.sub(r"\s", "_", str(name).strip().casefold())
+def index_columns(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    """What an index holds beyond plain row numbers, and beyond the frame's columns."""
+    return {
+        f"label {place}" if each.name is None else str(each.name): each.to_numpy()
+        for place, each in enumerate(index_levels(frame), 1)
+        if each.name not in frame and (each.name is not None or not is_integer_dtype(each))
+    }
+
+
+def thinned(rows: Any, most: int) -> Any:
+    """At most this many of a frame's or a column's rows, evenly spread."""
+    return rows.iloc[:: -(-len(rows) // most) or 1]
+
+
+def recombined(rows: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """New rows, each of whose values comes from a random row of its own."""
+    picks = (column.iloc[rng.integers(len(rows), size=count)] for _, column in rows.items())
+    return pd.concat([column.reset_index(drop=True) for column in picks], axis=1)
+
+
+def in_dtype(values: np.ndarray, dtype: Any) -> Any:
+    """Amounts in a table's own dtype, unless that cannot hold them."""
+    known = values[~np.isnan(values)]
+    if dtype.kind in "iu":
+        limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
+        has_gaps = len(known) < len(values) and isinstance(dtype, np.dtype)
+        if has_gaps or ((known % 1 > 0) | (known < limits.min) | (known > limits.max)).any():
+            return values
+    return pd.Series(values).astype(dtype)
+
+
+@lru_cache(maxsize=2 * MAX_COLUMNS)
+def _loosely(name: Hashable) -> Hashable:
+    # Some libraries store a name with underscores for its spaces.
+    return loose(re.sub(r"\s", "_", str(name).strip()))
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> Hashable | None:
@@ -123,5 +158,5 @@ def as_numbers(frame: pd.DataFrame, wanted_by: str) -> np.ndarray:
         text = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
         raise VsexploreError(
             f"{wanted_by} takes numbers only, but the column {listing(text)} holds something else. "
-            "Convert it, or list it under identifiers to leave it out."
+            "Convert it, or name the features without it."
         ) from error

@@ -9,6 +9,7 @@ from pandas.api.types import infer_dtype
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.cells import MISSING, Column, trimmed, typed_columns
+from vsexplore.tables.frames import thinned
 
 _READING = "vsexplore"  # the key in a DataFrame's attrs
 _SAMPLE_ROWS = 5000
@@ -38,8 +39,8 @@ def with_reading(
 def check_no_numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> None:
     for doubt in numbers_as_text(table, columns).values():
         raise VsexploreError(
-            f"{doubt} Or list it under categorical, or under identifiers if the model does not "
-            "use it."
+            f"{doubt} Or list it under categorical. If the model does not read it, name the "
+            "features without it, or list it under identifiers."
         )
 
 
@@ -68,10 +69,13 @@ def _holds_numbers(column: pd.Series) -> bool:
     distinct = rows.drop_duplicates()
     # Among many values each counts once, as most rows may hold a dash. Among few, none is missed.
     has_many = len(distinct) > _MOST_CODES
-    sample = _thinned(distinct) if has_many else pd.concat([_thinned(rows), distinct]).str.strip()
-    if has_many and sample.str.strip().str.fullmatch(_ANY_AMOUNT).mean() > 0.5:
+    some = (
+        [thinned(distinct, _SAMPLE_ROWS)] if has_many else [thinned(rows, _SAMPLE_ROWS), distinct]
+    )
+    sample = pd.concat(some).str.strip()
+    if has_many and sample.str.fullmatch(_ANY_AMOUNT).mean() > 0.5:
         return True
-    if len(distinct) > 2 and sample.str.strip().str.fullmatch(_LETTERED_AMOUNT).mean() > 0.5:
+    if len(distinct) > 2 and sample.str.fullmatch(_LETTERED_AMOUNT).mean() > 0.5:
         return True
     cells = trimmed(pa.chunked_array([sample.tolist()], pa.string()))
     try:
@@ -81,7 +85,3 @@ def _holds_numbers(column: pd.Series) -> bool:
     # A few whole numbers that someone made text are codes.
     are_codes = not has_many and sample.str.fullmatch(rf"-?\d+|{MISSING}|").all()
     return bool(doubts) or (values.dtype.kind in "iuf" and not are_codes)
-
-
-def _thinned(values: pd.Series) -> pd.Series:
-    return values.iloc[:: max(1, len(values) // _SAMPLE_ROWS)]

@@ -51,10 +51,10 @@ def _totals_row(table: pd.DataFrame) -> int | None:
     peaks = [int(np.nanargmax(x)) for x in columns]
     largest = {row: columns[peaks.index(row)] for row, _ in Counter(peaks).most_common(5)}
     ends = {0, *range(len(table) - 3, len(table))}
-    if (row := _dwarfing_row(columns)) is not None:
-        return row
     odd = _odd_rows(table, max(0, len(table) - _SAMPLE_ROWS))
     odd |= _odd_rows(table, 0) if len(table) > _SAMPLE_ROWS else {}
+    if (row := _dwarfing_row(columns)) in odd:
+        return row
     for row in sorted({*ends, *largest, *sorted(odd)[:_MANY_ROWS]}):
         blocks = [slice(0, row)] if row else [slice(1, None)]
         least = _MANY_ROWS if row in odd else 5 * _MANY_ROWS
@@ -74,16 +74,17 @@ def _totals_row(table: pd.DataFrame) -> int | None:
 
 
 def _dwarfing_row(columns: list[np.ndarray]) -> int | None:
-    """A row at an end that dwarfs the rest in most columns: the total of rows we cannot know."""
+    """A row at an end that is the same large multiple of most columns' means, as the total of
+    some of the rows is. A large applicant is not large in such even proportion."""
     count = len(columns[0])
-    if count < 5 * _MANY_ROWS:
-        return None
-    ends = np.r_[:3, count - 3 : count]
-    tops = np.array([np.fmax.reduce(np.abs(x[3:-3])) for x in columns])
-    values = np.abs([x[ends] for x in columns])
-    dwarfing = (values > _DWARFS * tops[:, None]).sum(axis=0)
-    found = ends[(dwarfing > 1) & (dwarfing > np.isfinite(values).sum(axis=0) / 2)]
-    return int(found[0]) if len(found) else None
+    for row in (0, 1, 2, count - 3, count - 2, count - 1) if count >= 5 * _MANY_ROWS else ():
+        filled = [x for x in columns if not np.isnan(x[row])]
+        large = [x for x in filled if abs(x[row]) > _DWARFS * np.fmax.reduce(np.abs(x[3:-3]))]
+        if len(large) > max(1, len(filled) / 2):
+            shares = np.array([np.nanmean(x[3:-3]) / x[row] for x in large])
+            if np.median(np.abs(shares - np.median(shares))) < 0.1 * np.median(shares):
+                return row
+    return None
 
 
 def _odd_rows(table: pd.DataFrame, start: int) -> dict[int, int]:

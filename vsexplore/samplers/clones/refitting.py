@@ -7,11 +7,11 @@ from scipy import sparse
 
 from vsexplore._rows import nearest_distances
 from vsexplore._runtime import child_seed
-from vsexplore._warnings import silenced
+from vsexplore.adapters.base import adapter_for
 from vsexplore.core import Diagnostics, Draws, Evidence, Problem
-from vsexplore.models.calling import outputs
+from vsexplore.errors import cause_of
 from vsexplore.models.classes import CloneClass
-from vsexplore.models.recipes import fresh_clone
+from vsexplore.models.clones import fit_clone, fresh_clone, labels_by
 
 _SHAKING = (1, 0.7, 0.4, 0.2, 0.1, 0)
 _MAX_ROWS = 20_000
@@ -41,7 +41,7 @@ def sample_clones(problem: Problem, n_models: int, vary: str, seed: int) -> Draw
                 fresh_clone(model_class.estimator, rng, vary == "hyperparameters"), rng
             )
         except Exception as error:  # a user's estimator may raise anything
-            fitted, failure = None, f" A fit failed with {type(error).__name__}: {error}."
+            fitted, failure = None, f" A fit failed with {cause_of(error.__cause__ or error)}."
         members += [] if fitted is None else [fitted]
         if member == 19 and not members:
             n_tried = 20
@@ -62,11 +62,11 @@ def sample_clones(problem: Problem, n_models: int, vary: str, seed: int) -> Draw
 
 
 def _predictions(members: list[Any], rows: Any) -> list[np.ndarray]:
-    if members and hasattr(members[0], "tree_") and not sparse.issparse(rows):
+    if members and adapter_for(members[0]).tree is not None and not sparse.issparse(rows):
         # For a lone tree, checking the input takes far longer than predicting.
-        values = np.ascontiguousarray(rows, dtype=np.float32)
-        return [tree.tree_.value[:, 0].argmax(axis=1)[tree.tree_.apply(values)] for tree in members]
-    return [outputs(member, rows, "predict").ravel() for member in members]
+        values, trees = np.ascontiguousarray(rows, np.float32), [x.tree_ for x in members]
+        return [tree.value[:, 0].argmax(axis=1)[tree.apply(values)] for tree in trees]
+    return [labels_by(member, rows) for member in members]
 
 
 def _without_both_decisions(evidence: Evidence, n: int) -> Draws:
@@ -102,11 +102,9 @@ class _Learner:
         shake = self._spread * rng.standard_normal(self._spread.shape)
         for strength in _SHAKING:
             rows = rng.permutation(np.repeat(np.arange(n_rows), copies))
-            with silenced():
-                estimator.fit(
-                    self._to_input((evidence.points + strength * shake)[rows]), labels[rows]
-                )
-                missed = np.ravel(estimator.predict(self._exact_input)) != labels
+            shaken = self._to_input((evidence.points + strength * shake)[rows])
+            fit_clone(estimator, shaken, labels[rows])
+            missed = labels_by(estimator, self._exact_input) != labels
             allowed = evidence.tolerance * evidence.n_tolerated
             if not missed[:n_exact].any() and missed[n_exact:].sum() <= allowed:
                 return estimator

@@ -8,18 +8,15 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_number, listing, suggestion
-from vsexplore.core import signed
+from vsexplore.adapters.base import Adapter, adapter_for
+from vsexplore.adapters.wrapping.boundary import Boundary
+from vsexplore.adapters.wrapping.meaning import are_probabilities, evident_output, output_in_doubt
+from vsexplore.adapters.wrapping.rule import Rule
+from vsexplore.adapters.wrapping.signature import Signature
+from vsexplore.adapters.wrapping.spellings import check_spellings
+from vsexplore.core import Model, signed
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
-from vsexplore.models.boosters import gives_raw_scores
-from vsexplore.models.boundary import Boundary
-from vsexplore.models.calling import outputs
-from vsexplore.models.meaning import are_probabilities, evident_output, stated_output
-from vsexplore.models.names import columns_behind
-from vsexplore.models.onnx import from_session, is_session
-from vsexplore.models.rule import Rule
-from vsexplore.models.signature import Signature
-from vsexplore.models.structure import classes_of, is_estimator, name_of
 from vsexplore.tables.frames import as_frame
 
 OUTPUTS = ("auto", "probability", "logit", "label")
@@ -37,8 +34,8 @@ def wrap(
     """Make a fitted classifier into a model that vsexplore can study.
 
     Args:
-        estimator: a scikit-learn estimator or Pipeline, a LightGBM, XGBoost or CatBoost model,
-            an EBM, a scorecard, an ONNX session, a torch module, or a function of the table.
+        estimator: a fitted classifier or pipeline of a library that docs/models.md lists, a torch
+            module, or a function of the table.
         favourable: the label that applicants want, against all others. It is never guessed. For
             a module, a booster or a function of scores it is the position of an output, or 0 or
             1, where a single output is the score of class 1.
@@ -56,9 +53,8 @@ def wrap(
     >>> model.margin([[6], [12]]) >= 0
     array([False,  True])
     """
-    if is_session(estimator):
-        estimator = from_session(estimator)
-    if not (callable(estimator) or hasattr(estimator, "predict")) or isinstance(estimator, type):
+    adapter = adapter_for(estimator)
+    if isinstance(estimator, type) or not (adapter.library or callable(estimator)):
         raise VsexploreError(
             f"wrap takes a fitted estimator, a torch module or a function, not {estimator!r:.60}."
         )
@@ -68,7 +64,7 @@ def wrap(
         if value is not None:
             check_number(f"{name}, a probability,", value, at_least=0, at_most=1)
     check_choice("output", output, OUTPUTS)
-    classes = _classes(estimator)
+    classes = labels_of(adapter)
     if favourable is None:
         options = f"one of {listing(classes)}" if classes else "0 or 1, or a label that it returns"
         raise VsexploreError(
@@ -77,15 +73,16 @@ def wrap(
     if classes:
         favourable = _matching(favourable, classes)
     names = None if columns is None else column_names(columns)
-    return Wrapped(estimator, favourable, threshold, cutoff, output, names, tuple(classes))
+    return Wrapped(adapter, favourable, threshold, cutoff, output, names, tuple(classes))
 
 
-def _classes(estimator: Any) -> list[Hashable]:
-    if not is_estimator(estimator):
+def labels_of(adapter: Adapter) -> list[Hashable]:
+    """Empty for a model that gives scores."""
+    if not adapter.facts.gives_labels:
         return []
-    if not (classes := classes_of(estimator)):
+    if not (classes := adapter.facts.labels):
         raise VsexploreError(
-            f"The model ({name_of(estimator)}) is not a fitted classifier: it has no classes_. Fit "
+            f"The model ({adapter.facts.name}) is not a fitted classifier: it has no classes_. Fit "
             "it first, or wrap a function that returns its score."
         )
     if len(classes) < 2 or not isinstance(classes[0], Hashable):
@@ -111,7 +108,7 @@ def _matching(favourable: Hashable, labels: Sequence[Hashable]) -> Hashable:
 class Wrapped:
     """What `wrap` returns. Its margin is the distance of its score from the decision boundary."""
 
-    estimator: Any
+    adapter: Adapter
     favourable: Hashable
     threshold: float | None
     cutoff: float | None
@@ -120,49 +117,56 @@ class Wrapped:
     classes: tuple[Hashable, ...]
     """An estimator's labels; empty for the other kinds until `settled` has seen them."""
 
-    held: tuple[tuple[Hashable, Any], ...] = ()
-    """Columns that the estimator asks for but ignores, each with a value to give it."""
+    held: tuple[tuple[int, pd.Series], ...] = ()
+    """Columns that the model asks for but ignores: each one's position, and one row of it."""
     signature: Signature | None = None
     boundary: Boundary | None = None
     _first_reading: list[str] = field(default_factory=list, compare=False, repr=False)
     """What `margin` first took a score to be. It holds for all later rows."""
 
-    def located(self, table: pd.DataFrame) -> "Wrapped":
-        """The same model, with `columns` set if a pipeline that hides them reads only some."""
-        found = None if self.columns else columns_behind(self.estimator, table)
-        return replace(self, columns=found) if found and len(found) < table.shape[1] else self
+    @property
+    def estimator(self) -> Any:
+        return self.adapter.model
+
+    def fitted_to(self, rows: pd.DataFrame) -> "Wrapped":
+        """The same model, inspected as it is now, with its input worked out for these columns."""
+        if self.signature is not None:
+            return self
+        adapter = adapter_for(self.estimator)
+        signature = Signature.of(adapter, self._with_held(rows), self.columns)
+        return replace(self, adapter=adapter, signature=signature)
 
     def settled(self, rows: pd.DataFrame) -> "Wrapped":
         """The same model, with its input, output and boundary decided once, on the table."""
-        model = replace(self, signature=self.signature_for(rows))
+        model = self.fitted_to(rows)
         data = model.input(rows)
-        if not is_estimator(self.estimator):
-            return model._settled_on(data, self._values(data), whole=True)
-        if not self._has_own_rule:
+        if not model.adapter.facts.gives_labels:
+            return model._settled_on(data, model._values(data), whole=True)
+        if not model._has_own_rule:
             return model
-        return replace(
-            model, boundary=self._boundary.checked(self.estimator, data, self._predicts(data))
-        )
-
-    def signature_for(self, rows: pd.DataFrame) -> Signature:
-        return self.signature or Signature.of(self.estimator, self._with_held(rows), self.columns)
+        boundary = model._boundary.checked(model.adapter, data, model._predicts(data))
+        return replace(model, boundary=boundary)
 
     def input(self, rows: pd.DataFrame) -> pd.DataFrame | np.ndarray:
-        return self.signature_for(rows)(self._with_held(rows))
+        return signature_of(self, rows)(self._with_held(rows))
 
     def _with_held(self, rows: pd.DataFrame) -> pd.DataFrame:
-        if self.held:
-            rows = rows.copy()
-            for name, value in self.held:
-                rows[name] = value
+        for place, row in self.held:
+            rows = rows.drop(columns=row.name, errors="ignore")
+            rows.insert(min(place, rows.shape[1]), row.name, row.repeat(len(rows)).array)
         return rows
 
     def margin(self, X: Any) -> np.ndarray:
         rows = as_frame(X)
         if len(rows) == 0:
             return np.empty(0)
+        if self.signature is None:
+            model = self.fitted_to(rows)
+            margins = model.margin(rows)
+            check_spellings(model, rows, signature_of(model, rows).unexplained)
+            return margins
         data = self.input(rows)
-        if is_estimator(self.estimator):
+        if self.adapter.facts.gives_labels:
             return self._own_margin(data) if self._has_own_rule else self._ruled_margin(data)
         values = self._values(data)
         model = self._settled_on(data, values, whole=False)
@@ -173,7 +177,7 @@ class Wrapped:
     @property
     def required_probability(self) -> float:
         """The P(favourable) at which the decision between two labels changes."""
-        if is_estimator(self.estimator) and not self._rule.is_stated:
+        if self.adapter.facts.gives_labels and not self._rule.is_stated:
             return self._boundary.probability
         return self._rule.probability
 
@@ -184,25 +188,28 @@ class Wrapped:
     @property
     def _has_own_rule(self) -> bool:
         """Whether the estimator's `predict` decides."""
-        if hasattr(self.estimator, "predict_proba"):
-            return not (self._rule.is_stated or gives_raw_scores(self.estimator, "lightgbm"))
-        if self._rule.is_stated and self.required_probability != 0.5:
-            raise VsexploreError(
-                f"The model ({name_of(self.estimator)}) gives no probabilities, so it takes no "
-                "threshold or cutoff. Leave it out, or wrap a function: your score less its "
-                "cut-off."
-            )
+        if "predict_proba" in self.adapter.facts.methods:
+            return not (self._rule.is_stated or self.adapter.facts.output_doubt)
+        self._refuse_rule("gives no probabilities")
         return True
+
+    def _refuse_rule(self, why: str) -> None:
+        if self._rule.probability != 0.5:
+            raise VsexploreError(
+                f"The model ({self.adapter.facts.name}) {why}, so it takes no threshold or cutoff. "
+                "Leave it out, or wrap a function that gives the probability, or your score less "
+                "its cut-off."
+            )
 
     @property
     def _boundary(self) -> Boundary:
-        return self.boundary or Boundary.of(self.estimator, self.classes, self.favourable)
+        return self.boundary or Boundary.of(self.adapter.facts, self.favourable)
 
     def _predicts(self, data: Any) -> np.ndarray:
-        labels = outputs(self.estimator, data, "predict").ravel()
+        labels = self.adapter.outputs(data, "predict").ravel()
         if labels.shape != (len(data),) or not set(pd.unique(labels)) <= set(self.classes):
             raise VsexploreError(
-                f"The model ({name_of(self.estimator)}) must predict one of "
+                f"The model ({self.adapter.facts.name}) must predict one of "
                 f"{listing(self.classes)} for each row, not {listing(pd.unique(labels))}. Wrap a "
                 "function of the table."
             )
@@ -210,26 +217,22 @@ class Wrapped:
 
     def _own_margin(self, data: Any) -> np.ndarray:
         boundary = self._boundary
-        gaps = boundary.gaps(self.estimator, data)
+        gaps = boundary.gaps(self.adapter, data)
         accepted, unsure = gaps >= 0, boundary.unsure(gaps)
         if unsure.any():
             accepted[unsure] = self._predicts(data if unsure.all() else data[unsure])
         return signed(gaps, accepted)
 
     def _ruled_margin(self, data: Any) -> np.ndarray:
-        values = outputs(self.estimator, data, "predict_proba")
-        if gives_raw_scores(self.estimator, "xgboost"):
-            return self._score_margin(values[:, 1], "logit")
-        if gives_raw_scores(self.estimator, "lightgbm"):
-            if self.output != "logit":
-                raise VsexploreError(
-                    "Under a custom objective LightGBM gives raw scores, whose meaning is in "
-                    "doubt. Say output='logit' if they are log-odds, or wrap a function."
-                )
-            return self._score_margin(values, "logit")
+        values = self.adapter.outputs(data, "predict_proba")
+        facts = self.adapter.facts
+        if facts.output_doubt and self.output != "logit":
+            raise output_in_doubt(facts, facts.output_doubt)
+        if facts.output_doubt or facts.output == "logit":  # raw scores, despite the method's name
+            return self._score_margin(values if facts.output_doubt else values[:, 1], "logit")
         if not are_probabilities(values.round(6)):
             raise VsexploreError(
-                f"The model ({name_of(self.estimator)}) gives scores outside 0 and 1, so it takes "
+                f"The model ({self.adapter.facts.name}) gives scores outside 0 and 1, so it takes "
                 "no threshold or cutoff. Wrap a function: your score less its cut-off."
             )
         return self._score_margin(values, "probability")
@@ -238,7 +241,7 @@ class Wrapped:
         return self._rule.margin(values, output, self.classes.index(self.favourable))
 
     def _values(self, data: Any) -> np.ndarray:
-        values = outputs(self.estimator, data)
+        values = self.adapter.outputs(data)
         if values.shape == (len(data), 1):
             values = values[:, 0]
         if values.ndim not in (1, 2) or len(values) != len(data):
@@ -253,9 +256,10 @@ class Wrapped:
     def _evident(self, values: np.ndarray, *, whole: bool) -> str:
         if self._first_reading and not whole:
             return self._first_reading[0]
-        output = evident_output(
-            self.estimator, values, self.favourable, ruled=self._rule.is_stated, whole=whole
-        )
+        facts, ruled = self.adapter.facts, self._rule.is_stated
+        if facts.output_doubt:
+            raise output_in_doubt(facts, facts.output_doubt)
+        output = evident_output(facts, values, self.favourable, ruled=ruled, whole=whole)
         if not whole and output != "label":
             self._first_reading.append(output)
         return output
@@ -263,7 +267,7 @@ class Wrapped:
     def _settled_on(self, data: Any, values: np.ndarray, *, whole: bool) -> "Wrapped":
         output = self.output
         if output == "auto":
-            output = stated_output(self.estimator, data) or self._evident(values, whole=whole)
+            output = self.adapter.stated_output(data) or self._evident(values, whole=whole)
         if values.ndim == 2 if output == "label" else values.dtype.kind not in "biuf":
             raise VsexploreError(
                 f"The model's output is taken as a {output}, but it gives {listing(values[:2])}. "
@@ -278,6 +282,7 @@ class Wrapped:
             return self
         labels: list[Hashable] = list(range(2 if values.ndim == 1 else values.shape[1]))
         if output == "label":
+            self._refuse_rule("gives labels")
             labels = pd.Series(values).dropna().unique().tolist()
             # Some rows may lack the label that applicants want.
             if (len(labels) == 1 or not whole) and str(self.favourable) not in map(str, labels):
@@ -290,10 +295,23 @@ class Wrapped:
             others = "label" if len(self.classes) <= 2 else "labels"
             rule = f"the probability of the other {others} is below {self.cutoff:g}"
         elif self.threshold is None and (
-            is_estimator(self.estimator) or self.output == "label" or len(self.classes) > 2
+            self.adapter.facts.gives_labels or self.output == "label" or len(self.classes) > 2
         ):
             rule = "it predicts so"
         else:
             rule = f"its probability is at least {self.required_probability:g}"
         read = f", read as a {self.output}" if self.output != "auto" else ""
-        return f"{name_of(self.estimator)}{read}: favourable ({self.favourable}) where {rule}"
+        return f"{self.adapter.facts.name}{read}: favourable ({self.favourable}) where {rule}"
+
+
+def adapter_of(model: Any) -> Adapter:
+    """Of a wrapped model, a bare one, or any other with a `margin`."""
+    if isinstance(model, Wrapped):
+        return model.adapter
+    is_own = isinstance(model, Model) and not isinstance(model, Adapter)
+    return Adapter(model) if is_own else adapter_for(model)
+
+
+def signature_of(model: Any, rows: pd.DataFrame) -> Signature:
+    own = model.fitted_to(rows).signature if isinstance(model, Wrapped) else None
+    return own or Signature.of(adapter_of(model), rows)

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_number
+from vsexplore.adapters.base import Adapter
 from vsexplore.core import signed
 from vsexplore.data.encoding import numbers_of
 from vsexplore.tables.frames import require_columns
 
-_SIDES = {
+SIDES = {
     "below": operator.lt,
     "at_or_below": operator.le,
     "above": operator.gt,
@@ -21,7 +22,7 @@ _SIDES = {
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Adapter):
     """Decisions read from a column of the table, which is then neither a feature nor published.
 
     Args:
@@ -37,7 +38,7 @@ class Scores:
 
     def __post_init__(self) -> None:
         check_number("cutoff", self.cutoff)
-        check_choice("favourable", self.favourable, _SIDES)
+        check_choice("favourable", self.favourable, SIDES)
 
     def margin(self, X: pd.DataFrame) -> np.ndarray:
         column = X[require_columns(X, [self.column], "The scores model")[0]]
@@ -45,7 +46,7 @@ class Scores:
         # A float32 score that was exported as 0.08 is on a cut-off of 0.08.
         single = str(column.dtype).lower() == "float32"
         cutoff = float(np.float32(self.cutoff)) if single else self.cutoff
-        return signed(scores - cutoff, _SIDES[self.favourable](scores, cutoff))
+        return signed(scores - cutoff, SIDES[self.favourable](scores, cutoff))
 
     def __str__(self) -> str:
         side = self.favourable.replace("_", " ")

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_matrix, check_number, off_torch
+from vsexplore.adapters.base import Adapter, Layers, ModelFacts
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import as_frame, as_numbers, is_unnamed, require_columns
 
 
-class LinearModel:
+class LinearModel(Adapter):
     """Favourable where `weights @ x + bias >= 0`, in original units.
 
     Args:
@@ -39,6 +40,13 @@ class LinearModel:
             bias = np.asarray(bias).item()
         self.bias = None if bias is None else check_number("bias", bias)
 
+    def inspect(self) -> ModelFacts:
+        n_inputs = len(self.weights)
+        return ModelFacts(name="LinearModel", columns=self.columns, n_inputs=n_inputs)
+
+    def layers(self, data: Any) -> Layers:
+        return Layers([self.weights[None]], [np.array([self.bias or 0.0])], precision=0.0)
+
     def margin(self, X: Any) -> np.ndarray:
         rows = as_frame(X, columns=self.columns)
         if self.columns is not None and (set(self.columns) <= set(rows) or not is_unnamed(rows)):
@@ -46,7 +54,7 @@ class LinearModel:
         if rows.shape[1] != len(self.weights):
             raise VsexploreError(
                 f"The model has {len(self.weights)} weights, but the table has {rows.shape[1]} "
-                "feature columns. Name the weights, or list the other columns under identifiers."
+                "feature columns. Name the weights, or name their columns under features."
             )
         # Summed column by column, so that equal rows get equal scores wherever they stand.
         values = as_numbers(rows, "A LinearModel")

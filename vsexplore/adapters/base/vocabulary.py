@@ -1,6 +1,5 @@
 """The categories that a model saw in one column, and a table's spellings of them."""
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,20 +9,7 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
-
-# What pandas.read_csv takes for a missing value, in lower case.
-MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none"})
-
-
-def loose(value: Any) -> Hashable:
-    """Equal for all that a file can make of one value: `20`, `"20.0"`, `" 020"`."""
-    text = " ".join(str(value).split()).casefold()
-    for number in (int, float):
-        try:
-            return number(text) if math.isfinite(number(text)) else text
-        except (ValueError, OverflowError):
-            continue
-    return {"true": 1, "false": 0}.get(text, text)
+from vsexplore.tables.spelling import loose, means_missing
 
 
 @dataclass(frozen=True)
@@ -46,7 +32,7 @@ class Vocabulary:
         read from a file as missing."""
         seen = [value for value in self.values if pd.isna(value)][:1]
         present = set(map(loose, column.dropna().unique()))
-        words = [v for v in self.values if not pd.isna(v) and loose(v) in MISSING_WORDS]
+        words = [v for v in self.values if not pd.isna(v) and means_missing(v)]
         lost = [word for word in words if loose(word) not in present]
         if len(seen + lost) > 1 and column.isna().any():
             raise VsexploreError(
@@ -97,19 +83,14 @@ class Vocabulary:
                 text = value.strip() if isinstance(value, str) else None
                 as_text = [each for each in alike[loose(value)] if each == text]
                 return [exact[value]] if value in exact else as_text or alike[loose(value)]
-            is_missing = pd.isna(value) or loose(value) in MISSING_WORDS
-            return [self.missing] if is_missing and self.takes_missing else []
+            return [self.missing] if means_missing(value) and self.takes_missing else []
 
         found = [options(value) for value in values]
         if unknown := [value for value, each in zip(values, found, strict=True) if len(each) != 1]:
-            raise unknown_categories(name, unknown, list(exact))
+            raise VsexploreError(
+                f"The column {name!r} holds unknown categories: {listing(unknown, 30)}. None of "
+                f"them is just one of those that the model saw at fitting ({listing(exact, 30)}). "
+                "Give them the values that production would, or drop those rows. If a file made "
+                f"numbers of them, read it with text=[{name!r}]."
+            )
         return [each[0] for each in found]
-
-
-def unknown_categories(name: Hashable, unknown: list[Any], known: list[Any]) -> VsexploreError:
-    return VsexploreError(
-        f"The column {name!r} holds unknown categories: {listing(unknown, 30)}. None of them is "
-        f"just one of those that the model saw at fitting ({listing(known, 30)}). Give them the "
-        "values that production would, or drop those rows. If a file made numbers of them, read "
-        f"it with text=[{name!r}]."
-    )

@@ -1,0 +1,14 @@
+"""What all adapters share."""
+
+from vsexplore.adapters.base.door import margins_from, users_code
+from vsexplore.adapters.base.protocol import (
+    Adapter,
+    FileOptions,
+    Layers,
+    ModelFacts,
+    adapter_for,
+    package_of,
+    transformed,
+)
+from vsexplore.adapters.base.tracing import Column, Walk
+from vsexplore.adapters.base.vocabulary import Vocabulary

@@ -1,0 +1,168 @@
+"""Everything that is checked of a model and its table, before any work, in the order of `CHECKS`.
+
+A check stops the run by raising an error, or gives findings.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vsexplore._checks import listing
+from vsexplore._rows import check_consistent
+from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.scores import Scores
+from vsexplore.adapters.wrapping.order import order_matters
+from vsexplore.adapters.wrapping.spellings import check_spellings
+from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_of
+from vsexplore.binding.binder import Binder
+from vsexplore.data.codes import undeclared_codes
+from vsexplore.data.space import by_column
+from vsexplore.errors import VsexploreError
+from vsexplore.models.classes import ForestClass
+from vsexplore.tables.frames import is_unnamed
+from vsexplore.tables.totals import check_no_totals
+
+_PROBED_ROWS = 20_000
+_NOT_JUDGED = "teaches far more than decisions do, and is not judged"
+
+
+class Finding(NamedTuple):
+    message: str
+    is_doubt: bool = False
+    """It could hide a leak, and so rules out `safe`. Any other finding is a note."""
+
+
+def _totals(binder: Binder) -> None:
+    check_no_totals(binder.X, lambda row: f"Row {listing(binder.X.index[[row]])} of the table")
+
+
+def _roles(binder: Binder) -> Iterator[Finding]:
+    schema, remedy = binder.schema, ""
+    if isinstance(binder.given_model, Scores) and binder.space.features is None:
+        remedy = " To choose otherwise, name the features, as features=[...]."
+        yield Finding(
+            f"Taken as features, and published: {listing(schema.features, 30)}. A column that is "
+            f"no feature hides boundary pairs, and can make a leaking release look safe.{remedy}"
+        )
+    if unused := [x for x, role in schema.roles.items() if role not in ("feature", "decision")]:
+        yield Finding(
+            f"Not features, so neither used nor published: {listing(unused, 30)}.{remedy}"
+        )
+
+
+def _own_notes(binder: Binder) -> Iterator[Finding]:
+    codes = by_column(binder.space, "special", binder.X)
+    return map(Finding, adapter_of(binder.model).notes(binder.rows, codes))
+
+
+def _repeatable(binder: Binder) -> None:
+    """Refuses a model whose answer for a row changes between calls, or with the other rows."""
+    rows, margins = binder.rows, binder.margins
+    if isinstance(binder.model, Scores):
+        return
+    finite = np.abs(margins[np.isfinite(margins)])
+    rounding = 1e-6 + 1e-4 * (np.median(finite) if len(finite) else 0)
+    spread = np.arange(0, len(rows), -(-len(rows) // _PROBED_ROWS))
+    lowest = np.argsort(margins, kind="stable")[: min(_PROBED_ROWS, -(-len(rows) // 2))]
+    trials = {"on a second call": spread, "when other rows are passed with them": lowest}
+    for when, some in trials.items():
+        again = margins_from(binder.model, rows.iloc[some])
+        if (differs := ~np.isclose(again, margins[some], rtol=1e-4, atol=rounding)).any():
+            raise VsexploreError(
+                f"The model answers differently {when}: rows {listing(rows.index[some][differs])}. "
+                "A decision must depend on the row alone. Take out any noise, dropout or "
+                "statistic of the batch, or export production's scores and use vs.Scores."
+            )
+
+
+def _recorded_decisions(binder: Binder) -> None:
+    for name in binder.schema.having("decision"):
+        recorded, accepted = binder.X[name], binder.margins >= 0
+        if (differs := binder.decisions.meaning(recorded, "the table") != accepted).any():
+            n_accepted = int((differs & accepted).sum())
+            raise VsexploreError(
+                f"The model's decision differs from {name!r} in {differs.sum():,} of "
+                f"{len(differs):,} rows: {listing(recorded.index[differs], 20)}. It accepts "
+                f"{n_accepted:,} of them, and refuses {differs.sum() - n_accepted:,}. Check the "
+                "favourable label, the threshold and the columns' order, and add any rule that "
+                "production applies on top."
+            )
+
+
+def _spellings(binder: Binder) -> None:
+    """Recorded decisions that all match leave no question of spelling, nor of order."""
+    if binder.recorded is None:
+        unexplained = signature_of(binder.model, binder.rows).unexplained
+        check_spellings(binder.model, binder.rows, unexplained)
+
+
+def _column_order(binder: Binder) -> Iterator[Finding]:
+    model, rows = binder.model, binder.rows
+    if binder.recorded is not None or not isinstance(model, Wrapped) or model.columns:
+        return
+    signature = signature_of(model, rows)
+    if signature.names or signature.columns or is_unnamed(rows) or rows.shape[1] < 2:
+        return
+    if signature.form != "frame" or order_matters(model.adapter, model.input(rows)):
+        yield Finding(
+            "The model does not know its columns' names, so their order cannot be checked. It was "
+            f"given the table's: {listing(rows.columns, 30)}. State it with columns=, or check the "
+            "decisions against production's with decisions=."
+        )
+
+
+def _opposite_decisions(binder: Binder) -> None:
+    public = binder.examples["published"] + binder.examples["release"]
+    for each, whose in ((binder.table, "The table's rows"), (public, "The published rows")):
+        check_consistent(each.points, each.favourable, each.rows.index, whose)
+
+
+def _ignored_columns(binder: Binder) -> Iterator[Finding]:
+    ignored = [feature.name for feature in binder.encoding.features if feature.width == 0]
+    remedy = "Name the features without it, or list it under identifiers."
+    if ignored:
+        yield Finding(
+            f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
+            f"too. Such a column is still published. {remedy}"
+        )
+    guessed = ignored if binder.space.features is None else []
+    if found := [name for name in guessed if binder.giveaways.tracks_the_model(binder.rows[name])]:
+        message = f"The column {listing(found)} tracks the model, which {_NOT_JUDGED}. {remedy}"
+        yield Finding(message, is_doubt=True)
+
+
+def _special_codes(binder: Binder) -> Iterator[Finding]:
+    notes, doubts = undeclared_codes(binder.frame, binder.encoding, binder.space)
+    yield from map(Finding, notes)
+    # Trees go by ranks, so for them a code that sets the scale blurs no prior.
+    yield from (Finding(x, not isinstance(binder.assumed[0], ForestClass)) for x in doubts)
+
+
+def _further_columns(binder: Binder) -> Iterator[Finding]:
+    further, release = binder.lists["release"].further, binder.examples["release"]
+    if found := [x for x in further if not binder.giveaways.is_harmless(further[x], release)]:
+        yield Finding(
+            f"The list's column {listing(found)} may give the model away. A score, a band, a "
+            f"reason or advice {_NOT_JUDGED}. Leave it out of what you publish, and run again "
+            "without it. If it is only a reference, list it under identifiers; if the model reads "
+            "it, name it under features.",
+            is_doubt=True,
+        )
+    for listed in binder.lists.values():
+        yield from map(Finding, listed.notes)
+
+
+CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (
+    _totals,
+    _roles,
+    _own_notes,
+    _repeatable,
+    _spellings,
+    _recorded_decisions,
+    _column_order,
+    _opposite_decisions,
+    _ignored_columns,
+    _special_codes,
+    _further_columns,
+)
