@@ -99,7 +99,8 @@ def test_balls_match_rejection_sampling(share_free, bias, device):
     ("dims", "walk"),
     [(3, "billiard"), (25, "billiard"), pytest.param(4, "john", marks=pytest.mark.slow)],
 )
-def test_one_ball_leaves_a_spherical_cap(dims, walk, brief_john, device):
+def test_one_ball_leaves_a_spherical_cap(dims, walk, device, monkeypatch):
+    monkeypatch.setattr(john, "_BUDGET", john._BUDGET / 4)  # a tenth leaves R-hat near its limit
     # The cap is w[0] >= 0.8, and few planes come close to it.
     centre, accepted = np.eye(dims)[:1], np.array([True])
     balls = Balls(centre, np.array([0.8]), accepted, np.ones((1, dims), bool))
