@@ -1,6 +1,7 @@
 """Categories that a file or a wrapping could carry to the model as something else."""
 
 import pickle
+import zlib
 
 import catboost
 import lightgbm
@@ -199,6 +200,8 @@ ENCODERS = {
     [
         (["10", "20", "30"], [10, 20, 30]),
         (["01", "02", "03"], [1, 2, 3]),
+        (["1.10", "1.20", "1.30"], [1.1, 1.2, 1.3]),
+        (["a", "None", "b"], ["a", np.nan, "b"]),
         ([10, 20, 30], ["10", "20", "30"]),
         (["MORTGAGE", "OWN     ", "FAMILIAL"], ["MORTGAGE", "OWN", "FAMILIAL"]),
     ],
@@ -212,7 +215,9 @@ def test_any_encoder_that_was_fitted_on_another_spelling_is_caught(encoder, fitt
     np.testing.assert_array_equal(population.table.favourable, model.predict(X) == 0)
     table = X.assign(kind=X["kind"].map(dict(zip(fitted_on, given, strict=True))))
     for attempt in (lambda: bound(model, table), lambda: vs.wrap(model, 0).margin(table)):
-        with pytest.raises(vs.VsexploreError, match=r"'kind', the model takes .* never saw"):
+        with pytest.raises(
+            vs.VsexploreError, match=r"'kind', the model takes .* never saw|contain NaN"
+        ):
             attempt()
 
 
@@ -221,6 +226,7 @@ def test_any_encoder_that_was_fitted_on_another_spelling_is_caught(encoder, fitt
     [
         lambda kind: kind == "B",
         lambda kind: kind <= "B",
+        lambda kind: kind.map(lambda text: zlib.crc32(text.encode()) % 3),
         lambda kind: kind.map({"A": 1, "B": 0}).fillna(0),
         lambda kind: kind.str.lower().str.startswith("a"),
     ],
@@ -230,6 +236,13 @@ def test_a_functions_ordinary_use_of_text_raises_no_question(rule):
     model = vs.wrap(lambda rows: rows["income"] + rule(rows["kind"]), 1, output="logit")
     accepted = bind(model, X, vs.FeatureSpace()).table.favourable
     np.testing.assert_array_equal(accepted, X["income"] + rule(X["kind"]) >= 0)
+
+
+def test_a_rule_on_a_rare_code_is_caught_too():
+    X, _ = case(list(range(60)))
+    model = vs.wrap(lambda rows: rows["income"] - 9 * (rows["kind"] == "57"), 1, output="logit")
+    with pytest.raises(vs.VsexploreError, match=r"takes 57 as .* but knows '57'"):
+        model.margin(X.infer_objects())
 
 
 def test_recorded_decisions_settle_a_question_of_spelling():

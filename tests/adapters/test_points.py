@@ -84,6 +84,8 @@ def test_rows_that_the_rounding_of_an_edge_could_decide_are_named():
     people = pd.DataFrame({"age": [28.62, 28.627, 28.633, 28.64]}, index=list("abcd"))
     population = bind(vs.PointsTable(table, 1, special=[]), people, vs.FeatureSpace())
     assert [note[:23] for note in population.notes] == ["Rows 'b', 'c' are so ne"]
+    with pytest.raises(vs.VsexploreError, match="more digits"):
+        bind(vs.PointsTable(table, 1), pd.concat([people] * 10), vs.FeatureSpace())
 
 
 def card(*bins):
@@ -109,6 +111,17 @@ def card(*bins):
 def test_flaws_are_named(table, message):
     with pytest.raises(vs.VsexploreError, match=message):
         vs.PointsTable(table, 1).margin(PEOPLE)
+
+
+def test_bins_that_meet_in_other_ways_and_points_that_just_reach_the_cut_off():
+    people = pd.DataFrame({"age": [-1, 0, 9.99, 10, -9]})
+    table = card("(-inf, 0)", "0", "(0, 9.99]", "[10, inf)", "Special")
+    margins = vs.PointsTable(table, 0, special={"AGE": [-9]}).margin(people)
+    assert margins.tolist() == [0, 1, 2, 3, 4]
+    tenths = pd.DataFrame({"column": ["base", "age"], "bin": [None, "0"], "points": [0.1, 0.7]})
+    assert vs.PointsTable(tenths, 0.8).margin(people[1:2]) >= 0
+    with pytest.raises(vs.VsexploreError, match="'agee', which is no column"):
+        vs.PointsTable(table, 0, special={"agee": [-9]})
 
 
 def test_declared_codes_are_never_binned_as_amounts_unasked():

@@ -53,6 +53,7 @@ def test_a_model_that_was_fitted_on_an_array_gets_the_tables_order_and_a_note():
     [
         ("income + debt + C(product) + zone", "linear"),
         ("np.exp(income / 2) + debt + C(product, Sum) + zone", "scorecards"),
+        ("income.clip(-1, 1) + debt + C(product, Treatment(20)) + zone", "scorecards"),
         ("income * debt + C(product) + zone", "networks"),
     ],
 )
@@ -75,6 +76,14 @@ def test_lies_keep_to_a_formulas_codes():
     result = vs.audit(vs.wrap(fitted, 0, cutoff=0.3), table, [], 1.5, sampler=vs.Polytope(100))
     assert list(result.release) == ["product", "my income", "decision"]
     assert result.summary["data"]["n_could_flip"] > 0
+
+
+def test_a_model_whose_data_were_removed():
+    for model in (sm.Logit(Y, sm.add_constant(X)), smf.logit("y ~ income + debt", X.assign(y=Y))):
+        fitted = model.fit(disp=0)
+        production = fitted.predict()
+        fitted.remove_data()
+        bound(fitted, X, production)
 
 
 def test_an_offset_is_refused():

@@ -99,6 +99,8 @@ def test_harmless_columns_change_nothing(n_rows):
         "customer": 10_000 + 7 * NOISE,
         "score_sheet": [f"C-{n}" for n in NOISE],
         "no.": range(1, 25),
+        "example": [f"Example {n}" for n in NOISE],
+        "who": [f"Applicant {letter}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWX"],
         "approved": np.where(MARGINS >= 0, "yes", "no"),
         "year": 2026,
     }
@@ -111,11 +113,29 @@ def test_harmless_columns_change_nothing(n_rows):
 
 @pytest.mark.parametrize("in_the_table", [False, True])
 @pytest.mark.parametrize(
-    "values", [NEEDED, 0.25 * X["age"], NEEDED.map("EUR {:.3f}".format)], ids=["a", "b", "c"]
+    "values",
+    [
+        NEEDED,
+        NEEDED.round(1),
+        NEEDED.map("EUR {:.3f}".format),
+        (1000 * NEEDED + 9000).map("{:.0f}GBP".format),
+        (1000 * NEEDED + 9000).map("earn-{:.0f}".format),
+        (2 * X["income"]).clip(0, 1),
+        np.sin(3 * X["debt"]),
+        (X["income"] < X["debt"]).map({True: "earnings", False: "obligations"}),
+        (1 + (X["income"] < -1)) * (MODEL.margin(X) < 0),
+    ],
+    ids=range(9),
 )
 def test_a_column_that_draws_the_boundary_is_never_safe_whatever_its_name(values, in_the_table):
     table = X.assign(branch=values) if in_the_table else X
-    assert audit(ROWS.assign(branch=values), NAMED, table).verdict == "inconclusive"
+    assert audit(X.assign(branch=values)[:24], NAMED, table).verdict == "inconclusive"
+
+
+def test_a_rank_is_no_line_number_and_a_short_list_of_scores_no_reference():
+    ranked = ROWS.iloc[np.argsort(MARGINS)][::2].assign(line=range(1, 13))
+    coded = ROWS.assign(case=[f"PD{500 - 100 * margin:04.0f}" for margin in MARGINS])[:6]
+    assert audit(ranked).verdict == audit(coded).verdict == "inconclusive"
 
 
 def test_an_unknown_column_is_in_doubt_and_so_is_a_score_among_the_identifiers():

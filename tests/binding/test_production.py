@@ -23,7 +23,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    OrdinalEncoder,
+    StandardScaler,
+)
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -436,6 +441,17 @@ def test_a_bound_method_has_its_owners_names_and_a_positional_function_gets_a_no
     positional = vs.wrap(lambda t: booster.predict(t), 0, cutoff=0.3)
     assert "order cannot be checked" in " ".join(bound(positional, SWAPPED).notes)
     assert bound(vs.wrap(lambda t: t["income"] - t["debt"], 1), SWAPPED).notes == ()
+
+
+def test_a_step_that_writes_into_its_array_gets_floats_from_a_table_of_whole_numbers():
+    def halved(values):
+        values = values.copy()
+        values[:, 0] = values[:, 0] / 8
+        return values
+
+    table = (3 * X).round()
+    fitted = make_pipeline(FunctionTransformer(halved), LogisticRegression()).fit(table.values, Y)
+    assert_accepts(vs.wrap(fitted, 0), table.astype(int), fitted.predict(table.values) == 0)
 
 
 def test_a_frozen_forest_is_not_taken_for_its_unfitted_template():

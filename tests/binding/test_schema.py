@@ -55,7 +55,10 @@ def test_with_named_features_nothing_is_guessed(model, name):
     table = X.assign(pd=expit(-Z), **DOUBTFUL)
     for features in (["income", "debt"], ["income", "debt", name]):
         population = bound(model, table, features=features)
-        assert population.decisions.features == features and population.doubts == ()
+        assert population.decisions.features == features
+        # That a function ignores a column is a fact, and a score must not be published even so.
+        gives_away = model is FUNCTION and features[-1] in ("score", "status")
+        assert bool(population.doubts) == gives_away
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ _INTERVAL = re.compile(rf"([\[(]){_EDGE}[,;]{_EDGE}([\])])", re.IGNORECASE)
 # optbinning's categories, as NumPy or pandas print an array of them.
 _ARRAY = re.compile(r"(?:<\w+>\s*)?\[(.*?)\](?:\s+(?:Length|Categories).*)?", re.DOTALL)
 _ITEM = re.compile(r"""(['"])(.*?)\1(?=,?\s+['"]|$)|([^\s,]+)""")
+_FEW_ROWS = 10
 _MISSING, _SPECIAL = "missing", "special"
 
 
@@ -57,8 +58,12 @@ class PointsTable(Adapter):
         self.cutoff, self._special = check_number("cutoff", cutoff), special
         self.favourable = check_choice("favourable", favourable, SIDES)
         self._base, self._cards = 0.0, {}
-        for name, rows in _rows_of(table, sheet).groupby("column", sort=False):
-            if len(rows) == 1 and means_missing(str(rows["bin"].iloc[0])):
+        listed = _rows_of(table, sheet)
+        known = {loose(each) for each in (*listed["column"], *listed["bin"])}
+        if isinstance(special, Mapping) and (odd := [x for x in special if loose(x) not in known]):
+            raise VsexploreError(f"special names {listing(odd)}, which is no column and no bin.")
+        for name, rows in listed.groupby("column", sort=False):
+            if len(rows) == 1 and rows["bin"].isna().all():
                 self._base += rows["points"].iloc[0]
             else:
                 self._cards[name] = _Bins(name, rows, special)
@@ -67,6 +72,7 @@ class PointsTable(Adapter):
         return ModelFacts(name="points table", columns=list(self._cards), form="scorecard")
 
     def categories(self, rows: pd.DataFrame) -> Mapping[int, Vocabulary | None]:
+        self.margin(rows)  # which names any value that has no bin
         cards = enumerate(self._cards.values())
         return {p: Vocabulary(tuple(card.listed)) for p, card in cards if not card.intervals}
 
@@ -78,7 +84,7 @@ class PointsTable(Adapter):
         points = [
             card.points(rows[x], nudge) for card, x in zip(self._cards.values(), names, strict=True)
         ]
-        score = np.sum(points, axis=0) + self._base
+        score = (np.sum(points, axis=0) + self._base).round(9)  # so that 0.1 + 0.7 is 0.8
         return signed(score - self.cutoff, SIDES[self.favourable](score, self.cutoff))
 
     def notes(self, rows: pd.DataFrame, codes: Mapping[Hashable, Any]) -> Iterator[str]:
@@ -87,10 +93,13 @@ class PointsTable(Adapter):
             return
         accepted = [self._margins(rows, nudge) >= 0 for nudge in (-0.5, 0.5)]
         if (unsure := accepted[0] != accepted[1]).any():
-            yield (
+            message = (
                 f"Rows {listing(rows.index[unsure])} are so near the edge of a bin that its "
-                "rounding could decide them. Export more digits, or check with decisions=."
+                "rounding could decide them. Export the points table with more digits."
             )
+            if unsure.sum() > max(_FEW_ROWS, len(rows) / 200):
+                raise VsexploreError(message)
+            yield message
         if self._special is None:
             remedy = "Give the points table its codes, as special=[-9], or special=[] for none."
             if coded := [name for name in special if codes.get(find_column(rows, name))]:
@@ -134,7 +143,8 @@ class _Bins:
         self.intervals: list[tuple[pd.Interval, float]] = []
         self.listed: list[str] = []
         self._points_of: dict[Hashable, float] = {}
-        codes = special if isinstance(special, Mapping) else {name: special}
+        given = special if isinstance(special, Mapping) else {name: special}
+        codes = {loose(key): column_names(values) for key, values in given.items()}
         texts = [
             as_text(each) if np.ndim(each) == 0 else str(list(map(str, each)))
             for each in rows["bin"]
@@ -152,14 +162,12 @@ class _Bins:
                     )
                 elif loose(part) == _SPECIAL:
                     self.has_special_bin = True
-                    self._add(column_names(codes.get(name, codes.get(part))), points)
+                    self._add(codes.get(loose(name), codes.get(_SPECIAL, ())), points)
                 else:
-                    self._add(
-                        column_names(codes.get(part, _MISSING if part == "nan" else part)), points
-                    )
-        self._check_intervals()
+                    self._add(codes.get(loose(part), [_MISSING if part == "nan" else part]), points)
         decimals = re.findall(r"\.(\d+)", " ".join(texts))
-        self._last_digit = 10.0 ** -max(map(len, decimals)) if decimals else 0.0
+        self._last_digit = 10.0 ** -max(map(len, decimals), default=0)
+        self._check_intervals()
 
     def _interval(self, opening: str, low: str, high: str, closing: str) -> pd.Interval:
         if not float(low) <= float(high):
@@ -178,9 +186,14 @@ class _Bins:
         for lower, upper in pairwise(ordered):
             if lower.overlaps(upper):
                 raise self._flaw(f"an overlap of {lower} and {upper}")
-            n_closed = lower.closed_right + upper.closed_left
-            # Whole numbers need nothing between [0, 2] and [3, 5].
-            if upper.left - lower.right != n_closed - 1 or n_closed == 0:
+            if lower.right == upper.left:
+                meet = (
+                    lower.closed_right or upper.closed_left or loose(upper.left) in self._points_of
+                )
+            else:  # as [0, 2] and [3, 5] do, or [0, 9.99] and [10, 20]
+                are_next = upper.left - lower.right < 1.5 * self._last_digit
+                meet = lower.closed_right and upper.closed_left and are_next
+            if not meet:
                 raise self._flaw(f"a gap between {lower} and {upper}")
         if ordered and (words := [x for x in self.listed if isinstance(loose(x), str)]):
             raise VsexploreError(
@@ -197,7 +210,7 @@ class _Bins:
         if self.intervals:
             amounts = numbers_of(column)
             points = np.where(np.isnan(amounts), gap, np.nan)
-            nudged = amounts + nudge * self._last_digit * self.has_special_bin
+            nudged = amounts + nudge * self._last_digit * (self._last_digit < 1)
             for each, own in self.intervals:
                 above = nudged >= each.left if each.closed_left else nudged > each.left
                 below = nudged <= each.right if each.closed_right else nudged < each.right
@@ -213,6 +226,7 @@ class _Bins:
         if np.isnan(points).any():
             raise VsexploreError(
                 f"The column {column.name!r} holds {listing(column[np.isnan(points)].unique())}, "
-                "for which the points table has no bin. Add one, such as [25, 40) or Missing."
+                "for which the points table has no bin. Add one, and write it like [25, 40), own "
+                "or Missing."
             )
         return points

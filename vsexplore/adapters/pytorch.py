@@ -177,7 +177,7 @@ def _network_of(state: Any, activation: str | None, *, ordered: bool) -> nn.Modu
     dense = bool(weights) and set(state) <= expected and all(w.ndim == 2 for w in weights.values())
     if dense and ordered and all(len(a) == b.shape[1] for a, b in pairwise(weights.values())):
         against_numbers = any(_counts_before(b, a) for a, b in combinations(weights, 2))
-        orders = [list(weights)] * (1 + against_numbers)
+        orders = [list(weights), sorted(weights)] if against_numbers else [list(weights)]
     else:
         orders = list(islice(_orders(weights, []), 2)) if dense else []
     if len(orders) != 1:

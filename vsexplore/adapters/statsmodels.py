@@ -1,7 +1,7 @@
 """statsmodels' fitted `Logit`, `Probit` and binomial `GLM`, with or without a formula."""
 
-import re
-from collections.abc import Mapping
+import ast
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +12,6 @@ from vsexplore.adapters.base import Adapter, ModelFacts, Vocabulary, package_of
 from vsexplore.errors import VsexploreError
 
 _CONSTANT = "const"
-# A quoted name, or a bare one that is not a function or a module.
-_NAME = r"""Q\(['"](.+?)['"]\)|`(.+?)`|([^\W\d]\w*)\b(?![.(])"""
-_CATEGORY = re.compile(rf"(?:C\()?(?:{_NAME})(?:,.*)?\)?")
 
 
 class Statsmodels(Adapter):
@@ -29,6 +26,15 @@ class Statsmodels(Adapter):
     def owns(cls, model: Any) -> bool:
         result = getattr(model, "__self__", model)
         return package_of(type(result)) == cls.library and hasattr(result, "params")
+
+    @property
+    def _inputs(self) -> list[Hashable]:
+        """`remove_data()` can lose their names, and they are then named as an array's are."""
+        data = self._result.model.data
+        made_up: list[Hashable] = [f"x{n}" for n in range(1, len(self._result.params) + 1)]
+        if data.const_idx is not None:
+            made_up = [*made_up[: data.const_idx], _CONSTANT, *made_up[data.const_idx : -1]]
+        return data.xnames or made_up
 
     @cached_property
     def _factors(self) -> dict[str, Any] | None:
@@ -48,12 +54,13 @@ class Statsmodels(Adapter):
                 "The statsmodels model was fitted with an offset, which its predict leaves out. "
                 "Wrap a function that passes each row's."
             )
-        names = [name for name in model.exog_names if name != _CONSTANT]
+        names = [name for name in self._inputs if name != _CONSTANT]
         if self._factors is not None:
-            used = {"".join(match) for code in self._factors for match in re.findall(_NAME, code)}
+            used = {name for code in self._factors for name in _names_in(code)}
             frame = getattr(model.data, "frame", None)
             names = [] if frame is None else [name for name in frame if name in used]
-        is_named = self._factors is not None or not isinstance(model.data.orig_exog, np.ndarray)
+        made_up = [f"x{number}" for number in range(1, len(names) + 1)]
+        is_named = names != made_up or isinstance(model.data.orig_exog, pd.DataFrame)
         kind = type(getattr(model, "family", model)).__name__
         is_binary = kind in ("Logit", "Probit", "Binomial")
         return ModelFacts(
@@ -67,18 +74,46 @@ class Statsmodels(Adapter):
         )
 
     def categories(self, rows: pd.DataFrame) -> Mapping[int, Vocabulary | None]:
-        found = {}
-        for code, values in (self._factors or {}).items():
-            match = _CATEGORY.fullmatch(code)
-            if values is not None and match and (name := "".join(match.groups(""))) in rows:
-                found[list(rows).index(name)] = Vocabulary(tuple(values), takes_missing=False)
-        return found
+        factors = self._factors or {}
+        return {
+            place: Vocabulary(tuple(values), takes_missing=False)
+            for place, name in enumerate(rows)
+            for code, values in factors.items()
+            if values is not None and _column_in(code) == name
+        }
 
     def run(self, data: Any, method: str) -> Any:
-        options, names = {"which": "linear"} if method else {}, self._result.model.exog_names
+        options, names = {"which": "linear"} if method else {}, self._inputs
         if self._factors is not None:
             return self._result.predict(pd.DataFrame(data).reset_index(drop=True), **options)
         values = pd.DataFrame(data).to_numpy(np.float64, na_value=np.nan)
         if _CONSTANT in names and values.shape[1] < len(names):
             values = np.insert(values, names.index(_CONSTANT), 1.0, axis=1)
         return self._result.predict(values, **options)
+
+
+def _parsed(code: str) -> ast.expr:
+    try:
+        return ast.parse(code, mode="eval").body
+    except SyntaxError:  # formulaic keeps a name with spaces as it is
+        return ast.Name(code)
+
+
+def _name_of(node: ast.AST) -> str | None:
+    """Of a bare column, or of one that is quoted as `Q("my income")`."""
+    match node:
+        case ast.Name(name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
+            return name
+    return None
+
+
+def _names_in(code: str) -> set[str | None]:
+    return set(map(_name_of, ast.walk(_parsed(code))))
+
+
+def _column_in(code: str) -> str | None:
+    """The column that a factor takes as it is, with or without `C()`."""
+    match node := _parsed(code):
+        case ast.Call(ast.Name("C"), [column, *_]):
+            return _name_of(column)
+    return _name_of(node)

@@ -126,8 +126,7 @@ def _ignored_columns(binder: Binder) -> Iterator[Finding]:
             f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
             f"too. Such a column is still published. {remedy}"
         )
-    guessed = ignored if binder.space.features is None else []
-    if found := [name for name in guessed if binder.giveaways.tracks_the_model(binder.rows[name])]:
+    if found := [name for name in ignored if binder.giveaways.tracks_the_model(binder.rows[name])]:
         message = f"The column {listing(found)} tracks the model, which {_NOT_JUDGED}. {remedy}"
         yield Finding(message, is_doubt=True)
 

@@ -21,13 +21,14 @@ from vsexplore.tables.amounts import CURRENCY
 from vsexplore.tables.frames import find_column, thinned
 from vsexplore.tables.spelling import loose
 
-# Such as C-17, a UUID, or our own label for a profile; but not an amount such as EUR41000.
+# Such as C-17, Example 4 or a UUID; but not an amount such as EUR41000.
 _REFERENCE = re.compile(
-    rf"(?!{CURRENCY}\W?\d+$)(?=.*\d)[A-Za-z][\w/#-]*|(?=.*[A-Za-z])[\w/-]{{8,}}|profile \d+"
+    rf"(?!{CURRENCY}\W?\d+$)(?=.*\d)[A-Za-z]+ ?[\w/#-]*|(?=.*[a-f])[\da-f-]{{16,}}"
 )
-_MOST_ROWS = 1000
+_MOST_ROWS = 2000
+_FEW_ROWS = 40
 _SHUFFLES = 999
-_EXACTLY = 0.999  # of a column's variance
+_EXACT_AMOUNTS, _EXACT_KINDS = 0.995, 0.7  # shares of a column's variance
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Giveaways:
 
     def is_harmless(self, column: pd.Series, listed: Examples) -> bool:
         """Of a further column of these rows."""
-        if self._only_repeats_the_decision(column, listed) or _numbers_the_lines(column):
+        if self._only_repeats_the_decision(column, listed):
             return True
         is_declared = loose(column.name) in map(loose, self.identifiers)
         own = None if is_declared else find_column(self.others, column.name)
@@ -47,24 +48,30 @@ class Giveaways:
             return not self.tracks_the_model(self.others[own])
         is_reference = column.is_unique and all(_REFERENCE.fullmatch(str(x)) for x in column)
         is_reference = is_reference and not mentions(column, self.table.rows.columns)
-        return (is_declared or is_reference) and not _follows_margins(column, listed.margins)
+        if not (is_declared or is_reference or _numbers_the_lines(column)):
+            return False
+        numbers, margins = _numbers_in(column), listed.margins
+        if numbers is not None and _linear_share(numbers, listed) > _EXACT_AMOUNTS:
+            return False
+        return not (_follows(column, margins) or _follows(column, margins - margins.min()))
 
     def tracks_the_model(self, column: pd.Series) -> bool:
         """Whether a column of the table goes with the margins, or was worked out from features."""
         places = thinned(pd.Series(range(len(column))), _MOST_ROWS).to_numpy()
         column, table = column.iloc[places], self.table[places]
-        if _follows_margins(column, table.margins):
-            return True
-        if (numbers := _numbers_in(column)) is not None:
-            return _share_explained(numbers, table) > _EXACTLY
-        kinds, sides = _kinds(column), table.favourable
-        fewer, more = sorted((set(kinds[sides]), set(kinds[~sides])), key=len)
+        kinds, numbers = _kinds(column), _numbers_in(column)
+        fewer, more = sorted((set(kinds[table.favourable]), set(kinds[~table.favourable])), key=len)
+        if len(more) == 1:
+            return False  # it only repeats the decision
         # References all differ. Reasons repeat, or are given for one decision only.
         repeats = len(fewer) + len(more) <= len(column) / 2 or len(fewer) == 1
-        if len(fewer) > 0 and len(more) > 1 and repeats and not fewer & more:
+        if (fewer and repeats and not fewer & more) or _follows(column, table.margins):
             return True
-        is_commonest = (kinds == np.bincount(kinds).argmax()).astype(np.float64)
-        return mentions(column, table.rows.columns) and _share_explained(is_commonest, table) > 0.25
+        if numbers is not None:
+            shares = _linear_share(numbers, table), _curve_share(numbers, table)
+            if max(shares) > _EXACT_AMOUNTS:
+                return True
+        return not is_numeric_dtype(column) and _tree_share(kinds, table) > _EXACT_KINDS
 
     def _are_from(self, own: pd.Series, column: pd.Series, listed: Examples) -> bool:
         """Whether the values are the table's. An edited row cannot be traced to its applicant."""
@@ -72,7 +79,7 @@ class Giveaways:
         if (places >= 0).all() and values == list(map(loose, own.iloc[places])):
             return True
         are_known = set(map(loose, column.dropna())) <= set(map(loose, own.unique()))
-        return are_known and not _follows_margins(column, listed.margins)
+        return are_known and not _follows(column, listed.margins)
 
     def _only_repeats_the_decision(self, column: pd.Series, listed: Examples) -> bool:
         """As a constant does too. A value that stands in one row only could be its score."""
@@ -88,8 +95,12 @@ def _kinds(column: pd.Series) -> np.ndarray:
 
 
 def _numbers_the_lines(column: pd.Series) -> bool:
-    lines = list(range(len(column) + 1))
-    return column.tolist() in (lines[1:], lines[:-1])
+    """As 101, 102, 103 do, or Applicant A, Applicant B, Applicant C."""
+    parts = column.astype(str).str.extract(r"^(\D*?)(\d+|\b[A-Z])$")
+    if parts[0].hasnans or parts[0].nunique() > 1:
+        return False
+    counts = [int(end) if end.isdigit() else ord(end) - ord("A") for end in parts[1]]
+    return bool((np.diff(counts) == 1).all()) and (len(counts) > 2 or counts[0] < 2)
 
 
 def _numbers_in(column: pd.Series) -> np.ndarray | None:
@@ -102,17 +113,41 @@ def _numbers_in(column: pd.Series) -> np.ndarray | None:
     return numbers.to_numpy() if numbers.count() > column.count() / 2 else None
 
 
-def _share_explained(values: np.ndarray, table: Examples) -> float:
-    """Of the values' variance, by a linear fit on features and margins. 0 with too few rows."""
-    known = np.isfinite(values) & np.isfinite(table.margins)
-    design = np.column_stack([table.points, table.margins, np.ones(len(table))])[known]
-    if len(design) < 3 * design.shape[1] or np.ptp(values[known]) == 0:
-        return 0.0
+def _linear_share(values: np.ndarray, rows: Examples) -> float:
+    """Of the values' variance, that a linear fit on features and margins explains."""
+    known = np.isfinite(values) & np.isfinite(rows.margins)
+    design = np.column_stack([rows.points, rows.margins, np.ones(len(rows))])[known]
+    if len(design) < design.shape[1] + 4 or np.ptp(values[known]) == 0:
+        return 0.0  # with so few rows, any values would fit
     residuals = values[known] - design @ np.linalg.lstsq(design, values[known], rcond=None)[0]
     return float(1 - residuals.var() / values[known].var())
 
 
-def _follows_margins(column: pd.Series, margins: np.ndarray) -> bool:
+def _curve_share(values: np.ndarray, rows: Examples) -> float:
+    """The same for any curve over one feature or the margin: along it, neighbours hardly differ."""
+    known = np.isfinite(values)
+    ranks, inputs = rankdata(values[known]), np.column_stack([rows.points, rows.margins])[known]
+    if len(ranks) < _FEW_ROWS or np.ptp(ranks) == 0:
+        return 0.0
+    mixed = np.random.default_rng(0).permutation(len(ranks))  # or ties would keep a sorted order
+    steps = np.diff(ranks[mixed][np.argsort(inputs[mixed], axis=0)], axis=0)
+    return float(1 - np.square(steps).mean(axis=0).min() / (2 * ranks.var()))
+
+
+def _tree_share(kinds: np.ndarray, rows: Examples) -> float:
+    """The same for categories, by a tree that learns from half the rows, on the other half."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    flags = (kinds[:, None] == np.argsort(-np.bincount(kinds))[:10]).astype(float)
+    if len(flags) < _FEW_ROWS or not flags[1::2].var(axis=0).any():
+        return 0.0
+    inputs = rankdata(np.column_stack([rows.points, rows.margins]), axis=0)
+    tree = DecisionTreeRegressor(min_samples_leaf=3, random_state=0).fit(inputs[::2], flags[::2])
+    misses = flags[1::2] - tree.predict(inputs[1::2])
+    return float(1 - np.square(misses).mean(axis=0).sum() / flags[1::2].var(axis=0).sum())
+
+
+def _follows(column: pd.Series, margins: np.ndarray) -> bool:
     """Whether the column explains much of the margins' order within a decision, and more than in
     nearly all shuffles. The seed is fixed, as this is a fact about the rows."""
     rng, kinds, numbers = np.random.default_rng(0), _kinds(column), _numbers_in(column)
@@ -123,7 +158,11 @@ def _follows_margins(column: pd.Series, margins: np.ndarray) -> bool:
             continue
         ranks = rankdata(margins[rows]) - (len(rows) + 1) / 2
         orders = np.vstack([ranks, rng.permuted(np.tile(ranks, (_SHUFFLES, 1)), axis=1)])
-        bases = [] if is_numeric_dtype(column) else [np.unique(kinds[rows])[:, None] == kinds[rows]]
+        bases = (
+            []
+            if is_numeric_dtype(column) or column.is_unique
+            else [np.unique(kinds[rows])[:, None] == kinds[rows]]
+        )
         bases += [] if numbers is None else [rankdata(numbers[rows])[None] - (len(rows) + 1) / 2]
         for basis in bases:
             basis = basis / np.linalg.norm(basis, axis=1, keepdims=True).clip(min=1e-12)

@@ -67,15 +67,15 @@ def read_schema(
     model, named = _named_by(model, table, free)
     allowed = declared or free
     inputs = named or declared or _guessed(model, table, free, described, only_groups)
-    model, held = _holding(
+    model, unread = _fixing_unread(
         model, table[inputs], [x for x in inputs if x not in allowed or x in only_groups]
     )
-    if refused := [name for name in inputs if name not in allowed and name not in held]:
+    if refused := [name for name in inputs if name not in allowed and name not in unread]:
         raise VsexploreError(
             f"{listing(refused)} is declared to be no feature, but the model reads it. Name it "
             "under features and not under identifiers, or refit the model without it."
         )
-    features = declared or [name for name in inputs if name not in held]
+    features = declared or [name for name in inputs if name not in unread]
     if isinstance(model, Wrapped):
         model = model.fitted_to(table[features])
     coded = (
@@ -149,10 +149,12 @@ def _does_without(model: Any, rows: pd.DataFrame, name: Hashable) -> bool:
         return False
 
 
-def _holding(model: Any, rows: pd.DataFrame, names: list[Hashable]) -> tuple[Any, list[Hashable]]:
+def _fixing_unread(
+    model: Any, rows: pd.DataFrame, names: list[Hashable]
+) -> tuple[Any, list[Hashable]]:
     """A model may ask for a column and never read it. Any one value of it will then do."""
     if not (names and isinstance(model, Wrapped)):
         return model, []
     unread = unread_columns(model.settled(rows), rows, names)
-    held = tuple((list(rows).index(name), rows[name].iloc[:1]) for name in unread)
-    return replace(model, held=held), unread
+    constants = tuple((list(rows).index(name), rows[name].iloc[:1]) for name in unread)
+    return replace(model, constants=constants), unread

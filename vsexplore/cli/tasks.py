@@ -62,7 +62,9 @@ def _without_groups(job: Job, dataset: Dataset, models: Iterable[Any]) -> pd.Dat
     groups = require_columns(dataset.X, _own_groups(job, dataset), "groups")
     schemas = [read_schema(model, dataset.X, job.settings.space, groups) for model in models]
     read = {name for schema in schemas for name in schema.features}
-    read |= {row.name for schema in schemas for _, row in getattr(schema.model, "held", None) or ()}
+    read |= {
+        row.name for schema in schemas for _, row in getattr(schema.model, "constants", None) or ()
+    }
     return dataset.X.drop(columns=[name for name in groups if name not in read])
 
 

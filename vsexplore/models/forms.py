@@ -79,8 +79,8 @@ def _scores_inside(model: Model, rows: pd.DataFrame, *, with_trees: bool) -> lis
 
 def _log_odds(adapter: Adapter, data: Any, preferred: str, output: str) -> np.ndarray:
     """NaN where a probability is too near 0 or 1 to tell them."""
-    method = preferred if preferred in adapter.facts.methods else ""
-    method = method or "predict_proba" * adapter.facts.gives_labels
+    fallback = "predict_proba" if adapter.facts.gives_labels else ""
+    method = preferred if preferred in adapter.facts.methods else fallback
     scores = adapter.outputs(data, method).astype(np.float64).reshape(data.shape[0], -1)
     # Some converters give raw scores in place of probabilities.
     is_chance = scores.min() >= 0 if method == "predict_proba" else output == "probability"

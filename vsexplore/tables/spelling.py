@@ -36,6 +36,9 @@ def spellings(value: Any) -> set[str]:
     cases = {text, text.lower(), text.upper(), text.title(), text.capitalize()}
     cases |= {text[:n].capitalize() + text[n:].capitalize() for n in range(2, min(len(text), 20))}
     found = {as_text(value), *cases, *(f"{case} " for case in cases), *(f" {c}" for c in cases)}
-    if isinstance(number, Decimal) and number == int(number):
-        return found | {f"{int(number):0{width}d}" for width in range(1, 11)} | {f"{int(number)}.0"}
-    return found | {text.ljust(width) for width in range(_WIDEST_FIELD + 1)}
+    if not isinstance(number, Decimal):
+        return found | {text.ljust(width) for width in range(_WIDEST_FIELD + 1)}
+    found |= {
+        padded for places in (1, 2, 3, 4) if Decimal(padded := f"{number:.{places}f}") == number
+    }
+    return found | {f"{int(number):0{width}d}" for width in range(1, 11) if number == int(number)}

@@ -65,8 +65,10 @@ class Signature:
             return rows
         if self.form == "numbered":
             return rows.set_axis(range(rows.shape[1]), axis=1)
-        is_mixed = rows.dtypes.nunique() > 1 or not isinstance(rows.dtypes.iloc[0], np.dtype)
-        as_floats = is_mixed and all(map(is_numeric_dtype, rows.dtypes))
+        # An array goes on as it came. A table's whole numbers may have been floats at fitting.
+        dtypes = set(rows.dtypes)
+        is_as_it_was = len(dtypes) == 1 and (is_unnamed(rows) or dtypes == {np.dtype(np.float32)})
+        as_floats = not is_as_it_was and all(map(is_numeric_dtype, dtypes))
         return as_numbers(rows, "The model") if as_floats else rows.to_numpy(copy=True)
 
     def _arranged(self, rows: pd.DataFrame) -> pd.DataFrame:

@@ -16,55 +16,69 @@ from vsexplore._warnings import silenced
 from vsexplore.adapters.base import margins_from
 from vsexplore.core import Model
 from vsexplore.errors import VsexploreError
+from vsexplore.tables.cells import MISSING_WORDS
 from vsexplore.tables.frames import find_column, thinned
 from vsexplore.tables.spelling import loose, spellings
 
-_PROBED_ROWS = 16
-_COMMONEST_VALUES = 20
-_NONSENSE = ("no such category", " ?")  # they sort far apart, in case the model compares text
+_PROBED_ROWS = 1000
+# They sort and hash far apart, so a model that compares or hashes text answers unlike for them.
+_NONSENSE = ("no such category", " ?", "~~", "Qx", "0z0", "zq7")
 
 
 def check_spellings(model: Model, rows: pd.DataFrame, names: Iterable[Hashable]) -> None:
-    probes = thinned(rows, _PROBED_ROWS)
+    probes = thinned(rows, _PROBED_ROWS).reset_index(drop=True)
     for name in (name for each in names if (name := find_column(rows, each)) is not None):
-        counts = thinned(rows[name], 10_000).value_counts()
-        values = [x for x in counts.index[counts > 0][:_COMMONEST_VALUES] if _may_be_a_code(x)]
-        unseen = _margins(model, probes, name, _NONSENSE) if values else np.empty(0)
-        if len(unseen) == 0 or not _same(*unseen):
-            continue
-        own = _margins(model, probes, name, values, rows[name].dtype)
-        lost = [x for x, margins in zip(values, own, strict=False) if _same(margins, unseen[0])]
-        texts = sorted({text for value in lost for text in spellings(value)})
-        numbers = [int(x) for x in map(loose, lost) if isinstance(x, Decimal) and x == int(x)]
-        for tried in (texts, numbers):
-            for other, margins in zip(tried, _margins(model, probes, name, tried), strict=False):
-                if not _same(margins, unseen[0]):
-                    value = next(value for value in lost if loose(value) == loose(other))
-                    raise VsexploreError(
-                        f"In the column {name!r}, the model takes {listing([value])} as a value "
-                        f"that it never saw, but knows {other!r}. Give the column the spelling and "
-                        f"dtype that production does: a file keeps digits as text with "
-                        f"text=[{name!r}]. If these are production's, confirm it with decisions=."
-                    )
+        if (found := _misspelled(model, probes, name)) is not None:
+            raise VsexploreError(
+                f"In the column {name!r}, the model takes {listing(found[:1])} as a value that it "
+                f"never saw, but knows {found[1]!r}. Give the column the spelling and dtype that "
+                f"production does: vs.read_table keeps a file's with text=[{name!r}]. If these are "
+                "production's, confirm it with decisions=."
+            )
 
 
-def _may_be_a_code(value: Any) -> bool:
-    return isinstance(value, str | int) or (isinstance(value, float) and value.is_integer())
+def _misspelled(model: Model, probes: pd.DataFrame, name: Hashable) -> tuple[Any, Any] | None:
+    """A value of the column that the model takes as unseen, and the spelling that it knows."""
+    unseen = _margins(model, probes, name, [_NONSENSE[:1]] * len(probes))
+    if unseen is None:
+        return None
+    others = _margins(model, probes, name, [_NONSENSE[1:]] * len(probes))
+    if others is None or not _same(others, unseen[others.index]).all():
+        return None
+    kinds, values = pd.factorize(probes[name], use_na_sentinel=False)
+    is_lost = _same(margins_from(model, probes), unseen).groupby(kinds).all()
+    for spell in (_as_texts, _as_whole_number):
+        tried = [spell(x) if lost else [] for x, lost in zip(values, is_lost, strict=True)]
+        margins = _margins(model, probes, name, [tried[kind] for kind in kinds])
+        if margins is not None and not (same := _same(margins, unseen[margins.index])).all():
+            pairs = [(values[kind], other) for kind in kinds for other in tried[kind]]
+            return pairs[int(same.argmin())]
+    return None
+
+
+def _as_texts(value: Any) -> list[Any]:
+    return list(MISSING_WORDS) if pd.isna(value) else sorted(spellings(value))
+
+
+def _as_whole_number(value: Any) -> list[Any]:
+    number = loose(value)
+    return [int(number)] if isinstance(number, Decimal) and number == int(number) else []
 
 
 def _margins(
-    model: Model, probes: pd.DataFrame, name: Hashable, values: Sequence[Any], dtype: Any = None
-) -> np.ndarray:
-    """(values, probes): the margins with each value in the column. Empty if the model fails."""
-    rows = probes.iloc[np.tile(np.arange(len(probes)), len(values))].reset_index(drop=True)
-    rows[name] = pd.Series(values, dtype=dtype).repeat(len(probes)).reset_index(drop=True)
+    model: Model, probes: pd.DataFrame, name: Hashable, values: Sequence[Sequence[Any]]
+) -> pd.Series | None:
+    """By probe, its margin with each of its own list of values. None if the model fails."""
+    places = np.repeat(np.arange(len(probes)), [len(own) for own in values])
+    rows = probes.iloc[places].reset_index(drop=True)
+    rows[name] = [value for own in values for value in own]
     try:
         with silenced():
-            return margins_from(model, rows).reshape(len(values), len(probes))
+            return pd.Series(margins_from(model, rows), places)
     except VsexploreError:
-        return np.empty(0)
+        return None
 
 
-def _same(first: np.ndarray, second: np.ndarray) -> bool:
+def _same(first: Any, second: pd.Series) -> pd.Series:
     """Calls of different sizes may round differently."""
-    return np.allclose(first, second, rtol=1e-5, atol=1e-6, equal_nan=True)
+    return pd.Series(np.isclose(first, second, rtol=1e-5, atol=1e-6, equal_nan=True))

@@ -117,7 +117,7 @@ class Wrapped:
     classes: tuple[Hashable, ...]
     """An estimator's labels; empty for the other kinds until `settled` has seen them."""
 
-    held: tuple[tuple[int, pd.Series], ...] = ()
+    constants: tuple[tuple[int, pd.Series], ...] = ()
     """Columns that the model asks for but ignores: each one's position, and one row of it."""
     signature: Signature | None = None
     boundary: Boundary | None = None
@@ -133,7 +133,7 @@ class Wrapped:
         if self.signature is not None:
             return self
         adapter = adapter_for(self.estimator)
-        signature = Signature.of(adapter, self._with_held(rows), self.columns)
+        signature = Signature.of(adapter, self._with_constants(rows), self.columns)
         return replace(self, adapter=adapter, signature=signature)
 
     def settled(self, rows: pd.DataFrame) -> "Wrapped":
@@ -148,10 +148,10 @@ class Wrapped:
         return replace(model, boundary=boundary)
 
     def input(self, rows: pd.DataFrame) -> pd.DataFrame | np.ndarray:
-        return signature_of(self, rows)(self._with_held(rows))
+        return signature_of(self, rows)(self._with_constants(rows))
 
-    def _with_held(self, rows: pd.DataFrame) -> pd.DataFrame:
-        for place, row in self.held:
+    def _with_constants(self, rows: pd.DataFrame) -> pd.DataFrame:
+        for place, row in self.constants:
             rows = rows.drop(columns=row.name, errors="ignore")
             rows.insert(min(place, rows.shape[1]), row.name, row.repeat(len(rows)).array)
         return rows
