@@ -1,7 +1,9 @@
 """Lenders' models on all columns of HMEQ and HELOC: `python -m benchmarks.lenders [table ...]`.
 
-Prints each default study's verdict and time, then the forest's time for a level against that of
-clones. The tables are `hmeq.csv.gz` and `heloc.csv.gz`, in `$VSEXPLORE_DATA` or `../shared/data`.
+Prints each default study's verdict and time; the same for returning applicants with a budget; and
+the forest's time for a level against that of clones.
+
+The tables are `hmeq.csv.gz` and `heloc.csv.gz`, in `$VSEXPLORE_DATA` or `../shared/data`.
 """
 
 import os
@@ -21,6 +23,7 @@ VERDICTS = ("safe", "unsafe", "inconclusive")
 SPECIAL_CODES = [-9, -8, -7]
 REFUSED_SHARE = 0.3
 LEVEL = 25
+BUDGET = 20
 
 
 def table_of(name: str) -> tuple[pd.DataFrame, np.ndarray]:
@@ -109,6 +112,19 @@ def study(name: str, fit: Callable[..., Any], clock: Clock) -> Figures:
     return {"verdict": VERDICTS.index(result.verdict), "released": len(result.release)}
 
 
+def returning_study(
+    name: str, fit: Callable[..., Any], budget: float | None, clock: Clock
+) -> Figures:
+    """With the special codes declared. Without a budget, it is the default study."""
+    model, X = _case(name, fit)
+    space = vs.FeatureSpace(special=dict.fromkeys(X, SPECIAL_CODES) if name == "heloc" else None)
+    applicants = None if budget is None else "returning"
+    with clock:
+        result = vs.explore(model, X, space=space, applicants=applicants, budget=budget)
+    found = result.summary["tempted"]
+    return {"verdict": VERDICTS.index(result.verdict), "released": len(result.release), **found}
+
+
 def level(name: str, model_class: str, clock: Clock) -> Figures:
     """Times one level of the curve of table pairs."""
     model, X = _case(name, lightgbm)
@@ -137,6 +153,17 @@ def main() -> None:
                 f"| {name} | {fit.__name__} | {VERDICTS[int(found['verdict'])]} | "
                 f"{found['released']:.0f} | {found['seconds']:.1f} | {found['cpu_seconds']:.1f} | "
                 f"{found['cpu_seconds'] / base:.1f} |",
+                flush=True,
+            )
+        for fit in (logistic, lightgbm):
+            default, found = (
+                measure(partial(returning_study, name, fit, x)) for x in (None, BUDGET)
+            )
+            print(
+                f"{name}, {fit.__name__}, returning with a budget of {BUDGET}: "
+                f"{VERDICTS[int(found['verdict'])]}, {found['released']:.0f} released, "
+                f"{found['added']:.1f} newly tempted (at most {found['upper']:.1f}), "
+                f"{found['cpu_seconds'] / default['cpu_seconds']:.1f} times the default's CPU time",
                 flush=True,
             )
         if name == "hmeq":  # HELOC has no table pairs

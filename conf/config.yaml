@@ -16,10 +16,14 @@ defaults:
 radius: [0.1, 0.2, 0.3]
 kappa: 0.3
 metric: max
+budget: null
 lies: any
 seed: 0
 device: auto
 
+applicants:
+  returning: false
+  signs: null
 space:
   scale: standard
   steps: null
@@ -89,6 +93,7 @@ hydra:
 
         vsexplore                     the reference MLP on the credit table
         vsexplore model=logistic kappa=0.1
+        vsexplore model=logistic applicants.returning=true budget=20
         vsexplore data=file data.path=applicants.csv model=scores model.column=pd model.cutoff=0.08 model.favourable=below
         vsexplore -m experiment=smoke seed=0,1 && vsexplore task=gather
     footer: In the source, docs/configuration.md describes every key.

@@ -7,6 +7,7 @@ from vsexplore.adapters.scores import Scores
 from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.api.study import audit, explore
+from vsexplore.applicants.kinds import Applicants
 from vsexplore.certainty.pairs import boundary_pairs
 from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
 from vsexplore.data.datasets import credit_default, give_me_some_credit
@@ -28,6 +29,7 @@ from vsexplore.tables.reading import read_table
 
 __all__ = [
     "Anchors",
+    "Applicants",
     "Diagnostics",
     "Draws",
     "Evidence",

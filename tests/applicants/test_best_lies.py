@@ -110,5 +110,5 @@ def test_shifted_shares_equal_those_of_the_shifted_points():
     axes, shifts = np.array([0, 2, 4]), rng.normal(size=(40, 3))
     moved = points[:, None] + shifts[..., None] * np.eye(5)[axes]
     expected = (moved @ weights[:-1] + weights[-1] >= 0).mean(axis=2)
-    shares = Rho(vs.Draws(None, None, weights=weights)).shifted(points, axes, shifts)
+    shares = Rho(vs.Draws(None, None, weights=weights)).shifted(np.arange(40), points, axes, shifts)
     np.testing.assert_allclose(shares, expected, atol=1.1 / 1300)  # a vote may round either way

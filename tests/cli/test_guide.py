@@ -27,6 +27,10 @@ def test_the_walk_through(command):
     assert f"{len(release)} to publish" in Path("review/report.html").read_text(encoding="utf-8")
     assert (release["income"] % 1000 == 0).all() and Path("review/release.html").exists()
 
+    returning = names["returning"].summary
+    assert returning["verdict"] == "safe" and returning["tempted"]["upper"] <= 20
+    assert returning["applicants"]["signs"] == {"income": "up", "debt_ratio": "down"}
+
     boosted, binned = names["boosted"], names["binned"]
     assert boosted.summary["model"]["assumed_class"] == "tree ensembles"
     assert boosted.verdict == "safe" and boosted.summary["model"]["decisions_checked"]

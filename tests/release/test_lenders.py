@@ -1,5 +1,7 @@
 """Real tables, against a liar that shares no code with the product's search."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import torch
 from lenders import CODES, lender
 
 import vsexplore as vs
+from vsexplore.binding.population import bind
 from vsexplore.models.reference import MLP, fit_reference
 
 pytestmark = pytest.mark.slow
@@ -108,3 +111,69 @@ def test_a_networks_best_lie_is_never_below_the_best_one_number_lie():
         gains = draws.accepts(start + shifts[works]).mean(1) - draws.accepts(start).mean(1)
         best = max(best, gains.max(initial=0))
     assert 0.05 < best <= result.summary["lie_certainty"][0]["value"]
+
+
+def evolved_lies(table, who, margin, gain, rounds=100):
+    """An evolution strategy for each applicant, from their best lie in one number. They also borrow
+    from one another. One whose lie is refused climbs the model's margin until it works."""
+    rng, unit = np.random.default_rng(0), (table.whole / table.step).to_numpy()
+    best, fitness = np.zeros((len(who), len(unit))), np.full(len(who), -np.inf)
+    free = table.amounts.iloc[who].notna().to_numpy() & (unit < RADIUS)
+
+    def offer(wanted):
+        rows, shifts = table.told(who, wanted)
+        scores = np.where(np.linalg.norm(shifts, axis=1) < RADIUS, margin(rows), -np.inf)
+        if (works := scores >= 0).any():
+            scores[works] = gain(np.flatnonzero(works), rows[works])
+        better = scores >= fitness
+        best[better], fitness[better] = shifts[better] * (1 + 1e-9), scores[better]
+
+    def stretched(shifts, radius):
+        return shifts * radius / np.linalg.norm(shifts, axis=1, keepdims=True).clip(1e-12)
+
+    for wanted in table.one_number_lies(len(who)):
+        offer(wanted)
+    for size in np.geomspace(1, 0.2, rounds):
+        others = best[rng.choice(np.argsort(-fitness)[: len(who) // 3], len(who))]
+        noise = rng.normal(size=best.shape) * (rng.random(best.shape) < 3 / len(unit))
+        step = np.where(rng.random((len(who), 1)) < 0.5, others, size * RADIUS * noise / 2)
+        wanted = stretched((best + step * rng.random((len(who), 1))) * free, RADIUS)
+        # Coarse whole numbers are rounded at random, and the fine amounts take up the rest.
+        grid = np.where(unit < 0.03, 0, unit)
+        coarse = grid * np.floor(wanted / unit.clip(1e-9) + rng.random(best.shape)) * (1 + 1e-9)
+        spare = (0.9998 * RADIUS**2 - np.square(coarse).sum(axis=1, keepdims=True)).clip(0)
+        offer(coarse + stretched(wanted * (grid == 0), np.sqrt(spare)))
+    return table.told(who, best)[0], fitness >= 0
+
+
+def n_tempted(model, X, space, shown, sampler):
+    """Per 1,000 refused, if they are returning and the rows in the mask `shown` are published."""
+    bound, margins = bind(model, X, space), model.margin(X)
+    no_probes = np.empty((0, 2, bound.encoding.dims))
+    problem = vs.Problem(bound.table.evidence(shown), bound.model_class, no_probes)
+    chosen_on, judged_on = sampler(1000).sample(problem, 1), sampler(12_000).sample(problem, 2)
+    refused = np.flatnonzero(margins < 0)
+    who = refused[np.argsort(-margins[refused])[: len(refused) // 2]]
+
+    def gain(draws, some, lies):
+        truths, ends = bound.table.points[who[some]], bound.encoding.points(lies)
+        refusing = ~draws.accepts(truths)
+        after = draws.accepts_after(truths, ends) if draws.accepts_after else draws.accepts(ends)
+        return (after & refusing).sum(axis=1) / refusing.sum(axis=1).clip(min=1)
+
+    table = Table(X, CODES if space.special else ())
+    lies, works = evolved_lies(table, who, model.margin, partial(gain, chosen_on))
+    return 1000 * (gain(judged_on, np.flatnonzero(works), lies[works]) > KAPPA).sum() / len(refused)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("heloc", "logistic"), ("hmeq", "lightgbm")])
+def test_another_liar_confirms_how_many_returning_applicants_are_tempted(name, kind, shared):
+    model, X, space = lender(name, shared, kind)
+    margins = pd.Series(model.margin(X))
+    is_far = margins.abs().groupby(margins >= 0).rank(pct=True) > 0.3
+    shown = is_far.to_numpy() & (np.arange(len(X)) % 30 == 0)
+    options = {"space": space, "applicants": "returning", "budget": 1000, "gaming": False}
+    found = vs.audit(model, X, X[shown], **options).summary["tempted"]
+    count = n_tempted(model, X, space, shown, vs.Polytope if kind == "logistic" else vs.Forest)
+    print(f"{name}, {kind}: ours {found}; the other liar's {count:.1f}")
+    assert found["without"] == 0 and 10 < 0.6 * found["added"] <= count <= found["upper"]

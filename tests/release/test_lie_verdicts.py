@@ -201,7 +201,7 @@ def test_liars_without_a_release_follow_the_stated_directions():
     able = ((model.margin(X) < 0) & (model.margin(X) > -0.3)).sum()
     assert guided.loc[("no release", "refitter"), ["could_flip", "flipped"]].tolist() == [able] * 2
     in_reach = blind["could_flip"].iloc[0]
-    assert blind["flipped"]["no release", "refitter"] < 0.5 * in_reach
+    assert blind["flipped"]["no release", "guesser"] < 0.5 * in_reach
     assert blind["flipped"]["audited release", "refitter"] > 0.95 * in_reach
     assert blind["flipped"]["audited release", "cautious"] > 0.5 * in_reach
 

@@ -58,7 +58,8 @@ def test_a_safe_release_stops_the_cautious_but_not_the_refitters(study):
     assert everyone.loc[("no release", "cautious"), "tried"] == 0
     refitters = everyone.xs("refitter", level="applicant")
     assert refitters.loc["recommended release", "pairs_ranked_right"] > 0.9
-    assert refitters.loc["recommended release", "flipped"] > refitters.loc["no release", "flipped"]
+    guessed = everyone.loc[("no release", "guesser"), "flipped"]
+    assert refitters.loc["recommended release", "flipped"] > guessed
     by_group = (
         gaming.query("attribute == 'band'")
         .groupby(["release", "applicant"])[["tried", "flipped"]]
@@ -79,5 +80,5 @@ def test_with_every_decision_published_the_cautious_flip_whenever_they_can():
         able,
         able,
     ]
-    blind = gaming.query("release == 'no release' and applicant == 'refitter'").iloc[0]
+    blind = gaming.query("release == 'no release' and applicant == 'guesser'").iloc[0]
     assert blind["tried"] == ((cdist(X[~favourable], X) < 0.4).sum(axis=1) > 1).sum()

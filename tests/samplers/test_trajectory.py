@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -16,20 +17,25 @@ shapes = {
     "hidden": st.lists(st.sampled_from([1, 3, 4, 31, 32, 33, 70]), min_size=1, max_size=3),
     "activation": st.sampled_from(ACTIVATIONS),
     "n_rows": st.sampled_from([1, 5, 32, 33, 70]),
+    "n_pairs": st.sampled_from([0, 0, 2, 16, 35]),
 }
 
 
-def scene(dims=3, hidden=(5,), activation="tanh", n_rows=9, device=CPU):
+def scene(dims=3, hidden=(5,), activation="tanh", n_rows=9, n_pairs=0, device=CPU):
     """Random penalty, and the positions and velocities of three chains."""
     generator = torch_generator(0, device)
     rows = torch.randn(n_rows, dims + 1, generator=generator, device=device)
-    penalty = LabelPenalty(Architecture((dims, *hidden, 1), activation), rows[:, 1:], rows[:, 0])
+    architecture, n_paired = (
+        Architecture((dims, *hidden, 1), activation),
+        2 * min(n_pairs, n_rows // 2),
+    )
+    penalty = LabelPenalty(architecture, rows[:, 1:], rows[:, 0], n_paired)
     return penalty, penalty.prior_draws(3, generator), penalty.prior_draws(3, generator)
 
 
 def in_double(penalty, position, velocity):
     """Double precision takes the torch path, as a GPU does."""
-    penalty = LabelPenalty(penalty.architecture, penalty.points.double(), penalty.scale.double())
+    penalty = replace(penalty, points=penalty.points.double(), scale=penalty.scale.double())
     return penalty, position.double(), velocity.double()
 
 
@@ -39,12 +45,13 @@ def penalty_energy(penalty, networks):
         if depth:
             output = getattr(torch, penalty.architecture.activation)(output)
         output = output @ weights + biases
-    return torch.relu(-output[..., 0] * penalty.scale).square().sum(1) / 2
+    paired, alone = (output[..., 0] * penalty.scale).tensor_split([penalty.n_paired], 1)
+    return torch.relu(-torch.cat([paired[:, ::2] + paired[:, 1::2], alone], 1)).square().sum(1) / 2
 
 
 @given(**shapes)
-def test_the_push_matches_autograd(dims, hidden, activation, n_rows):
-    penalty, position, _ = in_double(*scene(dims, hidden, activation, n_rows))
+def test_the_push_matches_autograd(dims, hidden, activation, n_rows, n_pairs):
+    penalty, position, _ = in_double(*scene(dims, hidden, activation, n_rows, n_pairs))
     energy, gradient = penalty.push(position)
     expected = penalty_energy(penalty, position.requires_grad_())
     torch.testing.assert_close(energy, expected)
@@ -52,8 +59,8 @@ def test_the_push_matches_autograd(dims, hidden, activation, n_rows):
 
 
 @given(**shapes)
-def test_the_kernel_follows_the_same_path_as_torch(dims, hidden, activation, n_rows):
-    start = scene(dims, hidden, activation, n_rows)
+def test_the_kernel_follows_the_same_path_as_torch(dims, hidden, activation, n_rows, n_pairs):
+    start = scene(dims, hidden, activation, n_rows, n_pairs)
     leapfrog = Leapfrog(step=0.02, softness=0.5, n_stops=2, between=3)
     paths = zip(integrate(*start, leapfrog), integrate(*in_double(*start), leapfrog), strict=True)
     for actual, expected in paths:

@@ -1,4 +1,4 @@
-"""Real lending tables, each with a logistic pipeline on all its columns."""
+"""Real lending tables, each with a logistic pipeline or LightGBM on all its columns."""
 
 import numpy as np
 from sklearn.compose import make_column_transformer
@@ -12,7 +12,7 @@ import vsexplore as vs
 CODES = [-9, -8, -7]
 
 
-def lender(name, shared):
+def lender(name, shared, kind="logistic"):
     """The wrapped model, which refuses the riskiest 30%; the table; and its feature space."""
     X, space = vs.read_table(shared(f"data/{name}.csv.gz")), vs.FeatureSpace()
     if name == "hmeq":
@@ -26,6 +26,11 @@ def lender(name, shared):
     prepare = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), numbers), remainder=OneHotEncoder()
     )
-    fitted = make_pipeline(prepare, LogisticRegression(max_iter=1000)).fit(X, defaults.astype(int))
+    fitted = make_pipeline(prepare, LogisticRegression(max_iter=1000))
+    if kind == "lightgbm":
+        from lightgbm import LGBMClassifier
+
+        fitted = make_pipeline(prepare, LGBMClassifier(n_jobs=1, verbose=-1))
+    fitted.fit(X, defaults.astype(int))
     cutoff = float(np.quantile(fitted.predict_proba(X)[:, 1], 0.7))
     return vs.wrap(fitted, favourable=0, cutoff=cutoff), X, space

@@ -32,6 +32,7 @@ class _Penalty(NamedTuple):
     activation: int
     points: np.ndarray  # (blocks, dims, LANES)
     scale: np.ndarray  # (blocks, LANES), 0 for padding
+    n_paired: int  # so many leading rows share their clearance, two by two
 
 
 class _Room(NamedTuple):
@@ -69,7 +70,7 @@ def _layer(
 @routine
 def _pass_back(penalty: _Penalty, room: _Room, network: np.ndarray, block: int, row: int) -> None:
     """Add one violated row's share of the gradient."""
-    widths, starts, activation, points, scale = penalty
+    widths, starts, activation, points, scale, _ = penalty
     hidden, slopes, violations, gradient = room
     last = len(widths) - 1
     slope = violations[0, row] * scale[block, row]
@@ -98,7 +99,7 @@ def _pass_back(penalty: _Penalty, room: _Room, network: np.ndarray, block: int, 
 @routine
 def _push(penalty: _Penalty, room: _Room, network: np.ndarray) -> float:
     """The penalty's energy. Its gradient is left in `room`."""
-    widths, starts, activation, points, scale = penalty
+    widths, starts, activation, points, scale, n_paired = penalty
     last = len(widths) - 1
     for at in range(0, network.shape[1], LANES):
         store(room.gradient, 0, at, spread(0))
@@ -114,6 +115,13 @@ def _push(penalty: _Penalty, room: _Room, network: np.ndarray) -> float:
         for unit in range(widths[last]):
             scores = scores + load(inputs, unit, 0) * weights[unit]
         clearances = scores * load(scale, block, 0)
+        if block * LANES < n_paired:
+            store(room.violations, 0, 0, clearances)
+            for row in range(0, min(LANES, n_paired - block * LANES), 2):
+                shared = room.violations[0, row] + room.violations[0, row + 1]
+                room.violations[0, row] = room.violations[0, row + 1] = shared
+                energy -= min(shared, 0.0) ** 2 / 2  # both rows add it below
+            clearances = load(room.violations, 0, 0)
         violations = if_less(clearances, 0, clearances, 0)
         squares = total(violations * violations)
         if squares > 0:
@@ -188,7 +196,7 @@ def integrate(
 
 
 def in_blocks(
-    all_widths: tuple[int, ...], activation: str, points: Tensor, scale: Tensor
+    all_widths: tuple[int, ...], activation: str, points: Tensor, scale: Tensor, n_paired: int
 ) -> _Penalty:
     widths = np.array(all_widths[:-1], dtype=np.int64)
     starts = np.cumsum([0, *((widths[:-1] + 1) * widths[1:])], dtype=np.int64)
@@ -196,4 +204,4 @@ def in_blocks(
     points = torch.nn.functional.pad(points, (0, 0, 0, spare)).unflatten(0, (-1, LANES))
     scale = torch.nn.functional.pad(scale, (0, spare)).reshape(-1, LANES)
     code = ACTIVATION_CODES[activation]
-    return _Penalty(widths, starts, code, points.mT.contiguous().numpy(), scale.numpy())
+    return _Penalty(widths, starts, code, points.mT.contiguous().numpy(), scale.numpy(), n_paired)

@@ -13,6 +13,7 @@ import torch
 from vsexplore._cache import Cache
 from vsexplore._checks import check_choice, check_count, check_number
 from vsexplore._runtime import Runtime, resolve_device
+from vsexplore.applicants.kinds import check_applicants
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.core import Explainer, ModelClass, Sampler, Traits
 from vsexplore.data.space import check_space
@@ -29,10 +30,17 @@ from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.profiles import Profiles
 from vsexplore.models.assumed import ClassChoice, Preference, check_class_choice
+from vsexplore.release.criteria import Budget, Criterion, Metric
 from vsexplore.release.percentile import Percentile
 from vsexplore.release.strategy import Strategy
 from vsexplore.release.targeted import Targeted
-from vsexplore.samplers.choice import SAMPLERS, DefaultSampler, class_choice
+from vsexplore.samplers.choice import (
+    SAMPLERS,
+    DefaultSampler,
+    can_compare,
+    checker_for,
+    class_choice,
+)
 
 _EXPLAINERS: dict[str, Callable[[], Explainer]] = {
     "kmedoids": partial(KMedoids, 300),
@@ -54,6 +62,8 @@ class Settings:
     kappa: float
     seed: int
     metric: str
+    budget: float | None
+    applicants: Any
     lies: str
     sampler: Any
     augmentation: Any
@@ -76,6 +86,13 @@ class Settings:
         self.kappa = check_number("kappa", self.kappa, at_least=0, at_most=1)
         self.seed = check_count("seed", self.seed, minimum=0)
         check_choice("metric", self.metric, METRICS)
+        if self.budget is not None:
+            self.budget = check_number("budget", self.budget, at_least=0, at_most=1000)
+            if self.metric != "max":
+                raise VsexploreError(
+                    f"A budget replaces the metric. Leave out either it or metric={self.metric!r}."
+                )
+        self.applicants = check_applicants(self.applicants)
         check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = _component(
             "augmentation", _or(self.augmentation, "none"), Augmentation, _AUGMENTATIONS
@@ -109,6 +126,12 @@ class Settings:
         return False
 
     @property
+    def criterion(self) -> Criterion:
+        if self.budget is None:
+            return Metric(self.metric, self.kappa)
+        return Budget(self.budget, self.kappa)
+
+    @property
     def class_choice(self) -> ClassChoice | Preference:
         augmented = getattr(self.augmentation, "gives", None) is not None
         return class_choice(self.model_class, self.sampler, augmented=augmented)
@@ -121,6 +144,24 @@ class Settings:
         sampler.prior(model_class)
         self._check_suits(sampler)
         return sampler
+
+    def judges_for(
+        self, model_class: ModelClass, *, compared: bool
+    ) -> tuple[Sampler, Sampler | None]:
+        """The sampler and its check. If the evidence has comparisons that the sampler cannot fit,
+        the check takes its place."""
+        sampler = self.sampler_for(model_class)
+        checker = checker_for(sampler, model_class, self.check)
+        if can_compare(sampler) or not compared:
+            return sampler, checker
+        if checker is not None and can_compare(checker) and can_honour(checker, self.augmentation):
+            return checker, None
+        raise VsexploreError(
+            f"The {Traits.of(sampler).name} sampler cannot honour the applicants' signs, which "
+            "include the feature space's directions, and no check can do so for it. Use the "
+            "polytope, the forest or the posterior, with an augmentation that it can fit, or set "
+            "those signs to None."
+        )
 
     def _check_suits(self, sampler: Sampler) -> None:
         traits = Traits.of(sampler)

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from vsexplore.api.settings import SearchSettings, Settings
-from vsexplore.applicants.liars import find_liars
+from vsexplore.applicants.kinds import Applicant, Applicants, applicant_of
+from vsexplore.applicants.liars import Liars, find_liars, sample_liars
 from vsexplore.applicants.table_pairs import table_pairs
 from vsexplore.binding.population import Population, bind
-from vsexplore.core import Explainer, Model, Sampler, Traits
+from vsexplore.core import Examples, Explainer, Model, Moves, Sampler, Traits
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.augmentation import Augmentation, can_honour
@@ -18,13 +19,12 @@ from vsexplore.explain.candidates import Candidates, given_candidates, pick_cand
 from vsexplore.explain.profiles import Profiles, as_profiles
 from vsexplore.models.assumed import ClassChoice
 from vsexplore.release.advice import what_would_pass
-from vsexplore.release.estimates import Criterion
+from vsexplore.release.disclosures import disclosures
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.strategy import Audit, Strategy
 from vsexplore.release.verifier import Verifier
 from vsexplore.results.building import AUDIT, EXPLORE, ResultBuilder, Task
 from vsexplore.results.result import Result
-from vsexplore.samplers.choice import checker_for
 
 RADII = (0.1, 0.2, 0.3)
 LEVELS = tuple(range(0, 80, 5))
@@ -42,6 +42,8 @@ def explore(
     kappa: float = 0.3,
     seed: int = 0,
     *,
+    applicants: Applicants | str | None = None,
+    budget: float | None = None,
     explainer: Explainer | str | None = None,
     profiles: Profiles | None = None,
     lies: str = "any",
@@ -74,6 +76,10 @@ def explore(
         X: the applicants, in original units.
         radius: how far an applicant can misreport. With several, the verdict is for the largest.
         kappa: the gain in their chance of acceptance above which an applicant misreports.
+        applicants: whom the verdict is about: `"returning"`, or an `Applicants`. By default they
+            have not applied yet, and do not know which way any column counts.
+        budget: in place of `metric`, how many in 1,000 refused applicants the release may newly
+            tempt: give a lie that gains more than kappa, where they had none without it.
         explainer: picks the examples; by default, 300 k-medoids.
         profiles: blends and rounds the examples, so that none is a real person's row.
         lies: `"any"` counts every profile within the radius and the rules of `space`; `"table"`
@@ -136,6 +142,8 @@ def audit(
     kappa: float = 0.3,
     seed: int = 0,
     *,
+    applicants: Applicants | str | None = None,
+    budget: float | None = None,
     lies: str = "any",
     sampler: Sampler | str | None = None,
     augmentation: Augmentation | str | None = None,
@@ -188,22 +196,23 @@ def _study(
     settings: Settings,
     repeats: int = 1,
 ) -> Result:
-    sampler = settings.sampler_for(population.model_class)
-    checker = checker_for(sampler, population.model_class, settings.check)
+    applicant = applicant_of(settings.applicants, population)
+    knows_signs = len(applicant.signs) > 0
+    sampler, checker = settings.judges_for(population.model_class, compared=knows_signs)
     is_checked = checker is not None and can_honour(checker, settings.augmentation)
     if never_safe := Traits.of(sampler).keep_misfits and not is_checked:
         population = replace(population, doubts=(*population.doubts, _UNCHECKED_MISFITS))
-    pairs = table_pairs(population, settings.radius, settings.runtime.cache)
-    invent = settings.lies == "any"
+    pairs, liars = _lies_to_judge(population, candidates.examples, applicant, settings)
     estimator = LeakEstimator(
         population=population,
         candidates=candidates.examples,
         moves=pairs,
-        liars=find_liars(population, candidates.examples, pairs, settings.seed, invent=invent),
+        liars=liars,
+        applicant=applicant,
         checker=checker,
         sampler=sampler,
         augmentation=settings.augmentation,
-        criterion=Criterion(settings.metric, settings.kappa),
+        criterion=settings.criterion,
         runtime=settings.runtime,
         repeats=repeats,
         inferred=candidates.inferred,
@@ -211,5 +220,23 @@ def _study(
     verifier = Verifier(estimator)
     finding = verifier.endorsed(strategy.search(deepcopy(candidates.examples), estimator, verifier))
     advice = None if never_safe else what_would_pass(finding, estimator)
-    builder = ResultBuilder(task, candidates, estimator, verifier, finding, advice)
+    beside = disclosures(verifier, finding, task.whole, task.safe, simulate=settings.gaming)
+    builder = ResultBuilder(task, candidates, estimator, verifier, finding, advice, beside)
     return builder.build(vars(settings))
+
+
+def _lies_to_judge(
+    population: Population, candidates: Examples, applicant: Applicant, settings: Settings
+) -> tuple[Moves, Liars]:
+    """The table pairs that must pass, and those whose best lies must."""
+    radii, seed, invent = settings.radius, settings.seed, settings.lies == "any"
+    n_examined = settings.criterion.n_examined
+    no_pairs = Moves.none(radii, population.encoding.dims)
+    if n_examined is not None and invent:
+        size = int(min(n_examined, len(population.table)))
+        return no_pairs, sample_liars(population, candidates, radii[-1], size, seed)
+    pairs = table_pairs(population, radii, settings.runtime.cache)
+    # Pairs are judged for first-time applicants, by a metric. All else goes by each one's best.
+    every_pair = not invent and (n_examined is not None or applicant.is_returning)
+    liars = find_liars(population, candidates, pairs, seed, invent=invent, every_pair=every_pair)
+    return (pairs, liars) if n_examined is None else (no_pairs, liars.among(liars.examined))

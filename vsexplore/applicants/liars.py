@@ -1,7 +1,8 @@
 """Invented lies: each refused applicant's best among all that the model would accept."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import joblib
 import numpy as np
@@ -9,18 +10,17 @@ import numpy as np
 from vsexplore._progress import stage
 from vsexplore._rows import distinct_rows, rows_among
 from vsexplore._runtime import child_seed
+from vsexplore.applicants.personal import Chance, PersonalSearch, SearchPlan
 from vsexplore.applicants.reach import flipping_lies
 from vsexplore.applicants.rules import Rules
-from vsexplore.applicants.search import EachAlone, LieSearch, Score
 from vsexplore.binding.population import Population
 from vsexplore.certainty.neighbours import close_pairs
-from vsexplore.certainty.votes import Rho
 from vsexplore.core import Examples, Moves
 
-_MOST_SCANNED = 20_000
+_MOST_FOR_ADVICE = 20_000
 _MOST_COPIES = 20_000
-_MUTATED = 24
-_CLIMB_SHARES = (1 / 2, 1 / 4)
+_COPIES_EACH = 4
+_APPLICANTS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,13 +30,19 @@ class Liars:
     population: Population
     rules: Rules
     invent: bool
-    """Whether any profile can be a lie. If not, only lies to or from a published row count."""
+    """Whether any profile can be a lie. If not, a lie copies a row."""
+    examined: np.ndarray
+    """The table's refused rows that were looked at: all of them, or a random sample."""
     start: np.ndarray  # (liars, features)
     labels: np.ndarray  # (liars,)
     of_row: np.ndarray  # (table rows,): the liar with that profile, or -1
+    of_candidate: np.ndarray  # (candidates,): the liar who exists only if it is published, or -1
     flips: np.ndarray  # (liars, features): one accepted lie each
     copied_by: np.ndarray  # (copies,): the liar who can report each of `copied_rows`
     copied_rows: np.ndarray  # (copies, features): accepted rows within reach of a liar
+    copied_candidate: np.ndarray  # (copies,): the candidate that must be published for it, or -1
+    resample: Callable[[int], "Liars"] | None = None
+    """From a seed to those of another random sample, if these are of one."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -50,22 +56,27 @@ class Liars:
         lies = (self.start, self.flips, self.copied_by, self.copied_rows, self.invent)
         return str(joblib.hash((margins, rules, lies)))
 
-    def best_lies(self, rho: Score, n_climbed: int, seed: int) -> np.ndarray:
-        """The accepted lie that gains each liar most. `rho` takes points.
+    @cached_property
+    def truths(self) -> np.ndarray:
+        """Their true profiles, as points."""
+        return self.rules.encoding.encode(self.start)
 
-        All try the cheap candidates, and the `n_climbed` who gain most search further.
-        """
-        population, rng = self.population, np.random.default_rng(seed)
-        score, quicker = population.by_values(rho), each_alone(rho, self.rules)
-        search = LieSearch(self.rules, self.start, score, population.accepts, self.flips, quicker)
-        search.offer(self.copied_by, self.copied_rows, known=True)
+    @property
+    def n_refused(self) -> int:
+        return int((~self.population.table.favourable).sum())
+
+    @property
+    def scale(self) -> float:
+        """How many of the table's refused applicants each examined one stands for."""
+        return self.n_refused / len(self.examined) if len(self.examined) else 1.0
+
+    def best_lies(self, chance: Chance, plan: SearchPlan, seed: int) -> np.ndarray:
+        """The accepted lie that gains each liar most."""
+        search = PersonalSearch(self.rules, self.start, chance, self.population.accepts, self.flips)
+        search.copy_rows(self.copied_by, self.copied_rows)
         if self.invent:
-            search.aim(np.arange(len(self)), mean_slopes(search, self.start, rng))
-            search.try_one_column(search.leaders(max(n_climbed, _MOST_SCANNED)))
-            for share in _CLIMB_SHARES:
-                search.climb(search.leaders(n_climbed), share)
-            search.mutate(search.leaders(_MUTATED), rng)
-        return search.lies
+            search.follow(plan, np.random.default_rng(seed))
+        return search.best
 
     def moves(self, lies: np.ndarray) -> Moves:
         """One move for each applicant, so a profile that several share has several."""
@@ -84,16 +95,55 @@ class Liars:
             values=values,
         )
 
+    def given(self, kept: np.ndarray) -> "Liars":
+        """Those who exist if the candidates in this mask are published. A withheld profile is
+        nobody, and no row that anyone can copy."""
+        exists = ~np.isin(np.arange(len(self)), self.of_candidate[~kept])
+        exists |= np.isin(np.arange(len(self)), self.of_candidate[kept])
+        copies = np.append(kept, True)[self.copied_candidate]
+        if copies.all():
+            return self if exists.all() else self.only(exists)
+        return self._with_copies(copies).only(exists)._in_reach(seed=0)
+
+    def among(self, rows: np.ndarray) -> "Liars":
+        """The real applicants in these of the examined rows, which must be a random choice."""
+        of_row = np.full_like(self.of_row, -1)
+        of_row[rows] = self.of_row[rows]
+        some = replace(self, examined=rows, of_row=of_row)
+        return some.only(np.isin(np.arange(len(self)), of_row))
+
     def within(self, radius: float, seed: int) -> "Liars":
         """Those still in reach at this radius. It serves advice only, so many are subsampled."""
-        order = np.random.default_rng(child_seed(seed, "advice")).permutation(len(self))
-        some, rules = self._only(order < _MOST_SCANNED), Rules(self.rules.encoding, radius)
+        some, rules = self, Rules(self.rules.encoding, radius)
+        if len(self) > _MOST_FOR_ADVICE:
+            order = np.random.default_rng(child_seed(seed, "advice")).permutation(self.examined)
+            some = self.among(order[: len(order) * _MOST_FOR_ADVICE // len(self)])
         if radius == self.rules.radius:
             return some
         near = rules.allow(some.start[some.copied_by], some.copied_rows)
+        return replace(some._with_copies(near), rules=rules)._in_reach(seed)
+
+    def only(self, kept: np.ndarray) -> "Liars":
+        """The liars in this mask."""
+        number = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        some = self._with_copies(kept[self.copied_by])
         return replace(
-            some, rules=rules, copied_by=some.copied_by[near], copied_rows=some.copied_rows[near]
-        )._in_reach(seed)
+            some,
+            start=self.start[kept],
+            labels=self.labels[kept],
+            of_row=number[self.of_row],
+            of_candidate=number[self.of_candidate],
+            flips=self.flips[kept],
+            copied_by=number[some.copied_by],
+        )
+
+    def _with_copies(self, kept: np.ndarray) -> "Liars":
+        return replace(
+            self,
+            copied_by=self.copied_by[kept],
+            copied_rows=self.copied_rows[kept],
+            copied_candidate=self.copied_candidate[kept],
+        )
 
     def _in_reach(self, seed: int) -> "Liars":
         flips, found = self.start.copy(), np.zeros(len(self), dtype=bool)
@@ -103,82 +153,110 @@ class Liars:
         only_copy = ~found[self.copied_by]
         flips[self.copied_by[only_copy]] = self.copied_rows[only_copy]
         found[self.copied_by] = True
-        return replace(self, flips=flips)._only(found)
-
-    def _only(self, kept: np.ndarray) -> "Liars":
-        number = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-        return replace(
-            self,
-            start=self.start[kept],
-            labels=self.labels[kept],
-            of_row=number[self.of_row],
-            flips=self.flips[kept],
-            copied_by=number[self.copied_by[kept[self.copied_by]]],
-            copied_rows=self.copied_rows[kept[self.copied_by]],
-        )
+        return replace(self, flips=flips).only(found)
 
 
 def could_flip(liars: Liars, pairs: Moves) -> np.ndarray:
-    """A mask of the table: the refused applicants for whom an accepted lie was found."""
+    """A mask of the table: the examined applicants for whom an accepted lie was found."""
     in_reach, table = liars.of_row >= 0, liars.population.table
     if liars.invent:
         return in_reach
     return in_reach | rows_among(table.points, pairs.points[~pairs.favourable])
 
 
-def each_alone(score: Score, rules: Rules) -> EachAlone | None:
-    """A quicker score for lies that change one column, if the draws are linear models."""
-    if not isinstance(score, Rho) or score.draws.weights is None:
-        return None
-    return lambda profiles, amounts: score.shifted(
-        rules.encoding.encode(profiles), rules.axes, rules.shifts(profiles, amounts)
-    )
-
-
-def mean_slopes(search: LieSearch, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The direction in which the score rises for most people."""
-    return search.slopes_at(start[rng.permutation(len(start))[:128]], 1).mean(axis=0)
-
-
 def find_liars(
-    population: Population, candidates: Examples, pairs: Moves, seed: int, *, invent: bool
+    population: Population,
+    candidates: Examples,
+    pairs: Moves,
+    seed: int,
+    *,
+    invent: bool,
+    every_pair: bool = False,
 ) -> Liars:
-    """Rows that may be published count too: refused ones as applicants, accepted ones as lies."""
-    encoding, n_rows = population.encoding, len(population.table)
-    everyone = population.table + candidates + population.published
+    """Rows that may be published count too: refused ones as applicants, accepted ones as lies.
+
+    Lies from one table row to another are judged as pairs, so a few suffice as starts here, unless
+    `every_pair` is asked for.
+    """
+    copies = _some_of(pairs) if invent else np.empty((2, 0), int)
+    if every_pair:
+        copies = pairs.rows[np.stack([pairs.refused, pairs.accepted])]
+    rows, rules = np.arange(len(population.table)), Rules(population.encoding, pairs.radius)
     with stage("Finding who is in reach of a lie"):
-        values, rules = encoding.values(everyone.rows), Rules(encoding, pairs.radius)
-        first, profile = distinct_rows(everyone.points)
-        refused = first[~everyone.favourable[first]]
-        listed = np.arange(n_rows, len(everyone))
-        is_new = first[profile] >= n_rows
+        return _recruit(population, rows, copies, candidates, rules, invent)._in_reach(seed)
 
-        # Lies from one table row to another are judged as pairs, so a few suffice as starts here.
-        found = [_some_of(pairs) if invent else np.empty((2, 0), int)]
-        cells = encoding.cells(everyone.rows)
-        for left, right in (
-            (refused, listed[everyone.favourable[listed] & (invent | is_new[listed])]),
-            (refused[refused >= n_rows], first[everyone.favourable[first]]),
-        ):
-            if len(left) and len(right):
-                i, j = close_pairs(everyone.points, cells, left, right, pairs.radius)
-                found.append(np.stack([left[i], right[j]]))
-        copied_by, copied_rows = np.hstack(found)
-        allowed = encoding.obeys(values[copied_by], values[copied_rows])
 
-        liar = np.full(len(everyone), -1)
-        liar[refused] = np.arange(len(refused))
-        return Liars(
-            population=population,
-            rules=rules,
-            invent=invent,
-            start=values[refused],
-            labels=np.array([str(label) for label in everyone.rows.index[refused]], dtype=object),
-            of_row=liar[first[profile[:n_rows]]],
-            flips=values[refused],
-            copied_by=liar[copied_by[allowed]],
-            copied_rows=values[copied_rows[allowed]],
-        )._in_reach(seed)
+def sample_liars(
+    population: Population, candidates: Examples, radius: float, size: int, seed: int
+) -> Liars:
+    """Those among up to `size` random refused rows of the table. It needs no table pairs."""
+    table, rng = population.table, np.random.default_rng(child_seed(seed, "examined"))
+    refused, accepted = (
+        rng.permutation(np.flatnonzero(side))[:most]
+        for side, most in ((~table.favourable, size), (table.favourable, _MOST_COPIES))
+    )
+    rows, rules = np.union1d(refused, accepted), Rules(population.encoding, radius)
+    with stage("Finding who is in reach of a lie"):
+        copies = _some_within_reach(table[rows], rules, rng)
+        everyone = _recruit(population, rows, copies, candidates, rules, invent=True)
+        liars = everyone.among(everyone.examined)._in_reach(seed)
+    if len(refused) == liars.n_refused:
+        return liars
+    return replace(liars, resample=partial(sample_liars, population, candidates, radius, size))
+
+
+def _recruit(
+    population: Population,
+    rows: np.ndarray,
+    copies: np.ndarray,
+    candidates: Examples,
+    rules: Rules,
+    invent: bool,
+) -> Liars:
+    """Every refused profile in these ascending rows of the table, or that may be published.
+    `copies` (2, some) are positions in `rows`: refused ones, and accepted ones near them."""
+    encoding, table = population.encoding, population.table
+    everyone = (
+        (table if len(rows) == len(table) else table[rows]) + candidates + population.published
+    )
+    values, (first, profile) = encoding.values(everyone.rows), distinct_rows(everyone.points)
+    refused, listed = first[~everyone.favourable[first]], np.arange(len(rows), len(everyone))
+    is_new = first[profile] >= len(rows)
+
+    found, cells = [copies], encoding.cells(everyone.rows)
+    for left, right in (
+        (refused, listed[everyone.favourable[listed] & (invent | is_new[listed])]),
+        (refused[refused >= len(rows)], first[everyone.favourable[first]]),
+    ):
+        if len(left) and len(right):
+            i, j = close_pairs(everyone.points, cells, left, right, rules.radius)
+            found.append(np.stack([left[i], right[j]]))
+    copied_by, copied_rows = np.hstack(found)
+    allowed = encoding.obeys(values[copied_by], values[copied_rows])
+
+    liar, of_row = np.full(len(everyone), -1), np.full(len(table), -1)
+    liar[refused] = np.arange(len(refused))
+    liar = liar[first[profile]]
+    of_row[rows] = liar[: len(rows)]
+    proposed, earlier = np.split(listed, [len(candidates)])
+    may_be_withheld = is_new[proposed] & ~np.isin(profile[proposed], profile[earlier])
+    candidate = np.full(len(everyone), -1)
+    if not invent:  # or else any accepted profile is a lie, whether it is published or not
+        candidate[proposed[may_be_withheld]] = np.flatnonzero(may_be_withheld)
+    return Liars(
+        population=population,
+        rules=rules,
+        invent=invent,
+        examined=rows[~table.favourable[rows]],
+        start=values[refused],
+        labels=np.array([str(label) for label in everyone.rows.index[refused]], dtype=object),
+        of_row=of_row,
+        of_candidate=np.where(may_be_withheld, liar[proposed], -1),
+        flips=values[refused],
+        copied_by=liar[copied_by[allowed]],
+        copied_rows=values[copied_rows[allowed]],
+        copied_candidate=candidate[copied_rows[allowed]],
+    )
 
 
 def _some_of(pairs: Moves) -> np.ndarray:
@@ -190,3 +268,19 @@ def _some_of(pairs: Moves) -> np.ndarray:
     refused, spread = np.flatnonzero(partner >= 0), pairs.spread(_MOST_COPIES)
     ends = [[refused, partner[refused]], [pairs.refused[spread], pairs.accepted[spread]]]
     return pairs.rows[np.hstack(ends)]
+
+
+def _some_within_reach(some: Examples, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+    """(2, pairs): positions of refused rows, each with a few accepted ones that it could copy."""
+    encoding, found = rules.encoding, [np.empty((2, 0), int)]
+    values, cells = encoding.values(some.rows), encoding.cells(some.rows)
+    refused, accepted = np.flatnonzero(~some.favourable), np.flatnonzero(some.favourable)
+    for first in range(0, len(refused) if len(accepted) else 0, _APPLICANTS_AT_ONCE):
+        block = refused[first : first + _APPLICANTS_AT_ONCE]
+        i, j = close_pairs(some.points, cells, block, accepted, rules.radius)
+        pairs = np.stack([block[i], accepted[j]])[:, rng.permutation(len(i))[: 10 * _MOST_COPIES]]
+        pairs = pairs[:, encoding.obeys(values[pairs[0]], values[pairs[1]])]
+        pairs = pairs[:, np.argsort(pairs[0], kind="stable")]
+        rank = np.arange(pairs.shape[1]) - np.searchsorted(pairs[0], pairs[0])
+        found.append(pairs[:, rank < _COPIES_EACH])
+    return np.hstack(found)

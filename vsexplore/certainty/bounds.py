@@ -14,7 +14,7 @@ RISK = 0.05
 
 
 def share_limits(
-    shares: np.ndarray, ess: float, n_pairs: int, risk: float
+    shares: np.ndarray, ess: np.ndarray | float, n_pairs: int, risk: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Lower and upper limits on observed shares, each as if seen in `ess` independent draws."""
     tail = risk / (2 * n_pairs)

@@ -20,6 +20,7 @@ BY_COLUMN = {
     "space.directions": "{income:up,debt:down}",
     "space.limits": "{income:[0,250000],age:[18,99]}",
     "space.special": "{score:[-9,-8],age:[999]}",
+    "applicants.signs": "{income:up,debt:down}",
     "profiles.rounding": "{income:1000,age:5}",
 }
 _SWEEP_FLAGS = {"-m", "--multirun", "hydra.mode=MULTIRUN"}

@@ -18,6 +18,7 @@ from vsexplore.explain.profiles import Profiles
 from vsexplore.results.folder import RunFolder
 
 _GROUPS = ("task", "data", "model", "explainer", "augmentation", "sampler")
+_APPLICANTS = {"_target_": "vsexplore.Applicants"}
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,12 @@ def build(config: DictConfig) -> Job:
         raise VsexploreError(f"This run needs more settings. Add {missing}")
     plain: Any = OmegaConf.to_container(own, resolve=True)
     for group, option in (key.split(".") for key in BY_COLUMN):
-        if isinstance(plain[group][option], str):
+        if isinstance(plain[group], dict) and isinstance(plain[group][option], str):
             plain[group][option] = loosely_parsed(plain[group][option])
     built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
     values = plain | built | {"space": FeatureSpace(**plain["space"])}
+    if isinstance(plain["applicants"], dict):
+        values["applicants"] = _instantiate("applicants", plain["applicants"] | _APPLICANTS)
     profiles = Profiles(**plain["profiles"])
     values["profiles"] = None if profiles == Profiles() else profiles
     if not isinstance(plain["strategy"], str):

@@ -45,6 +45,8 @@ class Config:
     radius: Any  # a number, or a list of them
     kappa: float
     metric: str
+    budget: float | None
+    applicants: Any  # `returning` and `signs`, or a name
     lies: str
     seed: int
     device: str

@@ -37,6 +37,19 @@ class Balls:
 
 
 @dataclass(frozen=True)
+class Comparisons:
+    """Statements about the score: it is at least as high at `above[i]` as at `below[i]`."""
+
+    above: np.ndarray  # (comparisons, dims)
+    below: np.ndarray  # (comparisons, dims)
+    names: tuple[str, ...]
+    """What each comes from, for messages, such as "the sign of 'income'"."""
+
+    def __len__(self) -> int:
+        return len(self.above)
+
+
+@dataclass(frozen=True)
 class Evidence:
     """Labelled points in the feature space: the released rows first, then any that they imply.
 
@@ -52,13 +65,30 @@ class Evidence:
     tolerance: float = 0.0
     balls: Balls | None = None
     """Whole regions, for samplers that can honour them. `points` holds a sample of each."""
+    comparisons: Comparisons | None = None
+    """Given only to samplers that honour them."""
 
     def stretched(self, stretch: np.ndarray) -> "Evidence":
         """With each coordinate multiplied by its `stretch`."""
         balls = self.balls and replace(
             self.balls, centres=self.balls.centres * stretch, stretch=stretch
         )
-        return replace(self, points=self.points * stretch, balls=balls)
+        compared = self.comparisons and replace(
+            self.comparisons,
+            above=self.comparisons.above * stretch,
+            below=self.comparisons.below * stretch,
+        )
+        return replace(self, points=self.points * stretch, balls=balls, comparisons=compared)
+
+    def with_rows(self, rows: "Evidence") -> "Evidence":
+        """With the labelled points of `rows`, which then count as released rows do."""
+        place = len(self.names)
+        return replace(
+            self,
+            points=np.insert(self.points, place, rows.points, axis=0),
+            favourable=np.insert(self.favourable, place, rows.favourable),
+            names=[*self.names, *rows.names],
+        )
 
 
 @dataclass(frozen=True, eq=False)

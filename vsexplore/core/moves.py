@@ -74,6 +74,11 @@ class Moves:
             pairs.accepted,
         )
 
+    @classmethod
+    def none(cls, radii: Sequence[float], dims: int) -> "Moves":
+        ends = np.empty(0, dtype=np.int32)
+        return cls.of(Pairs(ends, ends, np.empty(0)), np.empty((0, dims)), np.empty(0, bool), radii)
+
     def __len__(self) -> int:
         return self.counts[-1]
 

@@ -79,6 +79,10 @@ class Draws:
     """How many draws each Markov chain gave, so that mixing can be checked on the worst lies."""
     weights: np.ndarray | None = None
     """Of linear models (dims + 1, n_draws), the bias last. They only speed the search for lies."""
+    accepts_after: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    """For draws that are right about each point alone, but not about two together. From true
+    profiles and their lies, both (n, dims), to votes on the lies that go with `accepts`' votes on
+    the true profiles."""
 
 
 @runtime_checkable
@@ -105,7 +109,8 @@ class Traits:
     cheap: bool = False
     """It can afford the many samples that the targeted search's swaps take."""
     honours: Collection[str] = ("points", "balls", "region")
-    """The kinds of evidence beyond the published rows that it can fit."""
+    """The kinds of evidence beyond the published rows that it can fit. A sampler that also fits
+    `Evidence.comparisons` adds `"comparisons"`."""
     keep_misfits: bool = False
     """Some of its draws miss a label. They can understate a leak by any amount, so without a
     check it never gives `safe`."""

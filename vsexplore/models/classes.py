@@ -90,6 +90,11 @@ class ForestClass:
     sampler: ClassVar[str] = "forest"
     check: ClassVar[str | None] = "forest"
 
+    @property
+    def always_checked_by(self) -> str | None:
+        """One shallow tree is easier to learn than a forest."""
+        return None if self.clones is None else "single trees"
+
     def __str__(self) -> str:
         return "scorecards with any bins" if self.depth == 1 else "tree ensembles"
 

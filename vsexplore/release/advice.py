@@ -16,11 +16,13 @@ _BOUND_WIDENING = 1.5  # so that what is advised also passes a rerun on other dr
 
 
 def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | None:
-    """The worst estimate of a higher level that passes, or else of the largest radius that does."""
+    """The worst estimate of a higher level that passes, or else of the largest radius that does.
+    No radius is tried under a budget, where the count itself says what would pass."""
     if finding.verdict != "unsafe":
         return None
     full = estimator.moves.radius
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
+    radii = radii if estimator.criterion.n_examined is None else []
     n_tries = len(finding.beyond_levels).bit_length() + len(radii).bit_length()
     with stage("Finding what would pass", n_tries) as advance:
 
@@ -47,9 +49,11 @@ def _passing_estimates(
 ) -> list[Estimate] | None:
     """None if the release fails, and an empty list if there is nothing to measure."""
     estimates = []
-    for _, each in verdict_estimates(estimator, release, "advice {}", risk_of_attempt(1), radius):
+    pairs, seed, risk = estimator.moves.within(radius), estimator.runtime.seed, risk_of_attempt(1)
+    liars = partial(estimator.liars.within, radius, seed)
+    for _, each in verdict_estimates(estimator, release, pairs, liars, "advice {}", risk):
         bound = each.value + _BOUND_WIDENING * (each.upper - each.value)
-        if not (each.within and bound <= each.criterion.kappa):
+        if not (each.within and bound <= each.criterion.limit):
             return None
         estimates.append(each)
     return estimates

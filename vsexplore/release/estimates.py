@@ -1,12 +1,18 @@
 """A release, a set of draws that fit it, and the leak that those draws show."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
 
+from vsexplore._cache import Arrays
+from vsexplore.applicants.kinds import Applicant
+from vsexplore.applicants.liars import Liars
 from vsexplore.certainty.metrics import METRICS
+from vsexplore.certainty.odds import Odds
 from vsexplore.core import Diagnostics, Moves, Sampler
+from vsexplore.release.criteria import Criterion
 
 BASELINE = "baseline"
 """The purpose of the samples for random removal."""
@@ -19,12 +25,16 @@ def read_only(values: Any) -> np.ndarray:
     return copy.view()
 
 
-@dataclass(frozen=True)
-class Criterion:
-    """A release is safe if this metric of its certainty is at most kappa."""
+def stored(diagnostics: Diagnostics, *, too_few: bool = False) -> Arrays:
+    """As the cache takes them."""
+    problem = diagnostics.problem or "There were too few draws." * too_few
+    values = asdict(diagnostics) | {"problem": problem}
+    return {name: np.array(x) for name, x in values.items() if x is not None}
 
-    metric: str
-    kappa: float
+
+def diagnostics_from(arrays: Arrays) -> Diagnostics:
+    names = [field.name for field in fields(Diagnostics)]
+    return Diagnostics(**{name: arrays[name].item() for name in names if name in arrays})
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +68,22 @@ class Sample:
     sampler: Sampler
     purpose: str
     effort: float = 1
+    applicant: Applicant | None = None
+    """Whose version space it is, if not that of the applicant whom the verdict is about."""
+
+
+@dataclass(frozen=True, eq=False)
+class BestLies:
+    """Each liar's best lie, and what it gains them. Without draws there are no odds."""
+
+    liars: Liars
+    lies: np.ndarray  # (liars, features)
+    odds: Odds | None
+    diagnostics: Diagnostics
+
+    def odds_of(self, rows: np.ndarray) -> Odds | None:
+        """Of the applicants in these rows of the table."""
+        return None if self.odds is None else self.odds.padded()[self.liars.of_row[rows]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,7 +93,11 @@ class Estimate:
     sample: Sample
     moves: Moves
     criterion: Criterion
+    figures: Sequence[float]
+    """The criterion's figure: its value, lower and upper bound."""
     diagnostics: Diagnostics
+    best: BestLies | None
+    """None for table pairs."""
     table: np.ndarray  # (radii, metrics, 3): value, lower, upper
     by_repeat: np.ndarray  # (repeats, radii, metrics)
     agreement: np.ndarray  # (radii, 2)
@@ -80,23 +110,28 @@ class Estimate:
         return self.sample.release
 
     @property
+    def certainty(self) -> np.ndarray:
+        """Its value, lower and upper bound, by the criterion's metric."""
+        return self.table[-1, METRICS.index(self.criterion.metric)]
+
+    @property
     def value(self) -> float:
-        return float(self.table[-1, METRICS.index(self.criterion.metric), 0])
+        return self.figures[0]
 
     @property
     def lower(self) -> float:
-        return float(self.table[-1, METRICS.index(self.criterion.metric), 1])
+        return self.figures[1]
 
     @property
     def upper(self) -> float:
-        return float(self.table[-1, METRICS.index(self.criterion.metric), 2])
+        return self.figures[2]
 
     @property
     def within(self) -> bool:
-        """Whether the leak is shown to be at most kappa."""
-        return not self.diagnostics.problem and self.upper <= self.criterion.kappa
+        """Whether the leak is shown to be at most the criterion's limit."""
+        return not self.diagnostics.problem and self.upper <= self.criterion.limit
 
     @property
     def beyond(self) -> bool:
-        """Whether the leak is shown to be above kappa."""
-        return not self.diagnostics.problem and self.lower > self.criterion.kappa
+        """Whether the leak is shown to be above that limit."""
+        return not self.diagnostics.problem and self.lower > self.criterion.limit

@@ -1,70 +1,52 @@
 """From a release and a sampler to an estimate of the leak."""
 
-import hashlib
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from vsexplore._cache import Arrays
-from vsexplore._rows import rows_among
-from vsexplore._runtime import Runtime, child_seed, in_parallel
 from vsexplore.applicants.liars import Liars
-from vsexplore.binding.population import Population
+from vsexplore.applicants.personal import LIGHT_SEARCH, SearchPlan
 from vsexplore.certainty.bounds import RISK
-from vsexplore.certainty.metrics import METRICS, agreement, boundary_certainty, top_count
-from vsexplore.certainty.votes import Rho, Votes
-from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem, Sampler, Traits
-from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
-from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
-from vsexplore.release.estimates import BASELINE, Criterion, Estimate, Release, Sample, read_only
+from vsexplore.certainty.metrics import METRICS, N_WORST, agreement, boundary_certainty
+from vsexplore.certainty.odds import Tempted, metrics_of, newly_tempted
+from vsexplore.certainty.votes import Votes
+from vsexplore.core import Moves, Sampler, Traits
+from vsexplore.explain.augmentation import can_honour
+from vsexplore.release.criteria import Criterion, Metric
+from vsexplore.release.estimates import (
+    BestLies,
+    Estimate,
+    Release,
+    Sample,
+    diagnostics_from,
+    read_only,
+    stored,
+)
+from vsexplore.release.lies import LieFinder
+from vsexplore.release.spaces import VersionSpaces
+from vsexplore.samplers.choice import can_compare
 from vsexplore.samplers.diagnostics import rechecked
 
-_PROBES = 256
-_CLIMBED = 300
-_REMEMBERED_SAMPLES = 6
-_NO_SEARCH = "There were no draws on which to search for lies. Take more."
-_NO_MODEL_OF_PROFILES = (
-    "No model of the class fits the profiles' inferred decisions. Round less, or use higher levels."
-)
-_NO_MODEL = (
-    "No model of the class fits the labels that the augmentation adds: near the boundary some "
-    "are wrong. Use a smaller augmentation radius, or higher levels."
-)
+_UNKNOWN = Tempted(np.nan, np.nan, np.nan, np.nan)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LeakEstimator:
-    """Measures releases of the same candidates. Threads may share one.
+class LeakEstimator(VersionSpaces):
+    """Measures releases of the same candidates. An estimate depends only on its sample."""
 
-    An estimate depends only on its sample, never on what was measured before, so a run can resume.
-    """
-
-    population: Population
-    candidates: Examples
-    moves: Moves
-    """The table's pairs."""
-    liars: Liars
     sampler: Sampler
     checker: Sampler | None
-    augmentation: Augmentation
     criterion: Criterion
-    runtime: Runtime
     repeats: int = 1
-    inferred: bool = False
-    """Whether the candidates' decisions are inferred. If no model fits them, the release fails
-    and the run goes on."""
-    _results: dict[object, Arrays] = field(default_factory=dict, init=False)
-    _draws: dict[object, Draws] = field(default_factory=dict, init=False)
 
     def estimate(self, kept: Any) -> Estimate:
         """The leak if the candidates in the mask `kept` are published, by table pairs or invented
         lies, whichever is worse. It guides a search, and is no verdict."""
         release = Release.of(kept)
         pairs = self.measure(Sample(release, self.sampler, "trial"))
-        if len(self.liars) == 0 or pairs.beyond:
+        if pairs.beyond or len(self.liars.given(release.kept)) == 0:
             return pairs
         judge = self.lie_judges[-1]
         effort = 1 if judge is self.sampler else Traits.of(judge).pilot_effort
@@ -72,10 +54,14 @@ class LeakEstimator:
         return pairs if len(pairs.moves) and lies.within and not pairs.upper < lies.upper else lies
 
     def criterion_for(self, *, invented: bool) -> Criterion:
-        """Exported scores cannot tell which invented lies are accepted. The refused ones would
-        dilute an average, so there the worst lie decides."""
-        unknown = invented and self.liars.invent and not self.population.can_be_asked
-        return replace(self.criterion, metric="max") if unknown else self.criterion
+        if not invented:
+            return Metric(self.criterion.metric, self.criterion.kappa)
+        return self.criterion if self.is_reach_known else self.criterion.if_reach_is_unknown()
+
+    @property
+    def is_reach_known(self) -> bool:
+        """Exported scores cannot tell which invented lies are accepted."""
+        return self.population.can_be_asked or not self.liars.invent
 
     @property
     def lie_judges(self) -> list[Sampler]:
@@ -83,175 +69,110 @@ class LeakEstimator:
         it is exact, or fits evidence that the check cannot."""
         if self.checker is None:
             return [self.sampler]
-        both = Traits.of(self.sampler).exact or not can_honour(self.checker, self.augmentation)
+        sees_signs = can_compare(self.checker) or len(self.applicant.signs) == 0
+        sees_all = sees_signs and can_honour(self.checker, self.augmentation)
+        both = Traits.of(self.sampler).exact or not sees_all
         return [self.sampler] * both + [self.checker]
 
     def measure(
         self,
         sample: Sample,
-        moves: Moves | None = None,
+        pairs: Moves | None = None,
         *,
         repeats: int = 1,
         risk: float | None = None,
     ) -> Estimate:
-        """The certainty of `moves`, by default the table's pairs. With the `risk` of a verdict,
-        the chains' mixing is also checked on the most certain moves."""
-        moves = self.moves if moves is None else moves
-        n_radii = len(moves.radii)
-        blank = {
-            "table": np.full((n_radii, len(METRICS), 3), np.nan),
-            "by_repeat": np.empty((0, n_radii, len(METRICS))),
-            "agreement": np.full((n_radii, 2), np.nan),
-            "worst": np.empty(0, np.intp),
-            "worst_table": np.empty((0, 3)),
-            "worst_rho": np.empty((0, 2)),
-        }
+        """The certainty of table pairs, which is always that of a first-time applicant. With the
+        `risk` of a verdict, the chains' mixing is also checked on the most certain pairs."""
+        moves = self.moves if pairs is None else pairs
         inputs = (moves.digest, repeats, risk)
-        arrays = self._cached(sample, inputs, lambda: self._score(sample, moves, repeats, risk))
+        arrays = self.cached(sample, inputs, lambda: self._score(sample, moves, repeats, risk))
+        parts, criterion = _parts(moves, arrays), self.criterion_for(invented=False)
         return Estimate(
             sample=sample,
             moves=moves,
-            criterion=self.criterion_for(invented=moves.invented),
-            diagnostics=Diagnostics(**{k: x.item() for k, x in arrays.items() if k not in blank}),
-            **{name: read_only(arrays.get(name, default)) for name, default in blank.items()},
+            criterion=criterion,
+            figures=criterion.reduce(parts["table"][-1], lambda: _UNKNOWN),
+            diagnostics=diagnostics_from(arrays),
+            best=None,
+            **parts,
         )
 
     def measure_lies(
-        self, sample: Sample, liars: Liars | None = None, *, risk: float | None = None
+        self,
+        sample: Sample,
+        liars: Liars | None = None,
+        *,
+        risk: float | None = None,
+        light: bool = False,
     ) -> Estimate:
-        """The certainty of the best lies. They are chosen on other draws than those of `sample`."""
-        liars = self.liars if liars is None else liars
-        for_search = self.search_sample(sample)
-        n_climbed = max(
-            _CLIMBED, 2 * top_count(self.criterion_for(invented=True).metric, len(liars))
+        """Of the best lies, which are chosen on other draws than those of `sample`. Somebody must
+        be in reach. A `light` search can show only that the leak is too large."""
+        liars = (self.liars if liars is None else liars).given(sample.release.kept)
+        criterion = self.criterion_for(invented=True)
+        plan, is_verdict = criterion.plan(len(liars)), risk is not None
+        best = self.best_lies(sample, liars, LIGHT_SEARCH if light else plan, is_verdict=is_verdict)
+        moves, problems = liars.moves(best.lies), [best.diagnostics.problem]
+
+        def tempted() -> Tempted:
+            before = replace(sample, release=self.nothing)
+            without = self.best_lies(
+                before, liars.given(self.nothing.kept), plan, is_verdict=is_verdict
+            )
+            problems.append(without.diagnostics.problem)
+            return self.tempted(sample, best, without, risk or RISK)
+
+        parts = _parts(moves, _by_applicant(best, moves, risk or RISK))
+        figures = criterion.reduce(parts["table"][-1], tempted)
+        return Estimate(
+            sample=sample,
+            moves=moves,
+            criterion=criterion,
+            figures=figures,
+            diagnostics=replace(best.diagnostics, problem=next(filter(None, problems), "")),
+            best=best,
+            **parts,
         )
 
-        def search() -> Arrays:
-            both = in_parallel(self.draws, [for_search, sample] if len(liars) else [])
-            if not both or both[0].diagnostics.n_draws == 0:
-                return {"lies": liars.flips, "searched": np.array(False)}
-            lies = liars.best_lies(Rho(both[0]), n_climbed, self._seed(for_search))
-            return {"lies": lies, "searched": np.array(True)}
+    def best_lies(
+        self, sample: Sample, liars: Liars, plan: SearchPlan, *, is_verdict: bool = False
+    ) -> BestLies:
+        return LieFinder(self, plan, self.criterion.kappa, is_verdict).find(sample, liars)
 
-        fixed = (self.population.model, liars.rules.encoding)
-        found = self._cached(for_search, (liars.digest, n_climbed), search, fixed)
-        estimate = self.measure(sample, liars.moves(found["lies"]), risk=risk)
-        problem = estimate.diagnostics.problem or ("" if found["searched"] else _NO_SEARCH)
-        return replace(estimate, diagnostics=replace(estimate.diagnostics, problem=problem))
-
-    def search_sample(self, like: Sample) -> Sample:
-        return replace(like, purpose="lie search", effort=Traits.of(like.sampler).pilot_effort)
-
-    @cached_property
-    def scene(self) -> Scene:
-        bound, device = self.population, self.runtime.device
-        pool = self.candidates + bound.published
-        return Scene(pool, bound.table, bound.model, bound.encoding, device)
-
-    @property
-    def augmentation_seed(self) -> int:
-        return child_seed(self.runtime.seed, "augmentation")
-
-    def shown(self, release: Release) -> np.ndarray:
-        """A mask of the scene's pool: the release, and all that was published earlier."""
-        if release.kept.shape != (len(self.candidates),) or release.kept.dtype != bool:
-            raise VsexploreError(
-                f"A release must be a mask of the {len(self.candidates):,} candidates."
-            )
-        return np.concatenate([release.kept, np.ones(len(self.population.published), dtype=bool)])
-
-    def evidence(self, release: Release, sampler: Sampler) -> Evidence:
-        if not can_honour(sampler, self.augmentation):  # a check then sees the rows alone
-            return self.scene.pool.evidence(self.shown(release))
-        return self._infer(self.shown(release), release.alpha)
-
-    def draws(self, sample: Sample) -> Draws:
-        key = self._identity(sample)
-        draws = self._draws.get(key) or self._draw(sample)
-        if sample.purpose != BASELINE:  # those are used once, and would evict the verdict's
-            self._draws[key] = draws
-        for stale in list(self._draws)[:-_REMEMBERED_SAMPLES]:
-            self._draws.pop(stale, None)
-        return draws
-
-    @cached_property
-    def _infer(self) -> Inference:
-        return self.augmentation.prepare(self.scene, self.augmentation_seed)
-
-    def _seed(self, sample: Sample) -> int:
-        kept = hashlib.sha1(sample.release.kept.tobytes()).hexdigest()
-        return child_seed(self.runtime.seed, sample.purpose, kept)
-
-    def _identity(self, sample: Sample) -> tuple[object, ...]:
-        return id(sample.sampler), self._seed(sample), sample.release.alpha, sample.effort
-
-    @cached_property
-    def _probes(self) -> np.ndarray:
-        moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
-        return moves.ends(moves.spread(_PROBES)) * self.population.encoding.stretch
-
-    def _cached(
-        self, sample: Sample, inputs: object, compute: Callable[[], Arrays], fixed: object = None
-    ) -> Arrays:
-        """Computed once in a run, and once for all runs that share a cache. `fixed` holds further
-        inputs, which differ only between runs."""
-        own_key, cache = (self._identity(sample), inputs), self.runtime.cache
-        if own_key not in self._results:
-            evidence = self.evidence(sample.release, sample.sampler)
-            known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
-            space = (self.population.encoding.stretch, self._probes, self.runtime.device.type)
-            key = (sample.sampler, *known, *space, self._seed(sample), sample.effort, inputs)
-            self._results[own_key] = cache.arrays("estimates", (key, fixed), compute)
-        return self._results[own_key]
-
-    def _draw(self, sample: Sample) -> Draws:
-        """Samplers work in the prior's coordinates, so points are stretched on their way in."""
-        evidence = self.evidence(sample.release, sample.sampler)
-        stretch = self.population.encoding.stretch
-        problem = Problem(
-            evidence.stretched(stretch),
-            self.population.model_class,
-            self._probes,
-            sample.effort,
-            self.runtime.device,
-        )
-        try:
-            draws = sample.sampler.sample(problem, self._seed(sample))
-            scale = np.append(stretch, 1)[:, None]
-            return replace(
-                draws,
-                accepts=lambda points: draws.accepts(points * stretch),
-                weights=None if draws.weights is None else draws.weights * scale,
-            )
-        except EmptyVersionSpaceError:
-            if self.inferred:
-                return _no_draws(_NO_MODEL_OF_PROFILES)
-            if len(evidence.points) == len(evidence.names):
-                raise
-        # Before the augmentation is blamed: this raises if the released rows alone conflict.
-        plain = self.scene.pool.evidence(self.shown(sample.release)).stretched(stretch)
-        sample.sampler.sample(replace(problem, evidence=plain, effort=0.01), 0)
-        return _no_draws(_NO_MODEL)
+    def tempted(self, sample: Sample, best: BestLies, without: BestLies, risk: float) -> Tempted:
+        """Among the applicants whom `without` examined. `best` must cover them too."""
+        examined, n_refused = without.liars.examined, without.liars.n_refused
+        rows = examined[best.liars.of_row[examined] >= 0]
+        given, before = best.odds_of(rows), without.odds_of(rows)
+        if given is None or before is None or len(examined) == 0:
+            return _UNKNOWN
+        kappa, counts = self.criterion.kappa, (len(examined), n_refused)
+        found = newly_tempted(given, before, kappa, *counts, risk)
+        n_known = [
+            len(self.evidence(x).points) for x in (sample, replace(sample, release=self.nothing))
+        ]
+        if len(sample.release) == 0 and n_known[0] == n_known[1]:  # one and the same version space
+            return Tempted(0.0, 0.0, 0.0, found.without)
+        if self.is_reach_known:
+            return found
+        # A lie that tempted someone before may not work, and so cannot excuse one that does.
+        return newly_tempted(given, None, kappa, *counts, risk)._replace(without=found.without)
 
     def _score(self, sample: Sample, moves: Moves, repeats: int, risk: float | None) -> Arrays:
         if len(moves) == 0:
             return {"n_draws": np.array(0), "ess": np.array(0)}
-        draws, evidence = self.draws(sample), self.evidence(sample.release, sample.sampler)
+        draws = self.draws(sample)
         diagnostics = draws.diagnostics
         if diagnostics.n_draws < max(2, repeats) or not diagnostics.ess > 0:
-            problem = diagnostics.problem or "There were too few draws."
-            return _as_arrays(replace(diagnostics, problem=problem))
+            return stored(diagnostics, too_few=True)
 
         votes = Votes.cast(draws, moves.points, repeats)
-        # A tolerance lets models miss rows, but applicants who were told a decision know it.
-        n_exact = max(len(evidence.points) - evidence.n_tolerated, len(evidence.names))
-        if len(tolerated := evidence.points[n_exact:]):
-            votes.settle(rows_among(moves.points, tolerated), moves.favourable)
+        self.settle(sample, moves, votes)
         certainty = boundary_certainty(moves, votes, diagnostics.ess, risk or RISK)
         if risk is not None and len(draws.chains):
             diagnostics = rechecked(draws, moves.ends(certainty.worst))
             certainty = boundary_certainty(moves, votes, diagnostics.ess, risk)
-        found = _as_arrays(diagnostics)
+        found = stored(diagnostics)
         ends = np.column_stack([moves.refused[certainty.worst], moves.accepted[certainty.worst]])
         found["worst_rho"] = votes.accepting()[ends] / votes.n_draws
         parts = [votes.repeat(index) for index in range(repeats)] if repeats > 1 else []
@@ -260,9 +181,30 @@ class LeakEstimator:
         return found | {"agreement": agreement(moves, votes)} | vars(certainty)
 
 
-def _no_draws(problem: str) -> Draws:
-    return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, problem))
+def _by_applicant(best: BestLies, moves: Moves, risk: float) -> Arrays:
+    """The metrics of the best lies, and the most certain of them."""
+    if best.odds is None:
+        return {}
+    odds = best.odds[moves.refused]
+    figures = odds.figures(risk)
+    worst = np.argsort(-figures[:, 0], kind="stable")[:N_WORST]
+    return {
+        "table": metrics_of(figures)[None],
+        "worst": worst,
+        "worst_table": figures[worst],
+        "worst_rho": odds[worst].chances,
+    }
 
 
-def _as_arrays(diagnostics: Diagnostics) -> Arrays:
-    return {name: np.array(x) for name, x in asdict(diagnostics).items() if x is not None}
+def _parts(moves: Moves, measured: Arrays) -> Arrays:
+    """An estimate's arrays, which are blank where they were not measured."""
+    n_radii = len(moves.radii)
+    blank = {
+        "table": np.full((n_radii, len(METRICS), 3), np.nan),
+        "by_repeat": np.empty((0, n_radii, len(METRICS))),
+        "agreement": np.full((n_radii, 2), np.nan),
+        "worst": np.empty(0, np.intp),
+        "worst_table": np.empty((0, 3)),
+        "worst_rho": np.empty((0, 2)),
+    }
+    return {name: read_only(measured.get(name, default)) for name, default in blank.items()}

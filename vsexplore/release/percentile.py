@@ -13,12 +13,12 @@ from vsexplore.core import Examples
 from vsexplore.explain.margin import keep_furthest, margin_ranks
 from vsexplore.release.estimates import BASELINE, Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.state import ReleaseState
 from vsexplore.release.verifier import Finding, Verifier
 
 LEVEL_ROLE = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
-_VERDICT_ROLES = ("verdict", "check", "lies")
 _REJUDGING_EFFORT = 4  # four times the draws halve the bounds' width
 _MOST_LEVELS_REJUDGED = 2
 _MOST_PAIRS_REJUDGED = 1_000_000
@@ -33,11 +33,15 @@ class Percentile:
 
     def search(self, candidates: Examples, estimator: LeakEstimator, verifier: Verifier) -> Finding:
         releases, beyond = self._releases(candidates, estimator.population.table)
-        levels, measured = range(len(releases)), {}
+        levels = range(len(releases))
+        measured: dict[int, Estimate] = {}
 
         def pairs_pass(level: int) -> bool:
-            sample = Sample(releases[level], estimator.sampler, LEVEL_ROLE, estimator.repeats)
-            pairs = measured[level] = estimator.measure(sample, repeats=estimator.repeats)
+            if level not in measured:
+                sample = Sample(releases[level], estimator.sampler, LEVEL_ROLE, estimator.repeats)
+                measured[level] = estimator.measure(sample, repeats=estimator.repeats)
+                verifier.state(releases[level]).taken.append(measured[level])
+            pairs = measured[level]
             return verifier.is_promising(pairs) if len(pairs.moves) else len(estimator.liars) > 0
 
         def all_pass(level: int) -> bool:
@@ -64,14 +68,15 @@ class Percentile:
                     break
                 advance()
         visited = [measured[level] for level in sorted(measured)]
+        states = [verifier.state(each.release) for each in visited]
         if safe is None and len(estimator.liars):
             retries = chain(
-                _verdicts_on_open_levels(visited, verifier),
-                _verdicts_on_more_draws(visited, verifier),
+                _verdicts_on_open_levels(states, verifier),
+                _verdicts_on_more_draws(states, verifier),
             )
             safe = next((each for each in retries if each.is_safe), None)
         return replace(
-            safe or _best_failure(visited, verifier, saw_every_level=len(visited) == len(levels)),
+            safe or _best_failure(states, verifier, saw_every_level=len(visited) == len(levels)),
             levels=visited,
             is_scan=not self.bisection,
             baseline=_random_removal(visited, estimator) if self.baseline else (),
@@ -96,58 +101,37 @@ class Percentile:
         return releases[: len(self.levels)], releases[len(self.levels) :]
 
 
-def _deciding_estimate(level: Estimate, verifier: Verifier) -> Estimate:
-    """The estimate that rules the level out most clearly; else the latest that does not pass."""
-    taken = [level, *(each for _, each in verifier.record if each.release is level.release)]
-    failing = [each for each in taken if not each.within] or taken
-    return max(
-        (each for each in taken if each.beyond), key=lambda each: each.lower, default=failing[-1]
-    )
-
-
-def _verdicts_on_open_levels(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
+def _verdicts_on_open_levels(
+    states: Sequence[ReleaseState], verifier: Verifier
+) -> Iterator[Finding]:
     """Verdicts on the levels that rough estimates leave open."""
-    for level in visited:
-        tried = any(
-            role in _VERDICT_ROLES
-            for role, each in verifier.record
-            if each.release is level.release
-        )
-        if not (tried or _deciding_estimate(level, verifier).beyond):
-            lies = verifier.look_at_lies(level.release)
-            if lies and not (lies.beyond or lies.diagnostics.problem or level.diagnostics.problem):
-                yield verifier.verify(level.release, pilots=False)
+    for state in states:
+        if state.is_open and (lies := verifier.look_at_lies(state.release)):
+            pairs = state.taken[0]
+            if not (lies.beyond or lies.diagnostics.problem or pairs.diagnostics.problem):
+                yield verifier.verify(state.release, pilots=False)
 
 
-def _verdicts_on_more_draws(visited: Sequence[Estimate], verifier: Verifier) -> Iterator[Finding]:
+def _verdicts_on_more_draws(
+    states: Sequence[ReleaseState], verifier: Verifier
+) -> Iterator[Finding]:
     """Verdicts on more draws, for the levels that narrower bounds would settle."""
-
-    def is_nearly_settled(last: Estimate) -> bool:
-        was_judged = any(each is last and role in _VERDICT_ROLES for role, each in verifier.record)
-        low, high = (last.value + 0.6 * (end - last.value) for end in (last.lower, last.upper))
-        is_open = not (last.beyond or last.within or last.diagnostics.problem)
-        return was_judged and is_open and not low <= last.criterion.kappa <= high
-
     if len(verifier.estimator.moves) <= _MOST_PAIRS_REJUDGED:
-        near = [
-            level for level in visited if is_nearly_settled(_deciding_estimate(level, verifier))
-        ]
-        for level in near[:_MOST_LEVELS_REJUDGED]:
-            yield verifier.verify(level.release, pilots=False, effort=_REJUDGING_EFFORT)
+        for state in [each for each in states if each.is_nearly_settled][:_MOST_LEVELS_REJUDGED]:
+            yield verifier.verify(state.release, pilots=False, effort=_REJUDGING_EFFORT)
 
 
 def _best_failure(
-    visited: Sequence[Estimate], verifier: Verifier, *, saw_every_level: bool
+    states: Sequence[ReleaseState], verifier: Verifier, *, saw_every_level: bool
 ) -> Finding:
     """The level that came nearest to passing. Measuring its lies may show that another did."""
     while True:
-        estimates = [_deciding_estimate(level, verifier) for level in visited]
+        estimates = [state.deciding for state in states]
         undecided = [estimate for estimate in estimates if not estimate.beyond]
         best = min(
             reversed(undecided or estimates), key=lambda x: np.nan_to_num(x.upper, nan=np.inf)
         )
-        n_taken = len(verifier.record)
-        if verifier.look_at_lies(best.release) is None or len(verifier.record) == n_taken:
+        if verifier.state(best.release).rough_lies or not verifier.look_at_lies(best.release):
             verdict = "unsafe" if saw_every_level and not undecided else "inconclusive"
             return Finding(verdict, best.release, [best] if len(best.moves) else [])
 

@@ -1,4 +1,4 @@
-"""The targeted release: as many rows as fit within kappa, wherever they lie.
+"""The targeted release: as many rows as fit within the limit, wherever they lie.
 
 Draws that also fit one more row are a sample of the version space with that row published. So
 one set of draws prices every withheld row at once, and rows are added back, cheapest first, until
@@ -22,21 +22,18 @@ from scipy.special import ndtri
 from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, in_parallel
 from vsexplore.certainty.bounds import risk_of_attempt
-from vsexplore.certainty.metrics import boundary_certainty, top_count
-from vsexplore.certainty.votes import Rho, Votes
-from vsexplore.core import Draws, Examples, Moves, Traits
+from vsexplore.core import Draws, Examples, Traits
 from vsexplore.explain.margin import margin_ranks
 from vsexplore.release.estimates import Release, Sample
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.percentile import Percentile
+from vsexplore.release.pricing import watches_for
 from vsexplore.release.verifier import Finding, Verifier
 
-_WATCHED_PAIRS = {"max": 1000, "top5": 4000, "mean": 2000}
 _LEAST_SURVIVING = 0.25
 _SWAP_ROUNDS = 6
 _SWAPS_PER_ROUND = 2
 _MAX_ATTEMPTS = 4
-_CLIMBED = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,20 +166,14 @@ class _Search:
         n, ess = draws.diagnostics.n_draws, draws.diagnostics.ess
         if n < 2 or not ess > 0:
             return [], True
-        limit, fits = self._limit(ess), self._fits(draws, withheld)
-        watched = [self._splits(draws, moves) for moves in self._watched(draws) if len(moves)]
-        splits, tops = zip(*watched, strict=True)
-
+        limit, fits = self.estimator.criterion.limit, self._fits(draws, withheld)
+        watches = watches_for(self.estimator, draws, fits, self._margin(ess))
         alive, waiting = np.ones(n, dtype=bool), np.ones(len(withheld), dtype=bool)
         added: list[int] = []
-        totals, counts = [fits @ each for each in splits], fits.sum(axis=1)
+        counts = fits.sum(axis=1)
         while waiting.any():
-            worst = [
-                np.partition(total, -top, axis=1)[:, -top:].mean(axis=1)
-                for total, top in zip(totals, tops, strict=True)
-            ]
-            certainty = np.max(worst, axis=0) / counts.clip(min=1)
-            cost = np.where(waiting & (counts >= n * _LEAST_SURVIVING**2), certainty, np.inf)
+            prices = np.max([each.price(counts) for each in watches] or [0 * counts], axis=0)
+            cost = np.where(waiting & (counts >= n * _LEAST_SURVIVING**2), prices, np.inf)
             best = int(cost.argmin())
             if cost[best] > limit:
                 return added, alive.mean() > 0.5 or not added
@@ -192,45 +183,25 @@ class _Search:
             alive[lost] = False
             if alive.mean() < _LEAST_SURVIVING:
                 return added, False
-            for total, each in zip(totals, splits, strict=True):
-                total -= fits[:, lost] @ each[lost]
+            for each in watches:
+                each.drop(fits, lost)
             counts -= fits[:, lost].sum(axis=1)
         return added, True
 
-    def _limit(self, ess: float) -> float:
-        """The certainty to aim for: kappa, less the verdict's bound and one more standard error."""
+    def _margin(self, ess: float) -> float:
+        """The room that a certainty needs: the verdict's bound, and one more standard error."""
         estimator, kappa = self.estimator, self.estimator.criterion.kappa
         n_moves = max(len(estimator.moves), len(estimator.liars))
         tail = risk_of_attempt(self.verifier.attempts + 1) / (2 * n_moves)
         effort = Traits.of(estimator.sampler).verdict_effort
-        return kappa - (1 - ndtri(tail)) * math.sqrt(kappa * (1 - kappa) / (ess * effort))
-
-    def _watched(self, draws: Draws) -> Iterator[Moves]:
-        """The table's pairs, and the best lies against these draws."""
-        yield self.estimator.moves
-        if len(liars := self.estimator.liars):
-            seed = child_seed(self.estimator.runtime.seed, "watched lies")
-            yield liars.moves(liars.best_lies(Rho(draws), _CLIMBED, seed))
-
-    def _splits(self, draws: Draws, moves: Moves) -> tuple[np.ndarray, int]:
-        """(draws, moves): a draw's vote on a move's accepted end, less that on its refused; and
-        how many of those moves the metric averages."""
-        metric = self.estimator.criterion_for(invented=moves.invented).metric
-        pairs = moves.spread(most := _WATCHED_PAIRS[metric])
-        if metric == "max" and len(moves) > most:
-            votes = Votes.cast(draws, moves.points)
-            pairs = boundary_certainty(moves, votes, votes.n_draws, n_worst=most).worst
-        rows, ends = np.unique([moves.refused[pairs], moves.accepted[pairs]], return_inverse=True)
-        refused, accepted = draws.accepts(moves.points[rows]).view(np.int8)[ends.reshape(2, -1)]
-        splits = np.ascontiguousarray((accepted - refused).T, dtype=np.float32)
-        return splits, top_count(metric, len(pairs))
+        return (1 - ndtri(tail)) * math.sqrt(kappa * (1 - kappa) / (ess * effort))
 
     def _fits(self, draws: Draws, withheld: np.ndarray) -> np.ndarray:
         """(withheld, draws): 1 where a draw fits a row and all that the row implies."""
         fits = np.empty((len(withheld), draws.diagnostics.n_draws), dtype=np.float32)
         for place, row in enumerate(withheld):
-            alone = np.arange(len(self.estimator.candidates)) == row
-            evidence = self.estimator.evidence(Release.of(alone), self.estimator.sampler)
+            alone = Release.of(np.arange(len(self.estimator.candidates)) == row)
+            evidence = self.estimator.evidence(Sample(alone, self.estimator.sampler, "fit"))
             agrees = draws.accepts(evidence.points) == evidence.favourable[:, None]
             fits[place] = agrees.all(axis=0)
         return fits

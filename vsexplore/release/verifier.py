@@ -1,7 +1,7 @@
 """Confirming a release on draws that played no part in choosing it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -11,13 +11,16 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._progress import stage
+from vsexplore._runtime import child_seed
+from vsexplore.applicants.liars import Liars
 from vsexplore.certainty.bounds import RISK, risk_of_attempt
-from vsexplore.core import Traits
+from vsexplore.core import Moves, Traits
 from vsexplore.errors import VsexploreError
 from vsexplore.release.estimates import Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.state import ReleaseState
 
-_LIE_PILOT = "lies pilot"
+_FAR_OVER = 1.5  # times the budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,8 @@ class Verifier:
     estimator: LeakEstimator
     record: list[tuple[str, Estimate]] = field(default_factory=list)
     """Every estimate taken, with its role."""
+    _states: dict[Release, ReleaseState] = field(default_factory=dict, init=False)
+    _light: set[Estimate] = field(default_factory=set, init=False)
     _attempted: list[Release] = field(default_factory=list, init=False)
     _confirmed: dict[Release, tuple[Estimate, ...]] = field(default_factory=dict, init=False)
     _digests: set[str] = field(default_factory=set, init=False)
@@ -64,12 +69,15 @@ class Verifier:
     def attempts(self) -> int:
         return len(self._attempted)
 
+    def state(self, release: Release) -> ReleaseState:
+        return self._states.setdefault(release, ReleaseState(release))
+
     def is_promising(self, estimate: Estimate) -> bool:
         """Whether a verdict's narrower bound would pass, going by a search's estimate."""
         sample = estimate.sample
         more = Traits.of(sample.sampler).verdict_effort / min(sample.effort, 1)
         bound = estimate.value + (estimate.upper - estimate.value) / math.sqrt(more)
-        return not estimate.diagnostics.problem and bound <= estimate.criterion.kappa
+        return not estimate.diagnostics.problem and bound <= estimate.criterion.limit
 
     def pilot(self, release: Release) -> Sample:
         """A few draws by the check, or by the main sampler if there is none."""
@@ -78,14 +86,14 @@ class Verifier:
 
     def look_at_lies(self, release: Release) -> Estimate | None:
         """A rough estimate of the invented lies; None if nobody is in reach."""
-        if len(self.estimator.liars) == 0:
-            return None
-        for role, estimate in self.record:
-            if role == _LIE_PILOT and estimate.release is release:
-                return estimate
-        with stage(f"Searching for lies against {len(release):,} rows"):
-            self.record.append((_LIE_PILOT, self.estimator.measure_lies(self.pilot(release))))
-        return self.record[-1][1]
+        state = self.state(release)
+        if state.rough_lies is None and len(self.estimator.liars.given(release.kept)):
+            with stage(f"Searching for lies against {len(release):,} rows"):
+                estimate = self._light_look(release) or self.estimator.measure_lies(
+                    self.pilot(release)
+                )
+            state.rough_lies = self._taken("lies pilot", estimate)
+        return state.rough_lies
 
     def verify(self, kept: Any, *, pilots: bool = True, effort: float = 1) -> Finding:
         """Judge the candidates in the mask `kept`. Each attempt gets less of the risk.
@@ -100,7 +108,8 @@ class Verifier:
         self._attempted.append(release)
         risk, estimates = risk_of_attempt(self.attempts), []
         with stage(f"Confirming a release of {len(release):,} rows"):
-            for estimate in self._bounds(release, f"{{}} {self.attempts}", risk, effort):
+            liars, purpose = self._fresh_liars(), f"{{}} {self.attempts}"
+            for estimate in self._bounds(release, liars, purpose, risk, effort):
                 estimates.append(estimate)
                 if estimate.beyond or (pilots and not estimate.within):
                     break
@@ -110,13 +119,14 @@ class Verifier:
         """Judge all the candidates together. It is the only attempt, so it takes all the risk."""
         release = Release.of(np.ones(len(self.estimator.candidates), dtype=bool))
         with stage(f"Judging a release of {len(release):,} rows"):
-            return self._finding(release, list(self._bounds(release, "audit {}", RISK)))
+            estimates = self._bounds(release, self.estimator.liars, "audit {}", RISK)
+            return self._finding(release, list(estimates))
 
     def endorsed(self, finding: object) -> Finding:
         """A strategy's finding, which is safe only if it was confirmed and nothing is in doubt."""
         self._check_unedited()
         if isinstance(finding, Finding) and finding.verdict in ("unsafe", "inconclusive"):
-            return finding
+            return replace(finding, estimates=[self._in_full(each) for each in finding.estimates])
         if not (isinstance(finding, Finding) and finding.release in self._confirmed):
             raise VsexploreError("A strategy's search must return a result of verifier.verify.")
         verdict = "inconclusive" if self.estimator.population.doubts else "safe"
@@ -127,7 +137,8 @@ class Verifier:
         estimator, population = self.estimator, self.estimator.population
         rows = estimator.candidates.rows
         arrays = [pd.util.hash_pandas_object(rows).to_numpy(), rows.columns.to_numpy(str)]
-        arrays += [estimator.moves.points, estimator.liars.start, estimator.liars.flips]
+        liars = estimator.liars
+        arrays += [estimator.moves.points, liars.start, liars.truths, liars.flips, liars.of_row]
         for examples in (estimator.candidates, population.published, population.table):
             arrays += [examples.points, examples.margins]
         self._digests.add(str(joblib.hash(arrays)))
@@ -137,20 +148,47 @@ class Verifier:
     def _failed_pilot(self, release: Release) -> Estimate | None:
         if self.estimator.checker is not None and len(self.estimator.moves):
             with stage(f"Taking a quick look at {len(release):,} rows"):
-                self.record.append(("pilot", pairs := self.estimator.measure(self.pilot(release))))
-            if not pairs.value <= pairs.criterion.kappa:
+                pairs = self._taken("pilot", self.estimator.measure(self.pilot(release)))
+            if not pairs.value <= pairs.criterion.limit:
                 return pairs
         lies = self.look_at_lies(release)
         return None if lies is None or self.is_promising(lies) else lies
 
+    def _light_look(self, release: Release) -> Estimate | None:
+        """Counting everyone who is tempted is dear, and needless for a release far over budget."""
+        if self.estimator.criterion.n_examined is not None:
+            estimate = self.estimator.measure_lies(self.pilot(release), light=True)
+            if estimate.beyond and estimate.lower > _FAR_OVER * estimate.criterion.limit:
+                self._light.add(estimate)
+                return estimate
+        return None
+
+    def _in_full(self, estimate: Estimate) -> Estimate:
+        """The count that a result reports must come from the full search."""
+        if estimate not in self._light:
+            return estimate
+        return self._taken("lies pilot", self.estimator.measure_lies(estimate.sample))
+
+    def _fresh_liars(self) -> Liars:
+        """A sample of applicants that has helped to choose a release cannot also vouch for it."""
+        liars = self.estimator.liars
+        seed = child_seed(self.estimator.runtime.seed, "attempt", self.attempts)
+        return liars.resample(seed) if liars.resample else liars
+
     def _bounds(
-        self, release: Release, purpose: str, risk: float, effort: float = 1
+        self, release: Release, liars: Liars, purpose: str, risk: float, effort: float = 1
     ) -> Iterator[Estimate]:
+        estimator = self.estimator
         for role, estimate in verdict_estimates(
-            self.estimator, release, purpose, risk, effort=effort
+            estimator, release, estimator.moves, lambda: liars, purpose, risk, effort
         ):
-            self.record.append((role, estimate))
-            yield estimate
+            self.state(release).judged.append(estimate)
+            yield self._taken(role, estimate)
+
+    def _taken(self, role: str, estimate: Estimate) -> Estimate:
+        self.record.append((role, estimate))
+        self.state(estimate.release).taken.append(estimate)
+        return estimate
 
     def _finding(self, release: Release, estimates: Sequence[Estimate]) -> Finding:
         if any(estimate.beyond for estimate in estimates):
@@ -164,19 +202,14 @@ class Verifier:
 def verdict_estimates(
     estimator: LeakEstimator,
     release: Release,
+    pairs: Moves,
+    find_liars: Callable[[], Liars],
     purpose: str,
     risk: float,
-    radius: float | None = None,
-    *,
     effort: float = 1,
 ) -> Iterator[tuple[str, Estimate]]:
-    """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`.
-
-    A `radius` replaces the study's own, to find out what would pass.
-    """
-    pairs = estimator.moves if radius is None else estimator.moves.within(radius)
-    everyone, seed = estimator.liars, estimator.runtime.seed
-    liars = cache(lambda: everyone if radius is None else everyone.within(radius, seed))
+    """All that a verdict rests on, each with its role, which also fills the `{}` of `purpose`."""
+    liars = cache(lambda: find_liars().given(release.kept))
     samplers = [("verdict", estimator.sampler, estimator.repeats)]
     samplers += [("check", estimator.checker, 1)] if estimator.checker else []
     for role, sampler, repeats in samplers:

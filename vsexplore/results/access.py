@@ -36,11 +36,13 @@ def access_tables(
         described = beside(stated, {"radius": balls.radii, "share_inside": reach})
         found["anchors"] = described.iloc[np.lexsort(balls.centres.T[::-1])]
 
-    if margin_width is None:
-        in_margin = rows_among(table.points, estimator.moves.points)
-    else:
-        in_margin = np.abs(table.margins) < margin_width
-    in_reach = could_flip(estimator.liars, estimator.moves)
+    in_reach, scale = could_flip(estimator.liars, estimator.moves), estimator.liars.scale
+    if margin_width is not None:
+        in_margin, margin_scale = np.abs(table.margins) < margin_width, 1.0
+    elif estimator.criterion.n_examined is None:
+        in_margin, margin_scale = rows_among(table.points, estimator.moves.points), 1.0
+    else:  # a budget has no table pairs
+        in_margin, margin_scale = in_reach, scale
     explained, withheld = positions[positions >= 0], positions[(positions >= 0) & ~release.kept]
     rows = [
         {
@@ -48,12 +50,12 @@ def access_tables(
             "group": group,
             "people": int(members.sum()),
             "share_of_people": members.mean(),
-            "in_margin": int(in_margin[members].sum()),
+            "in_margin": round(margin_scale * in_margin[members].sum()),
             "share_of_margin": members[in_margin].mean() if in_margin.any() else np.nan,
             "explanations": int(members[explained].sum()),
             "withheld": int(members[withheld].sum()),
             **{name: values[members].mean() for name, values in means.items()},
-            "in_reach": int(in_reach[members].sum()),
+            "in_reach": round(scale * in_reach[members].sum()),
         }
         for attribute, group, members in memberships(population.groups, len(in_margin))
     ]

@@ -8,16 +8,14 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from vsexplore._progress import stage
-from vsexplore.applicants.gaming import Scenario, play_out
 from vsexplore.applicants.liars import Liars, could_flip
 from vsexplore.applicants.table_pairs import pair_notes
-from vsexplore.certainty.votes import Rho
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.candidates import Candidates
-from vsexplore.release.estimates import Estimate, Release, Sample
+from vsexplore.release.disclosures import Disclosures
+from vsexplore.release.estimates import Estimate, Release
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding, Verifier
 from vsexplore.results import tables, wording
@@ -53,6 +51,7 @@ class ResultBuilder:
     verifier: Verifier
     finding: Finding
     advice: Estimate | None
+    beside: Disclosures
 
     def build(self, settings: Mapping[str, Any]) -> Result:
         """`settings` are the study's keywords. They are recorded, and choose the extra tables."""
@@ -68,18 +67,17 @@ class ResultBuilder:
         if riskiest := self._riskiest(invented=False):
             extras["pairs"] = tables.riskiest_pairs(population, riskiest)
         if riskiest := self._riskiest(invented=True):
-            extras["riskiest_lies"] = tables.riskiest_lies(estimator.liars, riskiest)
+            extras["riskiest_lies"] = tables.riskiest_lies(riskiest)
         with stage("Working out who is affected"):
             extras |= access_tables(
                 estimator, chosen, self.candidates.positions, anchors, margin_width
             )
-            if settings["gaming"] and len(estimator.moves) + len(estimator.liars):
-                extras["gaming"] = self._gaming()
+        extras |= self.beside.tables
         why = wording.why_withheld(finding)
         near, privacy = nearness(population, examples[finding.release.kept].rows)
         extras |= {"privacy": near} if len(near) else {}
         blend = settings["profiles"].blend if settings.get("profiles") else 1
-        summary = self._summary(margin_width)
+        summary = self._summary(settings)
         summary |= {key: x for key, x in finding.details.items() if key not in summary}
         summary["privacy"] = privacy | {"blend": blend}
         summary["notes"] += (
@@ -115,29 +113,7 @@ class ResultBuilder:
         measured = [each for each in self._on_release(invented=invented) if len(each.worst)]
         return max(measured, key=lambda estimate: estimate.value, default=None)
 
-    def _gaming(self) -> pd.DataFrame:
-        estimator, finding, pilot = self.estimator, self.finding, self.verifier.pilot
-        everything = np.ones_like(finding.release.kept)
-        last = finding.estimates[-1].sample
-        samples = {
-            self.task.whole: last if last.release.kept.all() else pilot(Release.of(everything)),
-            **({self.task.safe: last} if finding.is_safe else {}),
-            "no release": pilot(Release.of(~everything)),
-        }
-
-        def scenario(sample: Sample) -> Scenario:
-            shown = estimator.scene.pool[estimator.shown(sample.release)]
-            rough = rho = Rho(estimator.draws(sample))
-            if estimator.liars.invent and sample.purpose != "pilot":
-                rough = Rho(estimator.draws(estimator.search_sample(sample)))
-            has_draws = all(each.draws.diagnostics.n_draws for each in (rho, rough))
-            return Scenario(shown, rho if has_draws else None, rough)
-
-        scenarios = {name: scenario(sample) for name, sample in samples.items()}
-        kappa, seed = estimator.criterion.kappa, estimator.runtime.seed
-        return play_out(estimator.liars, estimator.moves, scenarios, kappa, seed)
-
-    def _summary(self, margin_width: float | None) -> dict[str, Any]:
+    def _summary(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         estimator, finding, examples = self.estimator, self.finding, self.candidates.examples
         population, moves, chosen = estimator.population, estimator.moves, self._chosen
         liars, rests_on_one = estimator.liars, finding.is_safe or not finding.levels
@@ -146,7 +122,8 @@ class ResultBuilder:
             for each in finding.estimates
             if rests_on_one
         ]
-        n_could_flip = int(could_flip(liars, moves).sum())
+        n_could_flip = round(liars.scale * could_flip(liars, moves).sum())
+        returning, tempted = self.beside.returning, self.beside.tempted
         pairs, lies = (self._riskiest(invented=invented) for invented in (False, True))
         advice = self.advice and tables.estimate_row(self.advice) | {
             "radius": self.advice.moves.radius
@@ -154,10 +131,16 @@ class ResultBuilder:
         return {
             "task": self.task.name,
             "verdict": finding.verdict,
-            "reason": wording.reason(finding, estimator, self.task.noun, self.advice),
+            "reason": wording.reason(finding, estimator, self.task.noun, self.advice)
+            + wording.coverage(finding, returning),
             "kappa": estimator.criterion.kappa,
             "metric": estimator.criterion.metric,
             "lie_metric": estimator.criterion_for(invented=True).metric,
+            "budget": settings["budget"],
+            "applicants": {
+                "returning": estimator.applicant.is_returning,
+                "signs": estimator.applicant.signs.in_words(),
+            },
             "radius": moves.radius,
             "lies": "any" if liars.invent else "table",
             "n_explanations": len(examples),
@@ -166,6 +149,8 @@ class ResultBuilder:
             "omitted_pct": chosen.omitted_pct if self.finding.is_safe else None,
             "certainty": [row for invented, row in figures if not (invented and len(moves))],
             "lie_certainty": [row for invented, row in figures if invented],
+            "tempted": tempted and tempted._asdict(),
+            "returning": returning and tables.figure_row(returning),
             "pairs_shown_for": pairs and tables.estimate_row(pairs),
             "lies_shown_for": lies and tables.estimate_row(lies),
             "would_pass": advice,
@@ -174,7 +159,7 @@ class ResultBuilder:
             "notes": [
                 *population.notes,
                 *self.candidates.notes,
-                *pair_notes(population, moves, n_could_flip),
+                *pair_notes(population, moves, n_could_flip, sought=settings["budget"] is None),
                 *(wording.release_notes(examples[chosen.kept]) if self.finding.is_safe else []),
             ],
             "model": {
@@ -185,11 +170,12 @@ class ResultBuilder:
             "data": {
                 "n_rows": len(population.table),
                 "n_refused": int((~population.table.favourable).sum()),
+                "n_examined": len(liars.examined),
                 "n_pairs": len(moves),
                 "n_could_flip": n_could_flip,
                 "lie_sizes": lie_sizes(liars.rules, _columns_used(lies, liars)),
                 "features": population.encoding.describe(),
-                "margin_region": wording.margin_region(moves.radius, margin_width),
+                "margin_region": wording.margin_region(estimator, settings["margin_width"]),
             },
         }
 

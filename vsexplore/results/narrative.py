@@ -6,48 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-Summary = Mapping[str, Any]
+from vsexplore.results import headline
+from vsexplore.results.headline import Summary, points
+
 Tables = Mapping[str, pd.DataFrame]
 
 _NAMED_SIZES = 3
-_WHOSE = {
-    "max": "the best lie",
-    "top5": "on average, the best twentieth of lies",
-    "mean": "the average lie",
-}
-
-
-def points(certainty: float) -> str:
-    return f"{100 * certainty:.3g} percentage points"
-
-
-def decision(summary: Summary) -> tuple[str, str]:
-    """The answer, and a sentence or two on it."""
-    limit, whose = points(summary["kappa"]), _WHOSE[summary.get("lie_metric", summary["metric"])]
-    if summary["verdict"] == "safe":
-        upper = max(
-            row["upper"] for row in [*summary["certainty"], *summary.get("lie_certainty", [])]
-        )
-        finding = (
-            f"A refused applicant who studies these examples can expect {whose} to raise their "
-            f"chance of acceptance by at most {points(upper)}. The limit that was set is {limit}."
-        )
-        if summary.get("lies") == "any":
-            return "Yes: safe to publish", finding
-        return "Safe only against lies that copy another applicant", (
-            f"{finding} Applicants who invent their numbers were not considered, and may gain far "
-            "more."
-        )
-    if summary["verdict"] == "inconclusive":
-        return "Not yet: the result is inconclusive", (
-            "This run could not show that the examples are safe, nor that they are unsafe. Publish "
-            "nothing until your analyst has settled the first point under “Check before you sign”."
-        )
-    extent = "Whichever share this run withheld, the" if summary["task"] == "explore" else "These"
-    return "No: unsafe to publish", (
-        f"{extent} examples would lead a refused applicant to expect {whose} to raise their chance "
-        f"of acceptance by more than the limit of {limit}."
-    )
 
 
 def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
@@ -55,6 +19,8 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     data = summary["data"]
     if advice := summary.get("would_pass"):
         yield "What would pass", _advice(advice, summary["radius"])
+    if "applicants" in summary:
+        yield "Whom this covers", headline.whom(summary)
     yield "Examples", _examples(summary, tables)
     yield "What counts as a lie", _sizes(summary)
     if "n_could_flip" in data:
@@ -65,8 +31,11 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
         )
         yield (
             "Who is in reach",
-            f"{data['n_could_flip']:,} of the {data['n_refused']:,} refused applicants {reach}.",
+            f"{data['n_could_flip']:,} of the {data['n_refused']:,} refused applicants {reach}."
+            + _from_a_sample(data.get("n_examined", data["n_refused"]), data["n_refused"]),
         )
+    if summary.get("tempted"):
+        yield "Who is tempted", headline.tempted(summary)
     if lies := riskiest(tables, 1):
         shown_for = summary.get("lies_shown_for") or summary["pairs_shown_for"]
         known = (
@@ -75,7 +44,7 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
             else f"With {shown_for['n_released']:,} examples published: "
         )
         yield "The best lie", known + (lies[0][0].lower() + lies[0][1:] if known else lies[0])
-    yield "Who would succeed", _successes(tables)
+    yield "Who would succeed", _successes(summary, tables)
     if (privacy := summary.get("privacy")) is None:
         yield "Privacy", "The examples are real people's rows. Their privacy was not measured."
     elif privacy["blend"] > 1:
@@ -139,16 +108,17 @@ def surprises(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     if summary["verdict"] == "safe" and (
         tried := played.get(("with", "cautious"), {}).get("tried")
     ):
-        why = (
-            "Most such lies do not work, and the limit is on those that do."
-            if summary["metric"] == "max"
-            else "The limit is on an average, so single lies may exceed it."
-        )
+        why = "The limit is on the lies that work."
+        if headline.has_budget(summary):
+            why = "The budget also allows some lies that work, and any that tempt anyway."
+        elif summary["metric"] != "max":
+            why = "The limit is on an average, so single lies may exceed it."
         yield (
             f"{tried:,} cautious applicant(s) lie, although the release is safe.",
             (f"The examples can make a lie look sure that the model would refuse. {why}"),
         )
-    if summary.get("lies") == "any" and summary["data"]["n_pairs"] == 0 and "lies" in tables:
+    found_no_pair = summary["data"]["n_pairs"] == 0 and not headline.has_budget(summary)
+    if summary.get("lies") == "any" and found_no_pair and "lies" in tables:
         yield (
             "The table has no boundary pair.",
             (
@@ -212,19 +182,32 @@ def _played(tables: Tables) -> dict[tuple[str, str], dict[str, Any]]:
     }
 
 
-def _successes(tables: Tables) -> str:
+def _successes(summary: Summary, tables: Tables) -> str:
     if not (played := _played(tables)):
         return "This was not simulated."
-    first = played["with", "refitter"]
+    first, n_refused = played["with", "refitter"], summary["data"]["n_refused"]
+
+    def count(side: str, kind: str) -> str:
+        return f"{played[side, kind]['flipped'] * n_refused / first['simulated']:,.0f}"
+
     published = "all the examples" if first["release"] == "all explanations" else "this release"
     sentence = (
-        f"If {first['simulated']:,} refused applicants all tried their luck, {first['flipped']:,} "
-        f"would get through with {published} and {played['without', 'refitter']['flipped']:,} with "
-        "none."
+        f"If all {n_refused:,} refused applicants tried their luck, {count('with', 'refitter')} "
+        f"would get through with {published} and {count('without', 'refitter')} with none"
     )
-    if ("with", "cautious") in played and ("without", "cautious") in played:
-        counts = (played[side, "cautious"]["flipped"] for side in ("with", "without"))
-        sentence += " If they lied only on odds above the limit, it would be {:,} and {:,}.".format(
-            *counts
+    if ("without", "guesser") in played:
+        sentence += (
+            ", if common sense tells them which way the main columns count "
+            f"({count('without', 'guesser')} if they only guess)"
         )
-    return sentence
+    sentence += "."
+    if ("with", "cautious") in played and ("without", "cautious") in played:
+        sentence += (
+            f" If they lied only on odds above the limit, it would be {count('with', 'cautious')} "
+            f"and {count('without', 'cautious')}."
+        )
+    return sentence + _from_a_sample(first["simulated"], n_refused)
+
+
+def _from_a_sample(n_examined: int, n_refused: int) -> str:
+    return f" That is scaled up from a random {n_examined:,} of them." * (n_examined < n_refused)

@@ -11,11 +11,12 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from vsexplore.results import narrative
-from vsexplore.results.figures.curves import curve_figure, decision_figure
+from vsexplore.results import headline, narrative
+from vsexplore.results.figures.curves import budget_figure, curve_figure, decision_figure
 from vsexplore.results.figures.people import agreement_figure, gaming_figure, groups_figure
 from vsexplore.results.figures.style import png
-from vsexplore.results.narrative import Summary, Tables
+from vsexplore.results.headline import Summary
+from vsexplore.results.narrative import Tables
 from vsexplore.results.sentences import shown
 
 
@@ -55,7 +56,11 @@ def _curves(summary: Summary, tables: Tables) -> dict[str, bytes]:
     curve = tables["curve"] if summary["data"]["n_pairs"] else tables.get("lies", tables["curve"])
     figures = {"curve": png(curve_figure(curve, summary))}
     if summary["task"] == "explore" and "diagnostics" in tables:
-        figures["decision"] = png(decision_figure(tables["curve"], tables, summary))
+        figures["decision"] = png(
+            budget_figure(tables["tempted"], summary)
+            if "tempted" in tables
+            else decision_figure(tables["curve"], tables, summary)
+        )
     return figures
 
 
@@ -68,6 +73,7 @@ def _render(template: str, summary: Summary, tables: Tables, figures: dict[str, 
         "summary": summary,
         "withheld": tables["withheld"],
         "tables": tables,
+        "headline": headline,
         "narrative": narrative,
     }
     return _environment().get_template(template).render(figures=sources, **context)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsexplore.applicants.liars import Liars
 from vsexplore.binding.decisions import Decisions
 from vsexplore.binding.population import Population
 from vsexplore.certainty.metrics import METRICS
+from vsexplore.certainty.odds import Tempted
 from vsexplore.certainty.search import difference_table
 from vsexplore.core import Examples, Traits
 from vsexplore.data.encoding import Encoding
@@ -42,14 +42,23 @@ def curve(estimates: Sequence[Estimate]) -> pd.DataFrame:
 
 
 def estimate_row(estimate: Estimate) -> dict[str, Any]:
-    """An estimate at the verdict's radius and metric."""
-    figures = {"value": estimate.value, "lower": estimate.lower, "upper": estimate.upper}
+    """An estimate's certainty, at the verdict's radius and metric."""
     return {
         "sampler": Traits.of(estimate.sample.sampler).name,
         "omitted_pct": estimate.release.omitted_pct,
         "n_released": len(estimate.release),
-        **{name: None if np.isnan(figure) else figure for name, figure in figures.items()},
+        **_named(estimate.certainty.tolist()),
     }
+
+
+def figure_row(estimate: Estimate) -> dict[str, Any]:
+    """The figure that its criterion holds to a limit, and whether it is shown to be within."""
+    return estimate_row(estimate) | _named(estimate.figures[:3]) | {"within": bool(estimate.within)}
+
+
+def _named(figures: Sequence[float]) -> dict[str, float | None]:
+    named = zip(("value", "lower", "upper"), figures, strict=True)
+    return {name: None if np.isnan(figure) else figure for name, figure in named}
 
 
 def estimate_tables(
@@ -60,7 +69,13 @@ def estimate_tables(
     estimates = [estimate for estimate in estimates if len(estimate.moves)]
     levels = estimates if finding.levels else []
     taken = [*((LEVEL_ROLE, estimate) for estimate in levels), *record]
-    lies = {each.release: each for _, each in record if each.moves.invented}
+    latest = {each.release: each for _, each in record if each.moves.invented}
+    lies = sorted(latest.values(), key=lambda each: each.release.omitted_pct)
+    tempted = [
+        (each.release.omitted_pct, len(each.release), *each.figures)
+        for each in lies
+        if isinstance(each.figures, Tempted)
+    ]
     diagnostics = [
         {"role": role, **estimate_row(estimate), "alpha": estimate.release.alpha}
         | asdict(estimate.diagnostics)
@@ -80,7 +95,8 @@ def estimate_tables(
     optional = dict.fromkeys(["value", "lower", "upper", "alpha", "rhat"] if taken else [], float)
     found = {
         "baseline": curve(finding.baseline if levels else []),
-        "lies": curve(sorted(lies.values(), key=lambda each: each.release.omitted_pct)),
+        "lies": curve(lies),
+        "tempted": pd.DataFrame(tempted, columns=["omitted_pct", "n_released", *Tempted._fields]),
         "diagnostics": pd.DataFrame(diagnostics).astype(optional),
         "agreement": pd.DataFrame(agreement, columns=[*CURVE_COLUMNS[:2], "within", "with_model"]),
         "repeats": pd.DataFrame(repeats, columns=[*CURVE_COLUMNS[:3], "repeat", "value"]),
@@ -137,11 +153,12 @@ def riskiest_pairs(population: Population, estimate: Estimate) -> pd.DataFrame:
     return _riskiest(labels, estimate, population.encoding, refused.rows, accepted.rows)
 
 
-def riskiest_lies(liars: Liars, estimate: Estimate) -> pd.DataFrame:
-    moves, encoding = estimate.moves, liars.rules.encoding
-    assert moves.values is not None
+def riskiest_lies(estimate: Estimate) -> pd.DataFrame:
+    assert estimate.best is not None and estimate.moves.values is not None
+    liars, moves, values = estimate.best.liars, estimate.moves, estimate.moves.values
+    encoding = liars.rules.encoding
     who, ends = moves.refused[estimate.worst], moves.accepted[estimate.worst]
-    rows = (encoding.rows(moves.values[side]) for side in (who, ends))
+    rows = (encoding.rows(values[side]) for side in (who, ends))
     table = _riskiest({"refused_row": list(liars.labels[who])}, estimate, encoding, *rows)
     return table.drop_duplicates(ignore_index=True)
 

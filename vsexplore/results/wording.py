@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from vsexplore.applicants.kinds import Applicant
 from vsexplore.applicants.liars import could_flip
+from vsexplore.applicants.signs import N_QUANTILES
 from vsexplore.applicants.table_pairs import why_no_pairs
 from vsexplore.core import Examples, Traits
 from vsexplore.explain.augmentation import FullRegion, can_honour
 from vsexplore.release.estimates import Estimate
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding
-
-_METRICS = {
-    "max": "the worst {}'s certainty",
-    "top5": "the mean certainty of the worst 5% of {}s",
-    "mean": "the mean certainty of the {}s",
-}
+from vsexplore.samplers.choice import can_compare
 
 
 def reason(finding: Finding, estimator: LeakEstimator, noun: str, advice: Estimate | None) -> str:
@@ -22,24 +21,26 @@ def reason(finding: Finding, estimator: LeakEstimator, noun: str, advice: Estima
     population, liars, release = estimator.population, estimator.liars, finding.release
     if not finding.estimates:
         return why_no_pairs(population, estimator.moves.radius, invent=liars.invent)
-    kappa = f"kappa = {estimator.criterion.kappa:g}"
+    limit = str(estimator.criterion)
     failed = [estimate for estimate in finding.estimates if not estimate.within]
     leak = max((each for each in failed if each.beyond), key=lambda each: each.lower, default=None)
     if finding.is_safe:
         first = f"{len(release):,} of {len(release.kept):,} {noun} can be published"
-        rest = f"With them, {_figures(finding.estimates, 'upper')}, within {kappa}."
+        rest = f"With them, {_figures(finding.estimates, 'upper')}, within {limit}."
     elif leak is not None:
         first, rest = _leaks(finding, leak, estimator, advice)
     elif failed:
-        first, rest = _undecided(failed[-1], kappa)
+        first, rest = _undecided(failed[-1], limit)
     elif population.doubts:
-        first, rest = f"The figures are within {kappa}, but may hide a leak", ""
+        first, rest = f"The figures are within {limit}, but may hide a leak", ""
     else:
         first, rest = (
-            f"No release was confirmed within {kappa}",
+            f"No release was confirmed within {limit}",
             "Take more draws, or add higher levels.",
         )
     rest = " ".join([rest, *population.doubts]).strip()
+    if (applicant := estimator.applicant).is_returning or len(applicant.signs):
+        rest += f" This verdict is about {_whom(applicant)}."
     if liars.invent:
         return f"{first}. {rest}"
     n_seen, n_refused = (
@@ -52,17 +53,46 @@ def reason(finding: Finding, estimator: LeakEstimator, noun: str, advice: Estima
     )
 
 
+def coverage(finding: Finding, returning: Estimate | None) -> str:
+    """What follows a verdict about first-time applicants."""
+    if returning is None:
+        return ""
+    found = f"{returning.criterion.subject('lie')} is {_figure(returning, 'both')}"
+    if returning.diagnostics.problem or np.isnan(returning.value):
+        found = "the draws could not show what they gain"
+    whom = "returning applicants, who know that they were refused"
+    if not finding.is_safe:
+        return f" For {whom}, {found}."
+    if returning.within:
+        return f" It is within that limit for {whom}, too: {found}."
+    return (
+        f" It is safe for first-time applicants only. For {whom}, {found}. To cover them, say "
+        "applicants='returning', or applicants.returning=true on the command line"
+        + (
+            "; a budget then limits how many the release may newly tempt."
+            if returning.criterion.n_examined is None
+            else "."
+        )
+    )
+
+
+def _whom(applicant: Applicant) -> str:
+    n_signs = len(applicant.signs)
+    known = f" who know {n_signs} sign{'s' * (n_signs > 1)}" * bool(n_signs)
+    return f"{applicant.name} applicants{known}"
+
+
 def _leaks(
     finding: Finding, leak: Estimate, estimator: LeakEstimator, advice: Estimate | None
 ) -> tuple[str, str]:
-    kappa, figures = f"kappa = {estimator.criterion.kappa:g}", _figures([leak], "lower")
+    limit, figures = str(estimator.criterion), _figures([leak], "lower")
     if not finding.levels:
         return "These rows teach applicants too much", (
-            f"With them, {figures}, above {kappa}. {_advice(advice, finding)}Withhold rows near "
+            f"With them, {figures}, above {limit}. {_advice(advice, finding)}Withhold rows near "
             "the boundary, or let explore choose a release."
         )
     if finding.verdict == "inconclusive":
-        return f"{kappa} cannot be reached at any level that bisection visited", (
+        return f"{limit} cannot be reached at any level that bisection visited", (
             f"At the best one, {figures}. The curve need not be monotone, so use "
             "search=scan to be sure."
         )
@@ -73,7 +103,7 @@ def _leaks(
         and "n_released_by_margin" not in finding.details
         and not isinstance(estimator.augmentation, FullRegion)
     )
-    return f"{kappa} cannot be reached at any level", (
+    return f"{limit} cannot be reached at any level", (
         f"At the best one, with {finding.release.omitted_pct:.3g}% withheld, {figures}. {earlier}"
         f"{_advice(advice, finding)}Fewer explanations"
         f"{' or strategy=targeted' * can_target} may help too."
@@ -81,10 +111,14 @@ def _leaks(
 
 
 def _advice(advice: Estimate | None, finding: Finding) -> str:
+    worst = max(finding.estimates, key=lambda each: each.upper)
+    if advice is None and worst.criterion.n_examined is not None:
+        return f"They would need a budget of about {np.ceil(worst.upper):g}. "
     if advice is None:
         levels = "higher level or " * bool(finding.beyond_levels)
         return f"No {levels}smaller radius was found to pass. "
-    figure = f"{advice.value:.3f}, at most {advice.upper:.3f}"
+    digits = advice.criterion.digits
+    figure = f"{advice.value:.{digits}f}, at most {advice.upper:.{digits}f}"
     if advice.release is finding.release:
         return (
             f"The largest radius found at which these {len(advice.release):,} rows pass is "
@@ -97,39 +131,48 @@ def _advice(advice: Estimate | None, finding: Finding) -> str:
     )
 
 
-def _figures(estimates: Sequence[Estimate], bound: str) -> str:
-    def figure(estimate: Estimate) -> str:
-        limit = {
-            "upper": f"at most {estimate.upper:.3f}",
-            "lower": f"at least {estimate.lower:.3f}",
-            "both": f"between {estimate.lower:.3f} and {estimate.upper:.3f}",
-        }[bound]
-        sampler = Traits.of(estimate.sample.sampler).name
-        return f"{estimate.value:.3f} ({limit}) by the {sampler} sampler"
+def _figure(estimate: Estimate, bound: str) -> str:
+    value, lower, upper = (f"{x:.{estimate.criterion.digits}f}" for x in estimate.figures[:3])
+    limits = {
+        "upper": f"at most {upper}",
+        "lower": f"at least {lower}",
+        "both": f"between {lower} and {upper}",
+    }
+    return f"{value} ({limits[bound]}) by the {Traits.of(estimate.sample.sampler).name} sampler"
 
+
+def _figures(estimates: Sequence[Estimate], bound: str) -> str:
     parts = []
     for invented, kind in ((True, "lie"), (False, "boundary pair")):
         if own := [each for each in estimates if each.moves.invented == invented]:
-            metric = _METRICS[own[0].criterion.metric]
-            parts.append(f"{metric.format(kind)} is {' and '.join(map(figure, own))}")
+            figures = " and ".join(_figure(each, bound) for each in own)
+            parts.append(f"{own[0].criterion.subject(kind)} is {figures}")
     return f"at radius {estimates[0].moves.radius:g}, {', and '.join(parts)}"
 
 
-def _undecided(estimate: Estimate, kappa: str) -> tuple[str, str]:
+def _undecided(estimate: Estimate, limit: str) -> tuple[str, str]:
     where = f"With {len(estimate.release):,} rows published"
     if problem := estimate.diagnostics.problem:
         sampler = Traits.of(estimate.sample.sampler).name
         return f"{where}, the {sampler} sampler's draws cannot be trusted", problem
     return f"{where}, {_figures([estimate], 'both')}", (
-        f"That does not settle whether it is within {kappa}. Take more draws (the sampler's "
-        "n_samples or n_models), or withhold more."
+        f"That does not settle whether it is within {limit}. {_unsearched(estimate)}Take more "
+        "draws (the sampler's n_samples or n_models), or withhold more."
+    )
+
+
+def _unsearched(estimate: Estimate) -> str:
+    odds = None if estimate.best is None else estimate.best.odds
+    count = 0 if odds is None else int(odds.unsearched.sum())
+    return f"Hardly any draw refuses {count:,} of the applicants, who count as tempted. " * bool(
+        count
     )
 
 
 def why_withheld(finding: Finding) -> str:
     if not finding.is_safe:
         return f"the verdict is {finding.verdict}"
-    reasons = {"margin": "too near the boundary", "targeted": "no room for it within kappa"}
+    reasons = {"margin": "too near the boundary", "targeted": "no room for it within the limit"}
     return reasons.get(finding.details.get("strategy", ""), "the strategy left it out")
 
 
@@ -145,6 +188,8 @@ def assumptions(estimator: LeakEstimator) -> list[str]:
         lines.append(
             f"A safe release must also pass under a second prior: {checker.prior(model_class)}."
             + " That check sees the published rows alone." * (not can_honour(checker, augmentation))
+            + " That check knows no sign."
+            * (len(estimator.applicant.signs) > 0 and not can_compare(checker))
         )
     elif not Traits.of(estimator.sampler).exact:
         lines.append(
@@ -161,9 +206,7 @@ def assumptions(estimator: LeakEstimator) -> list[str]:
         str(augmentation)
         if type(augmentation).__str__ is not object.__str__
         else f"Augmentation: {augmentation!r}.",
-        "Applicants do not reason from which rows are missing, nor from their own decision.",
-        "The bounds hold with 95% confidence for all lies at once, on draws that played no part "
-        "in choosing the release or the lies.",
+        *_about_applicants(estimator),
     ]
     lines.append(
         "The model's decisions were not checked against production's recorded ones. To check "
@@ -177,6 +220,40 @@ def assumptions(estimator: LeakEstimator) -> list[str]:
             f"The metric is an average ({criterion.metric}): single lies may exceed kappa."
         )
     return lines
+
+
+def _about_applicants(estimator: LeakEstimator) -> list[str]:
+    applicant, liars = estimator.applicant, estimator.liars
+    lines = [
+        "Applicants know that they were refused, and do not reason from which rows are missing. "
+        "Table pairs are still measured as for those who have not applied, who gain less."
+        if applicant.is_returning
+        else "Applicants do not reason from which rows are missing, nor from their own decision."
+    ]
+    if signs := applicant.signs.in_words():
+        known = ", ".join(f"{name} ({way})" for name, way in signs.items())
+        lines.append(
+            f"They know which way these columns help: {known}. That is taken to hold between "
+            f"{N_QUANTILES} quantiles of each, on a typical row."
+        )
+    fresh = "on draws that played no part in choosing the release or the lies."
+    if estimator.criterion.n_examined is None:
+        return [*lines, f"The bounds hold with 95% confidence for all lies at once, {fresh}"]
+    lines.append(
+        "The budget counts the table's refused applicants who have a lie above kappa with the "
+        + (
+            "release, and had none without it. Some were tempted anyway, and single lies may "
+            "exceed kappa."
+            if estimator.is_reach_known
+            else "release. Exported scores cannot say whose lies worked before, so all count."
+        )
+    )
+    if liars.scale > 1:
+        lines.append(
+            f"A random {len(liars.examined):,} of the {liars.n_refused:,} refused were examined. "
+            "Counts are scaled to the table, and the bound includes that error."
+        )
+    return [*lines, f"The bound on that count holds with 95% confidence, {fresh}"]
 
 
 def _about_lies(estimator: LeakEstimator) -> list[str]:
@@ -212,7 +289,9 @@ def release_notes(release: Examples) -> list[str]:
     return []
 
 
-def margin_region(radius: float, width: float | None) -> str:
-    if width is None:
-        return f"people within {radius:g} of someone with the other decision"
-    return f"people whose margin score is within {width:g} of the cut-off"
+def margin_region(estimator: LeakEstimator, width: float | None) -> str:
+    if width is not None:
+        return f"people whose margin score is within {width:g} of the cut-off"
+    if estimator.criterion.n_examined is not None:
+        return "refused people who are in reach of a lie"
+    return f"people within {estimator.moves.radius:g} of someone with the other decision"

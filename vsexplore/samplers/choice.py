@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from vsexplore._checks import check_count
 from vsexplore.core import ModelClass, Sampler, Traits
 from vsexplore.models.assumed import ClassChoice, Preference
-from vsexplore.models.classes import ForestClass
 from vsexplore.samplers.forest.sampler import Forest
 from vsexplore.samplers.linear.polytope import Polytope
 from vsexplore.samplers.networks.posterior import Posterior
@@ -31,7 +30,10 @@ SAMPLERS: dict[str, Callable[[], Any]] = {
     "posterior": Posterior,
     "forest": Forest,
 }
-_DEFAULTS = SAMPLERS | {"clones": partial(Retrain, 100)}  # clones are fitted one by one
+_DEFAULTS = SAMPLERS | {
+    "clones": partial(Retrain, 100),  # they are fitted one by one
+    "single trees": partial(Retrain, 300),  # which are quick to fit
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class DefaultSampler:
 
     n_models: int | None = None
     n_samples: int | None = None
+
+    # The forest fits no augmentation, so trees are then cloned.
+    prefers_if_augmented: ClassVar[Preference] = Preference.RETRAINING
 
     def __post_init__(self) -> None:
         for name, size in vars(self).items():
@@ -58,19 +63,20 @@ def class_choice(
     """The user's model class, or else the kind that their sampler and augmentation call for."""
     if chosen is not None:
         return chosen
-    if isinstance(sampler, Forest):
-        return Preference.FOREST
-    # The forest fits the published rows only.
-    retrains = isinstance(sampler, Retrain) or (augmented and isinstance(sampler, DefaultSampler))
-    return Preference.RETRAINING if retrains else None
+    preferred = getattr(sampler, "prefers", None)
+    return getattr(sampler, "prefers_if_augmented", preferred) if augmented else preferred
 
 
 def checker_for(sampler: Sampler, model_class: ModelClass, check: bool | Sampler) -> Sampler | None:
     """The sampler that must agree with one that does not span the whole version space."""
-    if check and isinstance(model_class, ForestClass) and model_class.clones is not None:
-        return Retrain(300)  # one shallow tree is easier to learn than a forest, and quick to fit
+    if check and (second := getattr(model_class, "always_checked_by", None)):
+        return _DEFAULTS[second]()
     if check is False or Traits.of(sampler).exact or model_class.check is None:
         return None
     checker = _DEFAULTS[model_class.check]() if check is True else check
     checker.prior(model_class)
     return checker
+
+
+def can_compare(sampler: Sampler) -> bool:
+    return "comparisons" in Traits.of(sampler).honours

@@ -17,6 +17,7 @@ from vsexplore._checks import check_choice, check_count, check_draws, check_flag
 from vsexplore._runtime import in_parallel
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import VsexploreError
+from vsexplore.models.assumed import Preference
 from vsexplore.models.classes import CloneClass, ForestClass
 from vsexplore.models.reference import BATCH_SIZE, L2, LEARNING_RATE, MOMENTUM
 from vsexplore.samplers.clones.refitting import sample_clones
@@ -63,6 +64,7 @@ class Retrain:
     keep_misfits: bool = False
 
     name: ClassVar[str] = "retraining"
+    prefers: ClassVar[Preference] = Preference.RETRAINING
 
     def __post_init__(self) -> None:
         check_count("n_models", self.n_models)

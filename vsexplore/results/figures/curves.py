@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vsexplore.results.figures.style import BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED, panels
+from vsexplore.results.headline import is_returning
 
 METRIC_TITLES = {
     "max": "Worst lie (max)",
@@ -81,6 +82,27 @@ def _by_radius(axis: Axes, rows: pd.DataFrame, noun: str) -> None:
     axis.set(xlabel="radius", xlim=(-0.6, max(len(rows), 1) - 0.4))
 
 
+def budget_figure(tempted: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
+    """How many each level newly tempts, against the budget."""
+    figure, axes = panels(size=(8.6, 3.8))
+    axis, budget = axes[0, 0], summary["budget"]
+    _band(axis, tempted.rename(columns={"added": "value"}), ORANGE, "newly tempted")
+    axis.axhline(budget, color=RED, linestyle="--", linewidth=1, label=f"the budget, {budget:g}")
+    if summary["verdict"] == "safe":
+        _recommended(axis, summary, summary["tempted"]["added"])
+    title = f"Applicants whom the examples newly tempt, at radius {summary['radius']:g}"
+    axis.set(title=title, xlabel=WITHHELD, ylabel="per 1,000 refused, with 95% bounds")
+    start_at_zero(axis)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
+
+
+def _recommended(axis: Axes, summary: Mapping[str, Any], value: float) -> None:
+    label = f"recommended: {summary['n_released']:,} rows"
+    axis.axvspan(*[summary["omitted_pct"]] * 2, color=GREEN, linewidth=1, zorder=1)
+    axis.plot(summary["omitted_pct"], value, "*", color=GREEN, markersize=13, label=label)
+
+
 def decision_figure(
     curve: pd.DataFrame, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]
 ) -> Figure:
@@ -97,16 +119,17 @@ def decision_figure(
         return f"({diagnostics['sampler'][diagnostics['role'].isin(roles)].iloc[-1]} sampler)"
 
     if "lies" in tables:
+        whose = ", returning" * is_returning(summary)
         _band(
             axis,
             decisive(tables["lies"], summary["lie_metric"]),
             ORANGE,
-            f"invented lies\n{by('lies', 'lies pilot')}",
+            f"invented lies{whose}\n{by('lies', 'lies pilot')}",
         )
     if summary["data"]["n_pairs"]:
-        _band(
-            axis, decisive(curve), BLUE, f"table pairs\n({diagnostics['sampler'].iloc[0]} sampler)"
-        )
+        whose = ", first-time" * is_returning(summary)
+        label = f"table pairs{whose}\n({diagnostics['sampler'].iloc[0]} sampler)"
+        _band(axis, decisive(curve), BLUE, label)
     if "baseline" in tables:
         label = "table pairs, with rows\nwithheld at random"
         _band(axis, decisive(tables["baseline"]), GREY, label, linestyle=":")
@@ -119,10 +142,8 @@ def decision_figure(
             axis.vlines(rows["omitted_pct"], rows["lower"], rows["upper"], color=PURPLE)
     _kappa(axis, summary)
     if summary["verdict"] == "safe":
-        label = f"recommended: {summary['n_released']:,} rows"
         worst = max(row["value"] for row in summary["certainty"] + summary.get("lie_certainty", []))
-        axis.axvspan(*[summary["omitted_pct"]] * 2, color=GREEN, linewidth=1, zorder=1)
-        axis.plot(summary["omitted_pct"], worst, "*", color=GREEN, markersize=13, label=label)
+        _recommended(axis, summary, worst)
     title = f"{METRIC_TITLES[summary['metric']]} at radius {summary['radius']:g}"
     axis.set(title=title, xlabel=WITHHELD, ylabel="certainty, with 95% bounds")
     start_at_zero(axis)

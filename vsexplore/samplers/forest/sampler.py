@@ -9,21 +9,23 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+from scipy import sparse
 
-from vsexplore._checks import check_choice, check_count, listing
+from vsexplore._checks import check_choice, check_count
 from vsexplore._rows import distinct_rows
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
+from vsexplore.models.assumed import Preference
 from vsexplore.models.classes import ClonedTrees, ForestClass
-from vsexplore.models.ranks import Ranks
+from vsexplore.samplers.conflicts import conflict
 from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
+from vsexplore.samplers.forest.process import ForestVotes, Kernel
 from vsexplore.samplers.orthant import LEAST_VARIANCE, CholeskyOrthant
 
 MAX_ROWS = 10_000
 _CHAINS = 4
 _WATCHED = 32
 _NAMED_WEIGHTS = 30
-_POINTS_PER_PASS = 256
 _TOO_THIN = (
     "Two published rows with opposite decisions are so alike that the version space is too thin "
     "to sample. Withhold one of them."
@@ -56,7 +58,8 @@ class Forest:
     cheap: ClassVar[bool] = True
     pilot_effort: ClassVar[float] = 0.5
     verdict_effort: ClassVar[float] = 16
-    honours: ClassVar[tuple[str, ...]] = ()
+    honours: ClassVar[tuple[str, ...]] = ("comparisons",)
+    prefers: ClassVar[Preference] = Preference.FOREST
 
     def __post_init__(self) -> None:
         check_count("n_samples", self.n_samples)
@@ -82,38 +85,34 @@ class Forest:
         kernel, evidence = self._kernel(problem.model_class), problem.evidence
         length = max(4, -(-round(self.n_samples * problem.effort) // _CHAINS))
         n, rng = _CHAINS * length, np.random.default_rng(seed)
-        residuals = rng.standard_normal(n)
-        if len(evidence.points) == 0:
-            return Draws(lambda at: np.tile(residuals >= 0, (len(at), 1)), Diagnostics(n, n))
-
-        ranks, signs = kernel.ranks(evidence.points), np.where(evidence.favourable, 1.0, -1.0)
-        rows = distinct_rows(np.column_stack([ranks, signs]))[0]
-        if len(rows) > MAX_ROWS:
-            raise VsexploreError(
-                f"The forest takes up to {MAX_ROWS:,} published rows, not {len(rows):,}. Publish "
-                "fewer, or say model_class=clones and check=false."
+        residuals, facets = rng.standard_normal(n), _Facets.of(evidence, kernel)
+        if len(facets) == 0:
+            latent = np.column_stack([residuals, rng.standard_normal(n)])
+            votes = ForestVotes.of(
+                kernel, facets.ranks[:0], np.empty((0, 0)), latent, problem.device
             )
-        ranks, signs = ranks[rows], signs[rows]
-        orthant = CholeskyOrthant.of(kernel(ranks, ranks) * signs * signs[:, None])
+            return Draws(votes, Diagnostics(n, n), accepts_after=votes.after)
+
+        covariance = facets.matrix @ (facets.matrix @ kernel(facets.ranks, facets.ranks)).T
+        orthant = CholeskyOrthant.of(covariance)
         try:
             scores = orthant.sample(_CHAINS, length, rng)
         except EmptyVersionSpaceError as error:
-            raise _conflict(evidence, rows[error.rows], kernel.depth) from None
+            raise _conflict(evidence, facets.sources[error.rows], kernel.depth) from None
         if scores is None:
             nothing = Diagnostics(0, 0, problem=_TOO_THIN)
             return Draws(lambda at: np.empty((len(at), 0), bool), nothing)
 
-        pivots = orthant.pivots
-        latent = np.column_stack([orthant.whitened(scores[..., pivots].reshape(n, -1)), residuals])
-        votes = _Votes(
-            kernel,
-            ranks[pivots],
-            torch.from_numpy(orthant.whitened(np.diag(signs[pivots]))).to(problem.device),
-            torch.from_numpy(latent.T).to(problem.device, torch.float32).contiguous(),
-        )
-        return Draws(votes, _diagnostics(scores, votes, problem.probes), (length,) * _CHAINS)
+        basis = facets.matrix[orthant.pivots]
+        known = np.unique(basis.indices)
+        whitening = orthant.whitened(basis[:, known].T.toarray())
+        whitened = orthant.whitened(scores[..., orthant.pivots].reshape(n, -1))
+        latent = np.column_stack([whitened, residuals, rng.standard_normal(n)])
+        votes = ForestVotes.of(kernel, facets.ranks[known], whitening, latent, problem.device)
+        diagnostics = _diagnostics(scores, votes, problem.probes)
+        return Draws(votes, diagnostics, (length,) * _CHAINS, accepts_after=votes.after)
 
-    def _kernel(self, model_class: ModelClass) -> "_Kernel":
+    def _kernel(self, model_class: ModelClass) -> Kernel:
         forest = model_class.forest if isinstance(model_class, ClonedTrees) else model_class
         if not isinstance(forest, ForestClass):
             raise VsexploreError(
@@ -122,52 +121,45 @@ class Forest:
             )
         even = np.full(len(forest.reliance), 1 / len(forest.reliance))
         weights = even if self.weights == "even" else forest.reliance
-        return _Kernel(forest.ranks, weights, int(self.depth or forest.depth))
+        return Kernel(forest.ranks, weights, int(self.depth or forest.depth))
 
 
 @dataclass(frozen=True, eq=False)
-class _Kernel:
-    ranks: Ranks
-    weights: np.ndarray
-    depth: int
+class _Facets:
+    """The evidence as sums of scores that must be positive, each of variance 1 under the prior."""
 
-    def __call__(self, ranks: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """(n, columns) and (m, columns) to covariances (n, m)."""
-        from vsexplore._kernels.forest import covariances
+    ranks: np.ndarray  # (points, columns)
+    matrix: sparse.csr_array  # (facets, points)
+    sources: np.ndarray  # (facets,): positions among the labelled points, then the comparisons
 
-        out = np.empty((len(ranks), len(others)))
-        covariances(np.ascontiguousarray(ranks), others.T.copy(), self.weights, self.depth, out)
-        return out
+    @classmethod
+    def of(cls, evidence: Evidence, kernel: Kernel) -> "_Facets":
+        ranks, signs = kernel.ranks(evidence.points), np.where(evidence.favourable, 1.0, -1.0)
+        rows = distinct_rows(np.column_stack([ranks, signs]))[0]
+        if len(rows) > MAX_ROWS:
+            raise VsexploreError(
+                f"The forest takes up to {MAX_ROWS:,} published rows, not {len(rows):,}. Publish "
+                "fewer, or say model_class=clones and check=false."
+            )
+        labels = sparse.diags_array(signs[rows], format="csr")
+        if (compared := evidence.comparisons) is None:
+            return cls(ranks[rows], labels, rows)
 
+        above, below = kernel.ranks(compared.above), kernel.ranks(compared.below)
+        variance = 2 * (1 - kernel.paired(above, below))
+        told = np.flatnonzero(variance > LEAST_VARIANCE)  # no tree tells the others' ends apart
+        scales = sparse.diags_array(variance[told] ** -0.5)
+        return cls(
+            np.vstack([ranks[rows], above[told], below[told]]),
+            sparse.block_diag([labels, sparse.hstack([scales, -scales])], format="csr"),
+            np.concatenate([rows, len(ranks) + told]),
+        )
 
-@dataclass(frozen=True, eq=False)
-class _Votes:
-    """A point's score is its mean given the published rows' scores, plus a residual.
-
-    All points share a draw's residual: certainty depends on each point's own chance alone.
-    """
-
-    kernel: _Kernel
-    known: np.ndarray  # (rank, columns): the rows whose scores fix those of all the published
-    whitening: torch.Tensor  # (rank, rank) float64, from covariances to loadings
-    latent: torch.Tensor  # (rank + 1, draws) float32, the residual last
-
-    def __call__(self, points: np.ndarray) -> np.ndarray:
-        ranks, device = self.kernel.ranks(points), self.latent.device
-        votes = np.empty((len(points), self.latent.shape[1]), dtype=bool)
-        for start in range(0, len(points), _POINTS_PER_PASS):
-            part = slice(start, start + _POINTS_PER_PASS)
-            covariances = torch.from_numpy(self.kernel(ranks[part], self.known)).to(device)
-            loadings = covariances @ self.whitening
-            variance = 1 - loadings.square().sum(1, keepdim=True)
-            spread = variance.where(variance > LEAST_VARIANCE, 0).sqrt()
-            # Each row has unit length, so single precision will do from here on.
-            scores = torch.cat([loadings, spread], 1).float() @ self.latent
-            np.greater_equal(scores.cpu().numpy(), 0, out=votes[part])
-        return votes
+    def __len__(self) -> int:
+        return len(self.sources)
 
 
-def _diagnostics(scores: np.ndarray, votes: _Votes, probes: np.ndarray) -> Diagnostics:
+def _diagnostics(scores: np.ndarray, votes: ForestVotes, probes: np.ndarray) -> Diagnostics:
     """Watches the votes on some pairs, and the scores that have most room, which mix slowest."""
     chains, length, _ = scores.shape
     watched = [scores[..., np.argsort(-scores.std(axis=(0, 1)))[:_WATCHED]]]
@@ -180,13 +172,12 @@ def _diagnostics(scores: np.ndarray, votes: _Votes, probes: np.ndarray) -> Diagn
     return Diagnostics(chains * length, ess, rhat, problem=problem if rhat > MAX_RHAT else "")
 
 
-def _conflict(evidence: Evidence, positions: np.ndarray, depth: int) -> EmptyVersionSpaceError:
-    names = list(evidence.names) or range(len(evidence.points))
-    rows = [names[position] for position in positions if position < len(names)]
-    models = "scorecards" if depth == 1 else f"trees of depth {depth}"
-    return EmptyVersionSpaceError(
-        f"The version space is empty or flat: no {models} fit the labels of rows {listing(rows)} "
-        "with room to spare. Check those labels, or assume deeper trees, with model_class=trees "
-        "or the forest's depth.",
-        rows,
+def _conflict(evidence: Evidence, sources: np.ndarray, depth: int) -> EmptyVersionSpaceError:
+    n_points = len(evidence.points)
+    return conflict(
+        evidence,
+        "scorecards" if depth == 1 else f"trees of depth {depth}",
+        "deeper trees, with model_class=trees or the forest's depth",
+        rows=sources[sources < n_points],
+        compared=sources[sources >= n_points] - n_points,
     )

@@ -1,16 +1,17 @@
 """The sampler of linear version spaces."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 import torch
 
-from vsexplore._checks import check_choice, check_count, check_draws, listing
+from vsexplore._checks import check_choice, check_count, check_draws
+from vsexplore._rows import distinct_rows
 from vsexplore.core import Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.models.classes import LinearClass, require_class
+from vsexplore.samplers.conflicts import conflict
 from vsexplore.samplers.linear.cone import WALKS, draw_directions
 from vsexplore.samplers.linear.constraints import Cone, unit
 
@@ -30,6 +31,7 @@ class Polytope:
 
     exact: ClassVar[bool] = True
     verdict_effort: ClassVar[float] = 4
+    honours: ClassVar[tuple[str, ...]] = ("points", "balls", "region", "comparisons")
 
     @property
     def name(self) -> str:
@@ -82,7 +84,7 @@ def _lifted(points: np.ndarray, bias: bool, fill: float = 1.0) -> np.ndarray:
 
 
 def _cone_of(evidence: Evidence, bias: bool, device: torch.device) -> tuple[Cone, np.ndarray]:
-    """The version space, and each row's position among the points and then the balls."""
+    """The version space, and each row's position among the points, comparisons and balls."""
     rows = _lifted(evidence.points, bias) * np.where(evidence.favourable, 1, -1)[:, None]
     # A score of 0 is favourable: all models accept a zero row, and none can refuse it.
     zero = ~rows.any(1)
@@ -90,6 +92,11 @@ def _cone_of(evidence: Evidence, bias: bool, device: torch.device) -> tuple[Cone
     if len(refused):
         raise _conflict(evidence, refused[:1], LinearClass(bias))
     sources = np.flatnonzero(~zero)
+    if (compared := evidence.comparisons) is not None:
+        walls = unit(torch.from_numpy(_lifted(compared.above - compared.below, bias, 0.0))).numpy()
+        distinct = distinct_rows(walls)[0]  # all the comparisons of one sign are the same wall
+        sources = np.concatenate([sources, len(rows) + distinct[walls[distinct].any(1)]])
+        rows = np.vstack([rows, walls])
     cone = Cone.polyhedral(torch.from_numpy(rows[sources]).to(device))
     if (balls := evidence.balls) is None:
         return cone, sources
@@ -106,21 +113,20 @@ def _cone_of(evidence: Evidence, bias: bool, device: torch.device) -> tuple[Cone
 def _conflict(
     evidence: Evidence, sources: np.ndarray, model_class: ModelClass
 ) -> EmptyVersionSpaceError:
-    """The error that names the released rows behind these constraints."""
-    names: Sequence[Hashable] = list(evidence.names) or range(len(evidence.points))
-    positions = set(sources[sources < len(names)].tolist())
+    """The error that names the released rows and the comparisons behind these constraints."""
+    n_points, n_released = len(evidence.points), len(evidence.names) or len(evidence.points)
+    first_ball = n_points + len(evidence.comparisons or ())
+    is_comparison = (sources >= n_points) & (sources < first_ball)
+    positions = set(sources[sources < n_released].tolist())
     if evidence.balls is not None:
-        for ball in sources[sources >= len(evidence.points)] - len(evidence.points):
-            at_centre = (evidence.points[: len(names)] == evidence.balls.centres[ball]).all(1)
+        for ball in sources[sources >= first_ball] - first_ball:
+            at_centre = (evidence.points[:n_released] == evidence.balls.centres[ball]).all(1)
             positions.update(np.flatnonzero(at_centre)[:1].tolist())
-    rows = [names[position] for position in sorted(positions)]
-    culprits = [f"rows {listing(rows)}"] if rows else []
-    remedy = "Check those labels, or assume a richer model class."
-    if (sources >= len(names)).any():
-        culprits.append("the points that augmentation adds")
-        remedy = "Use less augmentation, or assume a richer model class."
-    return EmptyVersionSpaceError(
-        f"The version space is empty or flat: no {model_class} fit the labels of "
-        f"{' and '.join(culprits)} with room to spare. {remedy}",
-        rows,
+    return conflict(
+        evidence,
+        str(model_class),
+        "a richer model class",
+        rows=sorted(positions),
+        compared=sources[is_comparison] - n_points,
+        augmented=bool((sources[~is_comparison] >= n_released).any()),
     )

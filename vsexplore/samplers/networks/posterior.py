@@ -49,7 +49,7 @@ class Posterior:
     name: ClassVar[str] = "posterior"
     pilot_effort: ClassVar[float] = 0.2
     verdict_effort: ClassVar[float] = 1
-    honours: ClassVar[tuple[str, ...]] = ("points", "balls")
+    honours: ClassVar[tuple[str, ...]] = ("points", "balls", "comparisons")
 
     def __post_init__(self) -> None:
         check_count("n_samples", self.n_samples)
@@ -63,9 +63,7 @@ class Posterior:
         evidence = problem.evidence
         self.prior(problem.model_class)
         architecture = Architecture.of(problem.model_class, evidence.points.shape[1])
-        as_tensor = partial(torch.tensor, dtype=torch.float32, device=problem.device)
-        signs = np.where(evidence.favourable, 1, -1)
-        penalty = LabelPenalty(architecture, as_tensor(evidence.points), as_tensor(signs))
+        penalty = LabelPenalty.of(architecture, evidence, problem.device)
         wanted = math.ceil(self.n_samples * problem.effort)
         check_draws(_DRAWS_PER_SAMPLE * wanted, architecture.n_parameters)
         if len(penalty):
@@ -91,7 +89,7 @@ class Posterior:
         length = max(32, math.ceil(4 * wanted / (_GROUPS * n_chains)))
         while True:
             in_parallel(methodcaller("run_to", length), groups)
-            found = [chain for group in groups for chain in group.found(problem.evidence)]
+            found = [chain for group in groups for chain in group.found(problem.evidence, penalty)]
             networks, counts = _thin(found, most)
             rhat, ess = _mixing(penalty, networks, counts, problem.probes)
             shortfall = max(wanted / max(ess, 0.5), 0 if pilot else (rhat - 1) / (MAX_RHAT - 1))
@@ -100,7 +98,8 @@ class Posterior:
             length = math.ceil(length * min(1.15 * shortfall, 2))
 
         if len(networks) == 0:
-            return networks, Diagnostics(0, 0.0, fit_rate=0.0, problem=_NONE_FOUND), []
+            none_found = _none_found(problem.evidence)
+            return networks, Diagnostics(0, 0.0, fit_rate=0.0, problem=none_found), []
         fit_rate = float(np.mean([group.fit_rate for group in groups]))
         trouble = "" if shortfall <= 1 else _unfinished(ess, wanted, rhat)
         trouble = trouble or never_fitted(sum(len(chain) == 0 for chain in found), len(found))
@@ -146,11 +145,16 @@ class _Group:
                     self._every *= 2
                     self._record = [self._gather()]
 
-    def found(self, evidence: Evidence) -> list[Tensor]:
-        """Each chain's networks that fit every label, after its first tenth as further warm-up."""
+    def found(self, evidence: Evidence, penalty: LabelPenalty) -> list[Tensor]:
+        """Each chain's networks that fit the evidence, after its first tenth as further warm-up."""
         states, chains, ranks = self._gather()
         votes = self._chains.architecture.accepts(states, evidence.points)
         fits = torch.from_numpy((evidence.favourable == votes.T).all(1)).to(states.device)
+        if penalty.n_paired and len(states):
+            compared = penalty.only(
+                torch.arange(len(penalty), device=fits.device) < penalty.n_paired
+            )
+            fits &= (compared.clearances(states) >= 0).all(1)
         fits &= 10 * ranks > self._seen[chains]
         return [states[fits & (chains == chain)] for chain in range(len(self._seen))]
 
@@ -158,6 +162,13 @@ class _Group:
         states, chains, ranks = map(torch.cat, zip(*self._record, strict=True))
         taken = ranks % self._every == 0
         return states[taken], chains[taken], ranks[taken]
+
+
+def _none_found(evidence: Evidence) -> str:
+    if evidence.comparisons is None:
+        return _NONE_FOUND
+    known = " and ".join(dict.fromkeys(evidence.comparisons.names))
+    return f"{_NONE_FOUND} It had to fit {known} too, so check those first."
 
 
 def _unfinished(ess: float, wanted: int, rhat: float) -> str:

@@ -49,7 +49,7 @@ def integrate(
         from vsexplore._kernels import leapfrog as compiled
 
         network = (penalty.architecture.widths, penalty.architecture.activation)
-        blocks = compiled.in_blocks(*network, penalty.points, penalty.scale)
+        blocks = compiled.in_blocks(*network, penalty.points, penalty.scale, penalty.n_paired)
         steps = (leapfrog.between, leapfrog.drift, leapfrog.pull, leapfrog.push)
         return compiled.integrate(
             blocks, penalty.variance, position, velocity, leapfrog.n_stops, steps

@@ -1,0 +1,273 @@
+"""What stands beside a verdict: returning applicants, the ladder of disclosures, and gaming.
+
+None of it can change the verdict.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from vsexplore._progress import stage
+from vsexplore._runtime import child_seed
+from vsexplore.applicants.gaming import COLUMNS, Game, main_signs, simulated_rows
+from vsexplore.applicants.kinds import Applicant, Applicants, Returning, applicant_of
+from vsexplore.applicants.liars import Liars
+from vsexplore.applicants.personal import LIGHT_SEARCH
+from vsexplore.applicants.players import Outcome
+from vsexplore.applicants.signs import Signs
+from vsexplore.certainty.bounds import RISK
+from vsexplore.certainty.odds import Tempted
+from vsexplore.core import Draws, Examples, Traits
+from vsexplore.errors import EmptyVersionSpaceError
+from vsexplore.release.estimates import BestLies, Estimate, Release, Sample
+from vsexplore.release.lies import search_sample
+from vsexplore.release.verifier import Finding, Verifier
+from vsexplore.samplers.choice import can_compare
+
+_POOLED = 100
+_PRIOR_DRAWS = 4000
+
+
+@dataclass(frozen=True)
+class Disclosures:
+    returning: Estimate | None = None
+    """Of the finding's release, if the verdict is about first-time applicants."""
+    tempted: Tempted | None = None
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def disclosures(
+    verifier: Verifier, finding: Finding, whole: str, chosen: str, *, simulate: bool
+) -> Disclosures:
+    """`whole` and `chosen` are what the gaming table calls all the candidates, and a safe release.
+    Unless applicants are simulated, the ladder has only the rungs that the verdict needs."""
+    estimator = verifier.estimator
+    if len(estimator.moves) + len(estimator.liars) == 0:
+        return Disclosures()
+    study, found = _Study(verifier, finding), Disclosures()
+    simulate = simulate and len(estimator.liars.examined) > 0
+    if estimator.liars.invent and study.verdict is not None:
+        with stage("Measuring what other applicants would gain"):
+            ladder = pd.DataFrame(study.ladder(simulate))
+            found = Disclosures(study.returning, study.tempted(), {"disclosures": ladder})
+    elif estimator.criterion.n_examined is not None:
+        found = Disclosures(tempted=study.tempted())
+    if simulate and finding.estimates:
+        with stage("Playing out gaming"):
+            found.tables["gaming"] = study.gaming(whole, chosen)
+    return found
+
+
+class _Study:
+    def __init__(self, verifier: Verifier, finding: Finding) -> None:
+        self._verifier, self._finding, self._estimator = verifier, finding, verifier.estimator
+        self._seed, self._nothing = self._estimator.runtime.seed, self._estimator.nothing
+        self._everything = Release.of(~self._nothing.kept)
+        self._luck: dict[object, tuple[Outcome, float]] = {}
+
+    @cached_property
+    def _judged(self) -> list[Estimate]:
+        """The lies against the finding's release, by each sampler that judged them."""
+        judged = [each for each in self._finding.estimates if each.best]
+        rough = None if judged else self._verifier.look_at_lies(self._finding.release)
+        return judged or ([rough] if rough else [])
+
+    @cached_property
+    def verdict(self) -> Estimate | None:
+        return max(self._judged, key=_how_bad, default=None)
+
+    @cached_property
+    def returning(self) -> Estimate | None:
+        """As `applicants="returning"` would have them. Where the directions that they take for
+        signs cannot be honoured, they go without."""
+        estimator, own = self._estimator, self._estimator.applicant
+        if own.is_returning:
+            return None
+
+        def measured(applicant: Applicant) -> Estimate:
+            estimates = [
+                estimator.measure_lies(
+                    replace(each.sample, applicant=applicant), each.best.liars, risk=RISK
+                )
+                for each in self._judged
+                if each.best
+            ]
+            return max(estimates, key=_how_bad)
+
+        if self._signs is not own.signs and can_compare(estimator.lie_judges[0]):
+            try:
+                return measured(Returning(self._signs))
+            except EmptyVersionSpaceError:
+                pass
+        return measured(Returning(own.signs))
+
+    def tempted(self) -> Tempted | None:
+        verdict, estimator = self.verdict, self._estimator
+        if verdict is None or verdict.best is None:
+            return None
+        found = verdict.figures
+        if not isinstance(found, Tempted):
+            without = self._rough_lies(self._sample(self._nothing, estimator.applicant))
+            if without is None:
+                return None
+            found = estimator.tempted(verdict.sample, verdict.best, without, RISK)
+        return None if np.isnan(found.added) else found
+
+    def ladder(self, simulate: bool) -> list[dict[str, object]]:
+        assert self.verdict is not None
+        estimator, nothing = self._estimator, self._nothing
+        last = self.returning or self.verdict
+        first_time, returning = Applicant(self._signs), estimator.applicant_of(last.sample)
+        rungs = []
+        if len(self._signs) == 0:
+            rungs.append(("nothing", self._sample(nothing, first_time)))
+        if len(self._signs) or simulate:
+            rungs.append(("common sense", self._sample(nothing, self._sensible)))
+        rungs.append(("their own refusal", self._sample(nothing, returning)))
+        rows = [self._rung(name, x, self._rough_lies(x), simulate) for name, x in rungs]
+
+        for each in dict.fromkeys([self.verdict, last]):
+            rows.append(self._rung("this release", each.sample, each.best, simulate))
+        if not simulate:
+            return rows
+        if not self._finding.release.kept.all():
+            sample = self._sample(self._everything, returning)
+            rows.append(self._rung("all the candidates", sample, self._rough_lies(sample), True))
+        pooled = self._pooled.evidence(np.ones(len(self._pooled), dtype=bool))
+        sample = self._sample(nothing, replace(returning, outcomes=pooled))
+        name = f"{len(self._pooled)} pooled outcomes"
+        return [*rows, self._rung(name, sample, self._rough_lies(sample), True)]
+
+    def gaming(self, whole: str, chosen: str) -> pd.DataFrame:
+        estimator, finding, game = self._estimator, self._finding, self._game
+        last, applicant = finding.estimates[-1].sample, estimator.applicant
+        samples = {
+            whole: last if last.release.kept.all() else self._sample(self._everything, applicant),
+            **({chosen: last} if finding.is_safe else {}),
+            "no release": self._sample(self._nothing, applicant),
+        }
+        records: list[tuple[object, ...]] = []
+        for name, sample in samples.items():
+            rough = draws = self._draws(sample)
+            if estimator.liars.invent and sample.effort > search_sample(sample).effort:
+                rough = self._draws(search_sample(sample))
+            if draws and rough:
+                outcome = game.cautiously(applicant, draws, rough, estimator.criterion.kappa)
+                records += game.records(name, "cautious", outcome)
+            lucky = self._sensible if name == "no release" else Applicant(self._signs)
+            outcome, ranked = self._with_luck(replace(sample, applicant=lucky))
+            records += game.records(name, "refitter", outcome, ranked)
+        if len(self._signs) == 0:
+            guesser = self._sample(self._nothing, Applicant(self._signs))
+            records += game.records("no release", "guesser", *self._with_luck(guesser))
+        return pd.DataFrame(records, columns=COLUMNS)
+
+    @cached_property
+    def _signs(self) -> Signs:
+        """Those that were stated, or that the directions imply."""
+        estimator, own = self._estimator, self._estimator.applicant
+        if own.is_returning or len(own.signs):
+            return own.signs
+        return applicant_of(Applicants(returning=True), estimator.population).signs or own.signs
+
+    @cached_property
+    def _sensible(self) -> Applicant:
+        """Where no sign is stated, common sense is taken to know the model's main ones."""
+        return Applicant(self._signs or main_signs(self._estimator.liars, self._seed))
+
+    @cached_property
+    def _some(self) -> Liars:
+        liars = self._estimator.liars
+        return liars.among(np.sort(simulated_rows(liars, self._seed)))
+
+    @cached_property
+    def _game(self) -> Game:
+        return Game(self._estimator.liars, self._estimator.moves, self._seed)
+
+    @cached_property
+    def _pooled(self) -> Examples:
+        table = self._estimator.population.table
+        rng = np.random.default_rng(child_seed(self._seed, "pooled"))
+        return table[rng.permutation(len(table))[:_POOLED]]
+
+    def _sample(self, release: Release, applicant: Applicant) -> Sample:
+        """Few draws. Where even those are dear, they serve for the search too."""
+        judge = self._estimator.lie_judges[0 if len(applicant.signs) else -1]
+        pilot = Sample(release, judge, "pilot", Traits.of(judge).pilot_effort, applicant)
+        if len(self._estimator.evidence(pilot).points) + len(applicant.signs) == 0:
+            # With nothing to fit, every draw is kept, and some samplers then give a great many.
+            n_draws = self._estimator.draws(replace(pilot, effort=1)).diagnostics.n_draws
+            return replace(search_sample(pilot), effort=min(1, _PRIOR_DRAWS / max(n_draws, 1)))
+        return pilot if Traits.of(pilot.sampler).cheap else search_sample(pilot)
+
+    def _can_judge(self, sample: Sample) -> bool:
+        """A plain sampler takes no signs, and may not cope with more rows than the candidates."""
+        applicant, has_few = self._estimator.applicant_of(sample), len(self._nothing.kept) < _POOLED
+        is_plain = len(applicant.signs) == 0 and not (applicant.outcomes and has_few)
+        return is_plain or can_compare(sample.sampler)
+
+    def _draws(self, sample: Sample) -> Draws | None:
+        """None if the sampler cannot honour what the applicant knows, or no model fits it."""
+        if not self._can_judge(sample):
+            return None
+        try:
+            draws = self._estimator.draws(sample)
+        except EmptyVersionSpaceError:
+            return None
+        return draws if draws.diagnostics.n_draws else None
+
+    def _rough_lies(self, sample: Sample) -> BestLies | None:
+        estimator = self._estimator
+        if len(self._some) == 0 or not self._can_judge(sample):
+            return None
+        try:
+            return estimator.best_lies(sample, self._some, LIGHT_SEARCH)
+        except EmptyVersionSpaceError:
+            return None
+
+    def _shown(self, sample: Sample) -> Examples:
+        estimator = self._estimator
+        shown = estimator.scene.pool[estimator.shown(sample.release)]
+        return shown + self._pooled if estimator.applicant_of(sample).outcomes else shown
+
+    def _with_luck(self, sample: Sample) -> tuple[Outcome, float]:
+        """Whoever tries their luck lies anyway, so their own refusal changes next to nothing."""
+        applicant = self._estimator.applicant_of(sample)
+        signs = applicant.signs or self._signs
+        key = (sample.release.kept.tobytes(), id(signs), applicant.outcomes is None)
+        if key not in self._luck:
+            lucky = Applicant(signs, applicant.outcomes)
+            draws = partial(self._draws, self._sample(sample.release, lucky))
+            self._luck[key] = self._game.with_luck(self._shown(sample), lucky, draws)
+        return self._luck[key]
+
+    def _rung(
+        self, name: str, sample: Sample, best: BestLies | None, simulate: bool
+    ) -> dict[str, object]:
+        estimator, applicant = self._estimator, self._estimator.applicant_of(sample)
+        best_lie = tempted = succeed = best_tenth = np.nan
+        if best is not None and best.odds is not None:
+            certainty, liars = best.odds.value, best.liars
+            best_lie = certainty.max()
+            by_row = certainty[liars.of_row[liars.of_row >= 0]]
+            tempted = liars.scale * (by_row > estimator.criterion.kappa).sum()
+        if simulate:
+            succeed = self._some.scale * self._with_luck(sample)[0][1].sum()
+            best_tenth = self._game.best_tenth(self._shown(sample), applicant.signs or self._signs)
+        return {
+            "disclosure": name,
+            "applicants": applicant.name,
+            "n_signs": len(applicant.signs),
+            "n_released": len(sample.release),
+            "best_lie": best_lie,
+            "tempted": np.round(tempted),
+            "succeed": np.round(succeed),
+            "best_tenth_succeed": best_tenth,
+            "examined": len(self._some.examined),
+        }
+
+
+def _how_bad(estimate: Estimate) -> tuple[bool, float]:
+    return not estimate.within, np.nan_to_num(estimate.upper, nan=-np.inf)

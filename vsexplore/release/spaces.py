@@ -1,0 +1,178 @@
+"""The version spaces of a study: from a release and an applicant to evidence, and to draws."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from vsexplore._cache import Arrays
+from vsexplore._rows import rows_among
+from vsexplore._runtime import Runtime, child_seed
+from vsexplore.applicants.kinds import Applicant
+from vsexplore.applicants.liars import Liars
+from vsexplore.binding.population import Population
+from vsexplore.certainty.votes import Votes
+from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem
+from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
+from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
+from vsexplore.release.estimates import BASELINE, Release, Sample
+from vsexplore.samplers.choice import can_compare
+
+_PROBES = 256
+_REMEMBERED_SAMPLES = 8
+_NO_MODEL_OF_PROFILES = (
+    "No model of the class fits the profiles' inferred decisions. Round less, or use higher levels."
+)
+_NO_MODEL = (
+    "No model of the class fits the labels that the augmentation adds: near the boundary some "
+    "are wrong. Use a smaller augmentation radius, or higher levels."
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VersionSpaces:
+    """Draws for releases of the same candidates. Threads may share one.
+
+    Draws depend only on their sample, never on what was drawn before, so a run can resume.
+    """
+
+    population: Population
+    candidates: Examples
+    moves: Moves
+    """The table's pairs."""
+    liars: Liars
+    applicant: Applicant
+    """Whom the verdict is about."""
+    augmentation: Augmentation
+    runtime: Runtime
+    inferred: bool = False
+    """Whether the candidates' decisions are inferred. If no model fits them, the release fails
+    and the run goes on."""
+    _results: dict[object, Arrays] = field(default_factory=dict, init=False)
+    _draws: dict[object, Draws] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def scene(self) -> Scene:
+        bound, device = self.population, self.runtime.device
+        pool = self.candidates + bound.published
+        return Scene(pool, bound.table, bound.model, bound.encoding, device)
+
+    @cached_property
+    def nothing(self) -> Release:
+        """The empty release."""
+        return Release.of(np.zeros(len(self.candidates), dtype=bool))
+
+    @property
+    def augmentation_seed(self) -> int:
+        return child_seed(self.runtime.seed, "augmentation")
+
+    def shown(self, release: Release) -> np.ndarray:
+        """A mask of the scene's pool: the release, and all that was published earlier."""
+        if release.kept.shape != (len(self.candidates),) or release.kept.dtype != bool:
+            raise VsexploreError(
+                f"A release must be a mask of the {len(self.candidates):,} candidates."
+            )
+        return np.concatenate([release.kept, np.ones(len(self.population.published), dtype=bool)])
+
+    def applicant_of(self, sample: Sample) -> Applicant:
+        return sample.applicant or self.applicant
+
+    def evidence(self, sample: Sample, *, augmented: bool = True) -> Evidence:
+        """A check sees no more of it than it can fit."""
+        shown = self.shown(sample.release)
+        if augmented and can_honour(sample.sampler, self.augmentation):
+            published = self._infer(shown, sample.release.alpha)
+        else:
+            published = self.scene.pool.evidence(shown)
+        evidence = self.applicant_of(sample).informed(published)
+        return evidence if can_compare(sample.sampler) else replace(evidence, comparisons=None)
+
+    def draws(self, sample: Sample) -> Draws:
+        key = self._identity(sample)
+        draws = self._draws.get(key) or self._draw(sample)
+        # These are used once, and would evict the verdict's.
+        if sample.purpose != BASELINE and self.applicant_of(sample).outcomes is None:
+            self._draws[key] = draws
+        for stale in list(self._draws)[:-_REMEMBERED_SAMPLES]:
+            self._draws.pop(stale, None)
+        return draws
+
+    def seed_of(self, sample: Sample) -> int:
+        kept = hashlib.sha1(sample.release.kept.tobytes()).hexdigest()
+        return child_seed(self.runtime.seed, sample.purpose, kept)
+
+    def cached(
+        self, sample: Sample, inputs: object, compute: Callable[[], Arrays], fixed: object = None
+    ) -> Arrays:
+        """Computed once in a run, and once for all runs that share a cache. `fixed` holds further
+        inputs, which differ only between runs."""
+        own_key, cache = (self._identity(sample), inputs), self.runtime.cache
+        if own_key not in self._results:
+            evidence = self.evidence(sample)
+            known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
+            space = (self.population.encoding.stretch, self._probes, self.runtime.device.type)
+            key = (sample.sampler, *known, *space, self.seed_of(sample), sample.effort, inputs)
+            self._results[own_key] = cache.arrays("estimates", (key, fixed), compute)
+        return self._results[own_key]
+
+    def settle(self, sample: Sample, moves: Moves, votes: Votes) -> None:
+        """A tolerance lets models miss rows, but applicants who were told a decision know it."""
+        evidence = self.evidence(sample)
+        n_exact = max(len(evidence.points) - evidence.n_tolerated, len(evidence.names))
+        if len(tolerated := evidence.points[n_exact:]):
+            votes.settle(rows_among(moves.points, tolerated), moves.favourable)
+
+    @cached_property
+    def _infer(self) -> Inference:
+        return self.augmentation.prepare(self.scene, self.augmentation_seed)
+
+    def _identity(self, sample: Sample) -> tuple[object, ...]:
+        known = self.applicant_of(sample).knowledge
+        return id(sample.sampler), self.seed_of(sample), sample.release.alpha, sample.effort, known
+
+    @cached_property
+    def _probes(self) -> np.ndarray:
+        moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
+        return moves.ends(moves.spread(_PROBES)) * self.population.encoding.stretch
+
+    def _draw(self, sample: Sample) -> Draws:
+        """Samplers work in the prior's coordinates, so points are stretched on their way in."""
+        evidence, stretch = self.evidence(sample), self.population.encoding.stretch
+        problem = Problem(
+            evidence.stretched(stretch),
+            self.population.model_class,
+            self._probes,
+            sample.effort,
+            self.runtime.device,
+        )
+        try:
+            return _stretched(sample.sampler.sample(problem, self.seed_of(sample)), stretch)
+        except VsexploreError as error:
+            if self.applicant_of(sample).outcomes is not None:  # the run can do without these
+                return _no_draws(str(error))
+            if not isinstance(error, EmptyVersionSpaceError):
+                raise
+            if self.inferred:
+                return _no_draws(_NO_MODEL_OF_PROFILES + f" {error}" * bool(evidence.comparisons))
+            if len(evidence.points) == len(evidence.names):
+                raise
+        # Before the augmentation is blamed: this raises if the rest conflicts without it.
+        plain = self.evidence(sample, augmented=False).stretched(stretch)
+        sample.sampler.sample(replace(problem, evidence=plain, effort=0.01), 0)
+        return _no_draws(_NO_MODEL)
+
+
+def _stretched(draws: Draws, stretch: np.ndarray) -> Draws:
+    after, scale = draws.accepts_after, np.append(stretch, 1)[:, None]
+    return replace(
+        draws,
+        accepts=lambda points: draws.accepts(points * stretch),
+        weights=None if draws.weights is None else draws.weights * scale,
+        accepts_after=after and (lambda truths, lies: after(truths * stretch, lies * stretch)),
+    )
+
+
+def _no_draws(problem: str) -> Draws:
+    return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, problem))
