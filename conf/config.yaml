@@ -35,6 +35,10 @@ space:
   directions: null
   limits: null
   special: null
+  derived: null
+  values: null
+  labels: null
+  valid: null
 profiles:
   blend: 1
   rounding: null

@@ -20,7 +20,8 @@ def test_the_walk_through(command):
     names = {}
     exec("\n".join(blocks("python")), names)
     release = pd.read_csv("review/release.csv")
-    assert list(release) == ["income", "debt_ratio", "housing", "region", "decision"]
+    assert list(release) == ["income", "debt", "housing", "region", "debt_ratio", "decision"]
+    assert release["debt_ratio"].equals((release["debt"] / release["income"]).round(2))
     default = names["pipeline"].predict_proba(release.reindex(columns=names["table"].columns))[:, 0]
     assert (release["decision"] == np.where(default < 0.08, "repaid", "default")).all()
     assert 100 < len(release) < 300 and names["audit"].summary["n_published_earlier"] == 3
@@ -29,7 +30,7 @@ def test_the_walk_through(command):
 
     returning = names["returning"].summary
     assert returning["verdict"] == "safe" and returning["tempted"]["upper"] <= 20
-    assert returning["applicants"]["signs"] == {"income": "up", "debt_ratio": "down"}
+    assert returning["applicants"]["signs"] == {"income": "up", "debt": "down"}
 
     boosted, binned = names["boosted"], names["binned"]
     assert boosted.summary["model"]["assumed_class"] == "tree ensembles"

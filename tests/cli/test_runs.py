@@ -150,6 +150,24 @@ def test_column_names_with_accents_and_spaces_work_as_typed():
     assert (space.immutable, space.steps) == (("âge", "a b"), {"dépôt": 5000, "debt ratio": 0.1})
 
 
+def test_formulas_labels_and_named_codes_work_as_typed():
+    typed = [
+        "space.derived={dti:100*(debt+fees)/income,ltv:null}",
+        "space.valid=debt <= 5 * income",
+        "space.values={term:[36,60]}",
+        "space.labels={dti:Debt to income (%),term:Months}",
+    ]
+    stated = {
+        "derived": {"dti": "100*(debt+fees)/income", "ltv": None},
+        "valid": "debt <= 5 * income",
+        "values": {"term": [36, 60]},
+        "labels": {"dti": "Debt to income (%)", "term": "Months"},
+    }
+    for name in ("no record", "inconnu à ce jour"):
+        space = built(*tidied([*typed, f"space.special={{score:{{-9:{name}}}}}"])).settings.space
+        assert space == vs.FeatureSpace(**stated, special={"score": {-9: name}})
+
+
 def test_a_release_is_audited_and_can_fail_a_pipeline(command, scored):
     own = [
         "data=file",

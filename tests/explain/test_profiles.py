@@ -9,6 +9,7 @@ from cases import RAW, applicants, linear_case, quick_explore
 from hypothesis import given
 from hypothesis import strategies as st
 from lenders import lender
+from loans import RATIO, loans, with_ratio
 from scipy.spatial.distance import cdist
 
 import vsexplore as vs
@@ -35,7 +36,8 @@ def test_a_profile_is_the_mean_of_the_nearest_rows_decided_anew():
     model, X = linear_case()
     made = profiles_of(model, X, range(200), vs.Profiles(blend=10)).examples
     means = X.to_numpy()[cdist(X[:200], X).argsort(axis=1)[:, :10]].mean(axis=1)
-    distinct = means[np.sort(np.unique(means.round(9), axis=0, return_index=True)[1])]
+    means = means.round(2)  # a person would write no more of a column whose spread is 1
+    distinct = means[np.sort(np.unique(means, axis=0, return_index=True)[1])]
     np.testing.assert_allclose(made.rows, distinct)
     np.testing.assert_allclose(made.margins, model.margin(distinct))
 
@@ -90,7 +92,7 @@ def test_exported_scores_blend_those_who_share_a_decision():
     nearest = np.argsort(abs(table["pd"]).to_numpy())[:30]
     made = profiles_of(scores, table, nearest, vs.Profiles(blend=10))
     assert (made.examples.favourable == (table["pd"].iloc[made.positions] > 0)).all()
-    np.testing.assert_allclose(made.examples.margins, model.margin(made.examples.rows))
+    np.testing.assert_allclose(made.examples.margins, model.margin(made.examples.rows), atol=0.009)
     assert "its decision is inferred" in made.notes[-1]
 
 
@@ -182,3 +184,66 @@ def test_a_rounding_finer_than_any_digit_changes_nothing():
     model, X = linear_case()
     made = profiles_of(model, X, range(5), vs.Profiles(1, dict.fromkeys(X, 1e-320))).examples
     np.testing.assert_array_equal(made.rows, X[:5])
+
+
+def blends(table, space=None, **settings):
+    model = vs.wrap(lambda t: np.sin(t.astype(float).fillna(-1)).sum(axis=1), 1)
+    profiles = vs.Profiles(**{"blend": 10} | settings)
+    return profiles_of(model, table, range(100), profiles, space or vs.FeatureSpace()).examples.rows
+
+
+def noise(n=1000):
+    rng = np.random.default_rng(0)
+    return rng, pd.DataFrame(rng.normal(size=(n, 8))).add_prefix("x")
+
+
+def test_a_column_with_few_values_keeps_to_them():
+    rng, table = noise()
+    assert set(blends(table.assign(term=rng.choice([36, 48, 84], 1000))).term) == {36, 48, 84}
+
+
+@pytest.mark.parametrize("none", [0, 100])
+def test_no_profile_has_a_pairing_that_hardly_any_row_has(none):
+    rng, table = noise()
+    is_late = rng.random(1000) < 0.35
+    has_date = is_late & (rng.random(1000) < 0.96)
+    table["late"] = np.where(is_late, rng.integers(1, 99, 1000), none)
+    table["since"] = np.where(has_date, rng.integers(1, 60, 1000), np.nan)
+    rows = blends(table, vs.FeatureSpace(steps=dict.fromkeys(table.columns[:8], 0.2)))
+    assert len(rows) > 95 and 5 < rows.since.notna().sum() < 60
+    assert (rows.late != none).equals(rows.since.notna())
+
+
+def test_rounding_stays_within_the_limits_and_off_the_codes():
+    rng, table = noise()
+    table = table.assign(age=rng.integers(21, 28, 1000), savings=rng.integers(1, 700, 1000))
+    space = vs.FeatureSpace(limits={"age": (21, 99)}, special={"savings": [0]})
+    rows = blends(table, space, rounding={"age": 10, "savings": 1000})
+    assert set(rows.age) == {30} and set(rows.savings) == {1000}
+    with pytest.raises(vs.VsexploreError, match="No multiple of 100 is within the limits of 'age'"):
+        blends(table, space, rounding={"age": 100})
+
+
+def test_a_likely_code_is_never_averaged_into_an_amount():
+    rng, table = noise()
+    table["months"] = np.where(table.index % 20 == 0, 999_999, rng.integers(1, 90, 1000))
+    rows = blends(table, vs.FeatureSpace(steps={"months": 1e8}))
+    assert (rows.months < 90).all()
+
+
+@pytest.mark.parametrize("dtype", [int, bool])
+def test_dummies_blend_as_one(dtype):
+    rng, table = noise()
+    table = pd.get_dummies(table.assign(home=rng.choice(list("abcd"), 1000)), dtype=dtype)
+    rows = blends(table, vs.FeatureSpace(steps=dict.fromkeys(table.columns[8:], 50)))
+    assert len(rows) > 95 and (rows.iloc[:, 8:].sum(axis=1) == 1).all()
+
+
+def test_figures_are_as_fine_as_a_person_would_write_them():
+    table = loans().assign(
+        share=lambda t: t.debt / t.debt.sum(), cents=lambda t: t.debt[::-1].array
+    )
+    rows = blends(table, vs.FeatureSpace(derived=RATIO), rounding={"income": 1000})
+    assert rows.dti.equals(with_ratio(rows, 1).dti) and not rows.dti.equals(rows.dti.round())
+    assert rows.share.equals(rows.share.round(5)) and rows.share.nunique() > 50
+    assert rows.cents.equals(rows.cents.round(2)) and not rows.cents.equals(rows.cents.round(1))

@@ -196,6 +196,8 @@ def _study(
     settings: Settings,
     repeats: int = 1,
 ) -> Result:
+    if settings.anchors:
+        population.encoding.check_nothing_follows()
     applicant = applicant_of(settings.applicants, population)
     knows_signs = len(applicant.signs) > 0
     sampler, checker = settings.judges_for(population.model_class, compared=knows_signs)

@@ -5,6 +5,7 @@ others try their luck, in the best of the ways that are open to them.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -98,7 +99,11 @@ def main_signs(liars: Liars, seed: int) -> Signs:
     """Of the few amounts in which a step moves the model's decision most."""
     population, encoding = liars.population, liars.rules.encoding
     order = np.random.default_rng(child_seed(seed, "main signs")).permutation(len(population.table))
-    weights = _logistic_weights(population.table[order[:_FITTED_ROWS]], population)
+    some = population.table[order[:_FITTED_ROWS]]
+    # Derived columns are left out, so that their inputs get the credit for them.
+    weights = _logistic_weights(
+        replace(some, points=some.points * ~encoding.is_derived), population
+    )
     names = [encoding.features[place].name for place in liars.rules.places]
     slopes = {} if weights is None else dict(zip(names, weights[liars.rules.axes], strict=True))
     main = sorted(slopes, key=lambda name: -abs(slopes[name]))[:_MAIN_SIGNS]

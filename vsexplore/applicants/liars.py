@@ -16,6 +16,7 @@ from vsexplore.applicants.rules import Rules
 from vsexplore.binding.population import Population
 from vsexplore.certainty.neighbours import close_pairs
 from vsexplore.core import Examples, Moves
+from vsexplore.data.features import differs
 
 _MOST_FOR_ADVICE = 20_000
 _MOST_COPIES = 20_000
@@ -232,7 +233,11 @@ def _recruit(
             i, j = close_pairs(everyone.points, cells, left, right, rules.radius)
             found.append(np.stack([left[i], right[j]]))
     copied_by, copied_rows = np.hstack(found)
-    allowed = encoding.obeys(values[copied_by], values[copied_rows])
+    # Whoever copies a row types its figures, and a rounded ratio may then come out otherwise.
+    lies = encoding.follow(values[copied_by], values[copied_rows])
+    allowed = encoding.obeys(values[copied_by], lies)
+    if (altered := differs(lies, values[copied_rows]).any(axis=1)).any():
+        allowed[altered] &= population.accepts(lies[altered])
 
     liar, of_row = np.full(len(everyone), -1), np.full(len(table), -1)
     liar[refused] = np.arange(len(refused))
@@ -254,7 +259,7 @@ def _recruit(
         of_candidate=np.where(may_be_withheld, liar[proposed], -1),
         flips=values[refused],
         copied_by=liar[copied_by[allowed]],
-        copied_rows=values[copied_rows[allowed]],
+        copied_rows=lies[allowed],
         copied_candidate=candidate[copied_rows[allowed]],
     )
 

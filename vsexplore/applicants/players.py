@@ -30,6 +30,7 @@ class Inventors:
         self._rules, self._population, self.rows = liars.rules, liars.population, rows
         self._start = liars.rules.encoding.values(liars.population.table.rows.iloc[rows])
         self.could_flip = rows[liars.of_row[rows] >= 0]
+        self._is_bent = liars.rules.is_followed.any()
 
     def lie(
         self, chance: Chance, rough: Chance, hurdle: float, rng: np.random.Generator
@@ -42,7 +43,8 @@ class Inventors:
         search.aim_together(rng)
         if hurdle:  # only those who come near it can gain from a better lie
             search.climb(search.leaders(_CLIMBED), 1 / 2)
-        elif not isinstance(self._population.model_class, LinearClass):  # or one slope serves all
+        elif self._is_bent or not isinstance(self._population.model_class, LinearClass):
+            # Only in a straight space does one slope serve all.
             search.climb(search.everyone, 1 / 2)
         made, lies = (
             np.flatnonzero(search.gains > (hurdle if chance is rough else hurdle / 2)),
@@ -55,6 +57,9 @@ class Inventors:
 
     def head(self, direction: np.ndarray, rng: np.random.Generator) -> Outcome:
         """Everyone goes as far as they can along these coordinates."""
+        if self._is_bent:
+            along = by_points(lambda points: points @ direction)
+            return self.lie(along, along, 0.0, rng)
         return self._along(np.tile(direction[self._rules.axes], (len(self.rows), 1)))
 
     def guess(self, rng: np.random.Generator) -> Outcome:

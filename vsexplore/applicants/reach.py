@@ -37,8 +37,9 @@ def flipping_lies(
 
 
 def _straight_search(population: Population, rules: Rules, start: np.ndarray) -> LieSearch | None:
-    """One direction for everyone, if the model is linear and its slopes show that direction."""
-    if not population.is_linear:
+    """One direction for everyone, if the model is linear and its slopes show that direction.
+    A derived column bends it differently for each applicant."""
+    if not population.is_linear or rules.is_followed.any():
         return None
     search, everyone = LieSearch(rules, start, population.margins_at), np.arange(len(start))
     nearest = start[np.argsort(-search.before, kind="stable")[:_PROBED]]
@@ -96,6 +97,8 @@ def _follow_the_table(
     from sklearn.linear_model import LogisticRegression
 
     spread = table.points.std(axis=0).clip(min=1e-12)
+    # A derived column is left out, so that its inputs get the credit for it.
+    spread[encoding.is_derived] = np.inf
     with silenced():  # an unfinished fit still points the way
         fitted = LogisticRegression(C=1e3).fit(
             (table.points - table.points.mean(axis=0)) / spread, table.favourable

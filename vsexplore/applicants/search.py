@@ -27,7 +27,8 @@ class LieSearch:
         start: their true profiles.
         accepts: if given, only the profiles that it accepts count.
         flips: then, an accepted lie for each, towards which a refused one is bent.
-        each_alone: a quicker way to score profiles with each of some amounts in turn.
+        each_alone: a quicker way to score profiles with each of some amounts in turn. It is not
+            trusted with an amount that a derived column follows.
     """
 
     def __init__(
@@ -41,7 +42,8 @@ class LieSearch:
     ) -> None:
         self._rules, self._start, self._score = rules, start, score
         self._accepts, self._flips, self._each_alone = accepts, flips, each_alone
-        self._copies = len(rules.places) if each_alone is None else min(len(rules.places), 8)
+        self._is_quick = ~rules.is_followed & (each_alone is not None)
+        self._copies = min(self._is_quick.sum(), 8) + (~self._is_quick).sum()
         self.before = score(start)
         self.lies, self.gains = start.copy(), np.full(len(start), -np.inf)
         if flips is not None:
@@ -53,6 +55,7 @@ class LieSearch:
     def offer(self, who: np.ndarray, lies: np.ndarray, *, known: bool = False) -> np.ndarray:
         """Keep the better lies; `who` may repeat. Returns the gains, -inf where a lie does not
         count. `known` ones all do."""
+        lies = lies if known else self._rules.encoding.follow(self._start[who], lies)
         counts = np.ones(len(who), dtype=bool) if known else self._count(who, lies)
         gains = np.full(len(who), -np.inf)
         if counts.any():
@@ -73,7 +76,7 @@ class LieSearch:
                 gains, hopeful = np.full(amounts.shape, -np.inf), rules.shifts(start, amounts) != 0
                 if self._each_alone is not None:
                     to_beat = (self.before + self.gains)[some, None]
-                    hopeful &= self._each_alone(start, amounts) > to_beat
+                    hopeful &= ~self._is_quick | (self._each_alone(start, amounts) > to_beat)
                 lies = self._alone(start, amounts, hopeful)
                 gains[hopeful] = self.offer(some[hopeful.nonzero()[0]], lies)
                 rises.append(np.where(made := np.isfinite(gains), gains, 0.0))
@@ -86,7 +89,7 @@ class LieSearch:
         rules = self._rules
         for place, values in rules.switches.items():
             for value in values:
-                self.offer(who, switched := _with(self._start[who], place, value))
+                self.offer(who, switched := rules.switch(self._start[who], place, value))
             for sign in (-1.0, 1.0) if place in rules.places else ():  # the last was to an amount
                 along = np.tile(sign * (rules.places == place), (len(who), 1))
                 self.offer(who, rules.furthest(self._start[who], switched, along))
@@ -139,9 +142,9 @@ class LieSearch:
                     other = np.where(
                         rng.random(len(start)) < 0.5,
                         rng.choice(values, len(start)),
-                        start[:, place],
+                        rules.setting(start, place),
                     )
-                    switched[chosen, place] = other[chosen]
+                    switched[chosen] = rules.switch(switched[chosen], place, other[chosen])
                 reach = np.where(
                     rng.random(len(start)) < 0.5, np.inf, np.linalg.norm(offsets, axis=1)
                 )
@@ -176,25 +179,34 @@ class LieSearch:
         if not rules.switches:
             return
         yield rules.unshifted(start, lies)
-        places = np.array(list(rules.switches))
-        worth, targets = np.zeros((len(who), len(places))), start[:, places]
+        targets = np.column_stack([rules.setting(start, place) for place in rules.switches])
+        worth = np.zeros(targets.shape)
+
+        def score_with(place: int, value: np.ndarray | float) -> np.ndarray:
+            return self._score(rules.encoding.follow(start, rules.switch(lies, place, value)))
+
         for column, (place, values) in enumerate(rules.switches.items()):
-            without = self._score(_with(lies, place, start[:, place]))
+            without = score_with(place, rules.setting(start, place))
             for value in values:
-                cost = rules.distance(start, _with(start, place, value)) ** 2
-                gain = (self._score(_with(lies, place, value)) - without) / cost.clip(min=1e-12)
+                cost = rules.distance(start, rules.switch(start, place, value)) ** 2
+                gain = (score_with(place, value) - without) / cost.clip(min=1e-12)
                 better = (gain > worth[:, column]) & (cost > 0) & (cost < rules.radius**2)
                 worth[better, column], targets[better, column] = gain[better], value
-        switched, rows = start.copy(), np.arange(len(who))
-        for column in np.argsort(-worth, axis=1, kind="stable").T[:_MOST_SWITCHES]:
-            switched[rows, places[column]] = targets[rows, column]
+        switched = start.copy()
+        for best in np.argsort(-worth, axis=1, kind="stable").T[:_MOST_SWITCHES]:
+            for column, place in enumerate(rules.switches):
+                rows = best == column
+                switched[rows] = rules.switch(switched[rows], place, targets[rows, column])
             yield switched.copy()
 
     def _scores_alone(self, profiles: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-        if self._each_alone is not None:
-            return self._each_alone(profiles, amounts)
-        varied = self._alone(profiles, amounts, np.ones(amounts.shape, dtype=bool))
-        return self._score(varied).reshape(amounts.shape)
+        quick, slow = self._each_alone, np.broadcast_to(~self._is_quick, amounts.shape)
+        scores = np.empty(amounts.shape) if quick is None else quick(profiles, amounts)
+        if slow.any():
+            varied = self._alone(profiles, amounts, slow)
+            followed = self._rules.encoding.follow(profiles[slow.nonzero()[0]], varied)
+            scores[slow] = self._score(followed)
+        return scores
 
     def _alone(self, profiles: np.ndarray, amounts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """A profile for each of the chosen amounts, with that one changed."""
@@ -206,12 +218,6 @@ class LieSearch:
     def _blocks(self, count: int, copies: int) -> Iterator[slice]:
         size = max(1, _VALUES_AT_ONCE // (max(copies, 1) * self._start.shape[1]))
         return (slice(first, first + size) for first in range(0, count, size))
-
-
-def _with(profiles: np.ndarray, place: int, value: np.ndarray | float) -> np.ndarray:
-    changed = profiles.copy()
-    changed[:, place] = value
-    return changed
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

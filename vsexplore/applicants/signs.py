@@ -41,10 +41,13 @@ class Signs:
             if len(quantiles) > 1:
                 profiles = np.tile(typical, (len(quantiles), 1))
                 profiles[:, place] = quantiles
+                if feature.name not in encoding.formulas:  # more income helps, ratios and all
+                    profiles = encoding.follow(np.tile(typical, (len(quantiles), 1)), profiles)
                 points = encoding.encode(profiles)
                 pairs.append(np.stack([points[1:], points[:-1]]))
                 names += [f"the sign of {feature.name!r}"] * (len(points) - 1)
-                known[feature.name] = direction[encoding.blocks[feature.name].start] = way
+                known[feature.name], axis = way, encoding.blocks[feature.name].start
+                direction[axis] = way * (encoding.stretch[axis] if encoding.is_derived[axis] else 1)
         if not pairs:
             return cls(known, direction, None)
         above, below = np.concatenate(pairs, axis=1)
@@ -58,8 +61,8 @@ class Signs:
 
 
 def _typical_row(encoding: Encoding, values: np.ndarray) -> np.ndarray:
-    """Each column's median amount, or its commonest category."""
-    return np.array(
+    """Each column's median amount, or its commonest category. Derived columns follow."""
+    typical = np.array(
         [
             np.quantile(_amounts(feature, column), 0.5, method="nearest")
             if isinstance(feature, Numeric)
@@ -68,6 +71,7 @@ def _typical_row(encoding: Encoding, values: np.ndarray) -> np.ndarray:
         ],
         dtype=np.float64,
     )
+    return encoding.worked_out(typical[None])[0][0]
 
 
 def _amounts(feature: Numeric, column: np.ndarray) -> np.ndarray:

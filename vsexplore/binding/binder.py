@@ -97,6 +97,7 @@ class Binder:
         # Scores only hint at which columns play no part, so a declaration goes before them.
         is_declared = isinstance(self.model, Scores) and self.space.features is not None
         ignored = [] if is_declared else ignored_columns(self.model, self.frame, encoding)
+        ignored = list(dict.fromkeys([*ignored, *self.schema.only_in_formulas]))
         return encoding.ignoring(self.rows[ignored].iloc[:1]) if ignored else encoding
 
     @cached_property

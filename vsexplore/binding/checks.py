@@ -17,6 +17,8 @@ from vsexplore.adapters.wrapping.spellings import check_spellings
 from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_of
 from vsexplore.binding.binder import Binder
 from vsexplore.data.codes import undeclared_codes
+from vsexplore.data.derived import with_inputs
+from vsexplore.data.relations import undeclared_relations
 from vsexplore.data.space import by_column
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import ForestClass
@@ -126,9 +128,29 @@ def _ignored_columns(binder: Binder) -> Iterator[Finding]:
             f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
             f"too. Such a column is still published. {remedy}"
         )
-    if found := [name for name in ignored if binder.giveaways.tracks_the_model(binder.rows[name])]:
+    # What the model reads through a derived column goes with it, as any feature does.
+    unread = [*ignored, *binder.encoding.unread]
+    behind = with_inputs([x for x in binder.rows if x not in unread], binder.encoding.formulas)
+    unread = [name for name in unread if name not in behind]
+    if found := [name for name in unread if binder.giveaways.tracks_the_model(binder.rows[name])]:
         message = f"The column {listing(found)} tracks the model, which {_NOT_JUDGED}. {remedy}"
         yield Finding(message, is_doubt=True)
+
+
+def _relations(binder: Binder) -> Iterator[Finding]:
+    encoding, rows = binder.encoding, binder.rows
+    for doubt in undeclared_relations(binder.frame, encoding, binder.space):
+        yield Finding(doubt, is_doubt=True)
+    if encoding.unread:
+        yield Finding(
+            f"Only a formula reads {listing(encoding.unread, 30)}, which applicants are taken to "
+            "know too. Such a column is still published."
+        )
+    if len(broken := rows.index[~encoding.is_valid(encoding.values(rows))]):
+        yield Finding(
+            f"{len(broken):,} of the table's rows break the rule in valid: {listing(broken)}. "
+            "Those applicants have only the lies that mend it."
+        )
 
 
 def _special_codes(binder: Binder) -> Iterator[Finding]:
@@ -162,6 +184,7 @@ CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (
     _column_order,
     _opposite_decisions,
     _ignored_columns,
+    _relations,
     _special_codes,
     _further_columns,
 )

@@ -19,7 +19,7 @@ from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_o
 from vsexplore.binding.guesses import features_beside_scores, like_dates, refuse_identifiers
 from vsexplore.binding.ignored import unread_columns
 from vsexplore.core import Model
-from vsexplore.data.space import FeatureSpace, described_columns
+from vsexplore.data.space import FeatureSpace, described_columns, with_formula_inputs
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import find_column, is_unnamed, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text, numbers_as_text
@@ -33,6 +33,8 @@ class Schema:
     """The model, ready for rows that hold only the features."""
     space: FeatureSpace
     """The user's, with the columns that the model treats as categories marked so."""
+    only_in_formulas: Sequence[Hashable] = ()
+    """The features that the model is not given, but that a derived column or `valid` reads."""
 
     def having(self, role: str) -> list[Hashable]:
         return [name for name, own in self.roles.items() if own == role]
@@ -75,8 +77,12 @@ def read_schema(
             f"{listing(refused)} is declared to be no feature, but the model reads it. Name it "
             "under features and not under identifiers, or refit the model without it."
         )
-    features = declared or [name for name in inputs if name not in unread]
+    own = declared or [name for name in inputs if name not in unread]
+    stated = table.drop(columns=[x for x in roles if roles[x] in ("score", "decision")])
+    features = with_formula_inputs(space, stated, own)
     if isinstance(model, Wrapped):
+        if features != own and not named:
+            model = replace(model, columns=tuple(inputs))
         model = model.fitted_to(table[features])
     coded = (
         find_column(table[features], x) for x in signature_of(model, table[features]).categories
@@ -84,7 +90,8 @@ def read_schema(
     categorical = [*require_columns(table, space.categorical, "categorical"), *coded]
     space = replace(space, categorical=[name for name in categorical if name is not None])
     check_no_numbers_as_text(table, [name for name in features if name not in categorical])
-    return Schema(roles | dict.fromkeys(features, "feature"), model, space)
+    added = [name for name in features if name not in own]
+    return Schema(roles | dict.fromkeys(features, "feature"), model, space, added)
 
 
 def _declared(

@@ -20,6 +20,9 @@ BY_COLUMN = {
     "space.directions": "{income:up,debt:down}",
     "space.limits": "{income:[0,250000],age:[18,99]}",
     "space.special": "{score:[-9,-8],age:[999]}",
+    "space.derived": "{dti:100*debt/income,equity:value-loan}",
+    "space.values": "{term:[36,60],cards:[0,1,2]}",
+    "space.labels": "{dti:Debt to income,term:Months}",
     "applicants.signs": "{income:up,debt:down}",
     "profiles.rounding": "{income:1000,age:5}",
 }
@@ -74,7 +77,7 @@ def _quoted(argument: str, sweeping: bool) -> str:
 def loosely_parsed(text: str) -> Any:
     """A list or dictionary as typed on a command line, whatever letters its names have."""
     try:
-        return yaml.safe_load(re.sub(r":(?=[-\d.\[]|up\b|down\b)", ": ", text))
+        return yaml.safe_load(re.sub(r":(?=[-\d.\[]|{|[^\s:,][^:,]*[,}])", ": ", text))
     except yaml.YAMLError as error:
         raise VsexploreError(
             f"{text} cannot be read. Write a list as [age,sex], and steps as {{income:5000}}."

@@ -21,9 +21,13 @@ class Space:
     categorical: Any
     identifiers: Any
     mutable: Any
-    directions: Any  # these three by column
+    directions: Any  # these six by column
     limits: Any
     special: Any
+    derived: Any
+    values: Any
+    labels: Any
+    valid: str | None
 
 
 @dataclass

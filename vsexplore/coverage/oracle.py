@@ -42,6 +42,7 @@ class LabelOracle:
         check_classifier(model)
         self.rows, self.encoding, self.seed = rows[encoding.columns], encoding, seed
         self.points = encoding.points(self.rows)
+        encoding.check_nothing_follows()
         self.free = encoding.free(self.points)
         moving = self.points[:, self.free.any(axis=0)]
         self.scale = float(np.linalg.norm(moving.std(axis=0))) or 1.0

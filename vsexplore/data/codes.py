@@ -12,6 +12,8 @@ _LEAST_ROWS = 5
 _LEAST_SHARE = 0.005  # anything rarer does no more to the scale than a real outlier
 _MOST_CODES = 4
 _LIKE_A_CODE = re.compile(r"-\d+|9+\d|(\d)\1{2,}")
+_NINES = re.compile(r"-?9{4,}\d|-?9{4}|-?9{3,}\.9+")
+_SURE_NINES = 6  # so many make a code wherever it stands among the amounts
 
 
 def undeclared_codes(
@@ -29,14 +31,14 @@ def undeclared_codes(
             continue
         name, values = feature.name, feature.values(table[feature.name])
         amounts = values[~feature.flags(values).any(axis=1)]
-        if declared.get(name) == () or not (codes := likely_codes(amounts)):
+        if feature.special == {} or not (codes := likely_codes(amounts)):
             continue
         coded = np.isin(amounts, codes)
         swamps = space.scale != "none" and amounts.std() > 2 * amounts[~coded].std()
-        every = [int(code) for code in (*declared.get(name, ()), *codes)]
+        every = [int(x) if x % 1 == 0 else x for x in (*declared.get(name, ()), *codes)]
         (doubts if swamps else notes).append(
-            f"In {name!r}, {' and '.join(f'{code:,.0f}' for code in codes)} "
-            f"({coded.sum() / len(table):.1%} of rows) looks like a special code, yet is measured "
+            f"In {name!r}, {' and '.join(f'{code:,.15g}' for code in codes)} "
+            f"({coded.sum():,} of {len(table):,} rows) looks like a special code, yet is measured "
             f"as an amount{' and sets the scale' * bool(swamps)}. "
             f"Say special={{{name!r}: {every}}} "
             f"in the feature space, or special={{{name!r}: []}} if it is an amount."
@@ -45,6 +47,26 @@ def undeclared_codes(
 
 
 def likely_codes(amounts: np.ndarray) -> list[float]:
+    nines = _nines(np.unique(amounts))
+    return sorted([*nines, *_repeated_ends(amounts[~np.isin(amounts, nines)])])
+
+
+def _nines(values: np.ndarray) -> list[float]:
+    """The family of 999999 and 9999.99. One row of it is enough to spoil a scale or a mean."""
+    near = values[np.abs(np.log10(np.abs(values).clip(min=1)) % 1 - 1) < 1e-3].tolist()
+    family = [value for value in near if _NINES.fullmatch(f"{value:.15g}")]
+    rest = values[~np.isin(values, family)]
+    if len(rest) < 2:
+        return []
+    span = rest[-1] - rest[0]
+    return [
+        value
+        for value in family
+        if f"{value:.15g}".count("9") >= _SURE_NINES or not -span <= value - rest[0] <= 2 * span
+    ]
+
+
+def _repeated_ends(amounts: np.ndarray) -> list[float]:
     """Repeated whole numbers at either end, that a gap parts from the rest."""
     values, counts = np.unique(amounts, return_counts=True)
     least = max(_LEAST_ROWS, _LEAST_SHARE * len(amounts))

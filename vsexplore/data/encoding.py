@@ -1,148 +1,25 @@
 """A feature space fitted to a table: rows to points, in which distance is Euclidean, and back."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
+from vsexplore.data.amounts import among
+from vsexplore.data.derived import Derivation, with_inputs
+from vsexplore.data.dummies import Dummies
+from vsexplore.data.features import Categorical, Ignored, Numeric, category_key, differs, numbers_of
+from vsexplore.data.formulas import Columns, Formula
 from vsexplore.errors import VsexploreError
 
+__all__ = ["Categorical", "Encoding", "Ignored", "Numeric", "category_key", "numbers_of"]
 
-@dataclass(frozen=True, kw_only=True)
-class Numeric:
-    """One coordinate for the amount, and one to flag each code that stands in place of one."""
-
-    name: Hashable
-    offset: float
-    step: float
-    unit: float
-    """What the step would be by the scale alone."""
-    codes: tuple[float, ...]
-    """NaN if values are missing, then the special codes."""
-    fill: float
-    """The amount at which codes sit."""
-    limits: tuple[float, float]
-    whole: bool
-    direction: int
-    """1 or -1 if lies go only up or down; else 0."""
-
-    @property
-    def width(self) -> int:
-        return 1 + len(self.codes)
-
-    def flags(self, values: np.ndarray) -> np.ndarray:
-        """(rows, codes) bool."""
-        codes = np.array(self.codes)
-        return (values[:, None] == codes) | (np.isnan(values)[:, None] & np.isnan(codes))
-
-    def values(self, column: pd.Series) -> np.ndarray:
-        return numbers_of(column)
-
-    def column(self, values: np.ndarray) -> Any:
-        return values
-
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        flags = self.flags(values)
-        amounts = np.where(flags.any(axis=1), self.fill, values)
-        return np.column_stack([(amounts - self.offset) / self.step, flags])
-
-    def decode(self, block: np.ndarray) -> np.ndarray:
-        amounts = block[:, 0] * self.step + self.offset
-        return np.select([*(block[:, 1:] > 0.5).T, True], [*self.codes, amounts])
-
-    def obeys(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """Whether each change keeps to the direction and the limits. Codes have neither."""
-        from_code, to_code = (self.flags(values).any(axis=1) for values in (start, end))
-        in_range = (self.limits[0] <= end) & (end <= self.limits[1])
-        onward = from_code | (self.direction * (end - start) >= 0)
-        return (start == end) | to_code | (in_range & onward)
-
-    def __str__(self) -> str:
-        way = {1: ", upwards only", -1: ", downwards only", 0: ""}[self.direction]
-        special = [f"{code:,.10g}" for code in self.codes if not np.isnan(code)]
-        return (
-            f"{self.step:,.6g} is one step{way}; {'whole numbers ' * self.whole}from "
-            f"{self.limits[0]:,.7g} to {self.limits[1]:,.7g}"
-            + f"; special codes {' and '.join(special)}"
-            * bool(special)
-        )
-
-
-@dataclass(frozen=True)
-class Categorical:
-    """One coordinate a category, so that every change of category is as far as any other."""
-
-    name: Hashable
-    categories: pd.Series
-    """One value of each, in the column's own dtype. Missing is a category like any other."""
-    step: float
-    unit: float = 1.0
-
-    @property
-    def width(self) -> int:
-        return len(self.categories)
-
-    def values(self, column: pd.Series) -> np.ndarray:
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        place = {category_key(value): i for i, value in enumerate(self.categories)}
-        return np.array([place[category_key(value)] for value in values], dtype=np.float64)[codes]
-
-    def column(self, values: np.ndarray) -> Any:
-        return self.categories.iloc[values.astype(np.intp)].reset_index(drop=True)
-
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        return (values[:, None] == np.arange(self.width)) / (self.step * np.sqrt(2))
-
-    def decode(self, block: np.ndarray) -> np.ndarray:
-        return block.argmax(axis=1)
-
-    def __str__(self) -> str:
-        return f"{self.width} categories; a change is a distance of {1 / self.step:.3g}"
-
-
-@dataclass(frozen=True)
-class Ignored(Categorical):
-    """A column that the model asks for but never reads. It has one value, and no coordinate."""
-
-    original: Numeric | Categorical | None = None
-
-    @property
-    def width(self) -> int:
-        return 0
-
-    def values(self, column: pd.Series) -> np.ndarray:
-        return np.zeros(len(column))
-
-    def decode(self, block: np.ndarray) -> np.ndarray:
-        return np.zeros(len(block))
-
-    def __str__(self) -> str:
-        return "ignored by the model"
-
-
-def category_key(value: Any) -> Hashable:
-    """Equal for every kind of missing value."""
-    return None if pd.isna(value) else value
-
-
-def numbers_of(column: pd.Series) -> np.ndarray:
-    """A numeric column as float64, with NaN for missing values."""
-    try:
-        values = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise VsexploreError(
-            f"The column {column.name!r} must hold numbers ({error}). Correct that value."
-        ) from error
-    if np.isinf(values).any():
-        raise VsexploreError(
-            f"The column {column.name!r} is infinite in rows "
-            f"{listing(column.index[np.isinf(values)])}. Cap those values, or leave them empty."
-        )
-    return values
+# A derived column's coordinates are shrunk by this, so they add nothing to any distance. As it is
+# a power of two, `stretch` gives them back exactly to whoever needs to see the column.
+_FAINT = 2.0**-40
 
 
 @dataclass(frozen=True)
@@ -150,7 +27,15 @@ class Encoding:
     features: tuple[Numeric | Categorical, ...]
     immutable: tuple[Hashable, ...] = ()
     restricted: tuple[Hashable, ...] = ()
-    """The columns with a stated direction or limits."""
+    """The columns that a rule speaks of. Without any, `obeys` allows every change."""
+    derived: tuple[Derivation, ...] = ()
+    """Each after those that it depends on."""
+    valid: Formula | None = None
+    dummies: tuple[Dummies, ...] = ()
+    unread: tuple[Hashable, ...] = ()
+    """The columns that only a formula reads. They have distance, but no part in any prior."""
+    labels: Mapping[Hashable, str] = field(default_factory=dict)
+    is_prior: bool = False
 
     @property
     def columns(self) -> list[Hashable]:
@@ -159,6 +44,26 @@ class Encoding:
     @property
     def dims(self) -> int:
         return sum(feature.width for feature in self.features)
+
+    @cached_property
+    def places(self) -> dict[Hashable, int]:
+        return {feature.name: place for place, feature in enumerate(self.features)}
+
+    @cached_property
+    def formulas(self) -> dict[Hashable, Formula]:
+        """Of the derived columns that are not ignored."""
+        kept = {f.name for f in self.features if f.width}
+        return {each.name: each.formula for each in self.derived if each.name in kept}
+
+    @cached_property
+    def is_derived(self) -> np.ndarray:
+        """(dims,) bool."""
+        widths = [feature.width for feature in self.features]
+        return np.repeat([name in self.formulas for name in self.columns], widths)
+
+    def label(self, name: Hashable) -> str:
+        """What readers call a column."""
+        return self.labels.get(name, str(name))
 
     @cached_property
     def blocks(self) -> dict[Hashable, slice]:
@@ -176,13 +81,26 @@ class Encoding:
         """Values as points: (rows, dims) float64."""
         places, axes, offsets, steps = self.plain
         if len(places) == len(self.features):
-            return np.subtract(values, offsets, order="C") / steps
+            return self._weighted(np.subtract(values, offsets, order="C") / steps)
         points = np.empty((len(values), self.dims))
         points[:, axes] = (values[:, places] - offsets) / steps
         for place in np.setdiff1d(np.arange(len(self.features)), places, assume_unique=True):
             feature = self.features[place]
             points[:, self.blocks[feature.name]] = feature.encode(values[:, place])
+        return self._weighted(points)
+
+    def _weighted(self, points: np.ndarray) -> np.ndarray:
+        if self.derived or self.unread:
+            points *= self._weights
         return points
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """(dims,): distance does not count a derived column, nor does a prior an unread one."""
+        if not self.is_prior:
+            return np.where(self.is_derived, _FAINT, 1.0)
+        widths = [feature.width for feature in self.features]
+        return np.repeat([float(name not in self.unread) for name in self.columns], widths)
 
     @cached_property
     def plain(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -204,6 +122,7 @@ class Encoding:
 
     def decode(self, points: np.ndarray) -> pd.DataFrame:
         """Points as rows in original units."""
+        points = points / np.where(self._weights > 0, self._weights, 1)
         values = [f.decode(points[:, self.blocks[f.name]]) for f in self.features]
         return self.rows(np.column_stack(values))
 
@@ -211,7 +130,8 @@ class Encoding:
     def prior(self) -> "Encoding":
         """The coordinates of applicants' priors. A step says how far one can lie, which has
         nothing to do with how much one expects the column to matter."""
-        return replace(self, features=tuple(replace(f, step=f.unit) for f in self.features))
+        features = tuple(replace(f, step=f.unit) for f in self.features)
+        return replace(self, features=features, is_prior=True)
 
     @cached_property
     def stretch(self) -> np.ndarray:
@@ -220,35 +140,93 @@ class Encoding:
         for feature in self.features:
             n_stepped = 1 if isinstance(feature, Numeric) else feature.width
             stretch[self.blocks[feature.name]][:n_stepped] = feature.step / feature.unit
-        return stretch
+        return stretch * self.prior._weights / self._weights
 
     def ignoring(self, constants: pd.DataFrame) -> "Encoding":
-        """Without coordinates for these columns, whose one row stands for any."""
+        """Without coordinates for these columns, whose one row stands for any. Those that a
+        formula needs keep their distance."""
+        read = [name for name in self.columns if name not in constants]
+        needed = with_inputs([*read, *(self.valid.inputs if self.valid else ())], self.formulas)
         features = tuple(
-            Ignored(f.name, constants[f.name], 1.0, original=f) if f.name in constants else f
+            f if f.name in needed else Ignored(f.name, constants[f.name], 1.0, original=f)
             for f in self.features
         )
-        immutable = tuple(name for name in self.immutable if name not in constants)
-        return replace(self, features=features, immutable=immutable)
+        immutable = tuple(name for name in self.immutable if name in needed)
+        unread = tuple(name for name in constants if name in needed)
+        return replace(self, features=features, immutable=immutable, unread=unread)
 
     @cached_property
     def visible(self) -> "Encoding":
         """Of all that a published row shows: the ignored columns too."""
         return replace(self, features=tuple(getattr(f, "original", f) for f in self.features))
 
+    def named(self, values: np.ndarray, names: Iterable[Hashable]) -> Columns:
+        """Some columns of `values`, as formulas read them."""
+        at = {name: self.places[name] for name in names}
+        return {name: np.asarray(self.features[i].column(values[:, i])) for name, i in at.items()}
+
+    def follow(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """`end`, with each derived column worked out again where its inputs differ from those of
+        `start`. A change for which there is no such value is not made."""
+        if not self.formulas:
+            return end
+        end = end.copy()
+        for each in (each for each in self.derived if each.name in self.formulas):
+            place, inputs = self.places[each.name], each.formula.inputs
+            at = [self.places[name] for name in inputs]
+            moved = differs(start[:, at], end[:, at]).any(axis=1)
+            if each.has_own_gaps:
+                moved &= ~each.own_gaps(self.named(start, (*inputs, each.name)))
+            end[:, place] = start[:, place]
+            if moved.any():
+                end[moved, place] = each(self.named(end[moved], inputs))
+            undefined = np.isinf(end[:, place])
+            end[undefined] = start[undefined]
+        return end
+
+    def worked_out(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows with all their derived columns worked out, and whether each has such values."""
+        values, is_defined = values.copy(), np.ones(len(values), dtype=bool)
+        for each in (each for each in self.derived if each.name in self.formulas):
+            found = each(self.named(values, each.formula.inputs))
+            is_defined &= ~np.isinf(found)
+            values[is_defined, self.places[each.name]] = found[is_defined]
+        return values, is_defined
+
+    def is_valid(self, values: np.ndarray) -> np.ndarray:
+        if self.valid is None:
+            return np.ones(len(values), dtype=bool)
+        columns = self.named(values, self.valid.inputs)
+        amounts = dict(columns)
+        for name, column in columns.items():
+            if isinstance(feature := self.features[self.places[name]], Numeric):
+                amounts[name] = np.where(among(column, feature.codes), np.nan, column)
+        return self.valid.holds(columns, amounts)
+
     def obeys(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """Whether each change of values keeps to the directions and the limits."""
-        obeys = np.ones(len(start), dtype=bool)
+        """Whether each change of values keeps to the stated rules."""
+        obeys = self.is_valid(end)
+        for each in self.derived:
+            if each.has_own_gaps and each.name in self.formulas:
+                names = (*each.formula.inputs, each.name)
+                obeys &= np.equal(*(each.own_gaps(self.named(x, names)) for x in (start, end)))
         for place, feature in enumerate(self.features):
             if isinstance(feature, Numeric) and feature.name in self.restricted:
                 obeys &= feature.obeys(start[:, place], end[:, place])
         return obeys
 
+    def check_nothing_follows(self) -> None:
+        if self.formulas:
+            raise VsexploreError(
+                "An anchor is a ball in which each column moves on its own, which the derived "
+                f"{listing(self.formulas)} cannot. Leave out either the anchors or derived."
+            )
+
     def free(self, points: np.ndarray) -> np.ndarray:
         """(rows, dims) bool: the coordinates along which each point can move smoothly."""
-        free = np.zeros(points.shape, dtype=bool)
+        free, held = np.zeros(points.shape, dtype=bool), {*self.immutable, *self.formulas}
         for feature in self.features:
-            if isinstance(feature, Numeric) and feature.name not in self.immutable:
+            if isinstance(feature, Numeric) and feature.name not in held:
                 block = self.blocks[feature.name]
                 free[:, block.start] = (points[:, block][:, 1:] < 0.5).all(axis=1)
         return free
@@ -265,9 +243,12 @@ class Encoding:
 
     def describe(self) -> dict[str, str]:
         """Each column's part in distance, in words."""
-        return {
-            str(f.name): "immutable: nobody can misreport it"
-            if f.name in self.immutable
-            else str(f)
-            for f in self.features
-        }
+        parts = {feature.name: str(feature) for feature in self.features}
+        for group in self.dummies:
+            for name in group.names:
+                parts[name] += f"; one of {len(group.names)} dummy columns that move as one"
+        parts |= dict.fromkeys(self.immutable, "immutable: nobody can misreport it")
+        for name, formula in self.formulas.items():
+            of_inputs = f"a function of {', '.join(map(str, formula.inputs))}"
+            parts[name] = f"derived: {formula.source if formula.tree else of_inputs}"
+        return {str(name): part for name, part in parts.items()}

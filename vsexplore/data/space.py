@@ -6,19 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from vsexplore._checks import check_choice, check_number, listing
-from vsexplore.data.encoding import Categorical, Encoding, Numeric, category_key, numbers_of
+from vsexplore.data.derived import in_order, with_inputs
+from vsexplore.data.encoding import Encoding
+from vsexplore.data.fitting import WAYS, fit_column, with_relations
+from vsexplore.data.formulas import Formula, Source
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import require_columns
 
-MAX_CATEGORIES = 200
 MAX_DIMS = 1_000
-_LARGEST = 1e30  # beyond this, or below its inverse, distances cannot be squared safely
-_MOST_APART = 1e12  # times the usual amount: a scale set by such a cell rounds the others away
-_WAYS = {"up": 1, "down": -1}
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,16 @@ class FeatureSpace:
         directions: `"up"` or `"down"`, for columns that can be misreported one way only.
         limits: the lowest and highest amount that can be claimed; by default, the table's own.
             None leaves an end open.
-        special: values that are codes and not amounts, such as -9 for "no record".
+        special: values that are codes and not amounts, such as -9 for "no record". A mapping also
+            names them: `{"bureau": {-9: "no record"}}`.
+        derived: columns that follow from others, each with its arithmetic, such as
+            `"100 * debt / income"`, or a function of the table. They have no distance of their
+            own, and are worked out again in every lie and profile. None says that a column only
+            seems to follow.
+        values: the only amounts that exist, such as the terms of a loan.
+        valid: what every lie and profile must satisfy, such as `"debt <= 5 * income"`, or a
+            function of the table.
+        labels: what sentences and pages call a column.
 
     >>> FeatureSpace(steps={"income": 5000}, immutable=["age"]).immutable
     ('age',)
@@ -55,7 +61,11 @@ class FeatureSpace:
     mutable: Sequence[Hashable] | None = None
     directions: Mapping[Hashable, str] | None = None
     limits: Mapping[Hashable, Sequence[float | None]] | None = None
-    special: Mapping[Hashable, Sequence[float]] | None = None
+    special: Mapping[Hashable, Sequence[float] | Mapping[float, str]] | None = None
+    derived: Mapping[Hashable, Source | None] | None = None
+    values: Mapping[Hashable, Sequence[float]] | None = None
+    valid: Source | None = None
+    labels: Mapping[Hashable, str] | None = None
 
     def __post_init__(self) -> None:
         check_choice("scale", self.scale, ("standard", "minmax", "none"))
@@ -78,6 +88,9 @@ class FeatureSpace:
                 )
             checked = {name: check(repr(name), value) for name, value in (given or {}).items()}
             object.__setattr__(self, option, checked)
+        _check_source("valid", self.valid)
+        if len(set((self.labels or {}).values())) < len(self.labels or {}):
+            raise VsexploreError("Two columns have the same label. Give each its own.")
 
 
 def _check_limits(name: str, limits: Any) -> tuple[float, float]:
@@ -91,21 +104,46 @@ def _check_limits(name: str, limits: Any) -> tuple[float, float]:
     raise VsexploreError(f"The limits of {name} must be (lowest, highest), not {limits!r}.")
 
 
-def _check_codes(name: str, codes: Any) -> tuple[float, ...]:
-    return tuple(sorted({check_number(f"A code of {name}", code) for code in column_names(codes)}))
+def _check_codes(name: str, codes: Any) -> tuple[float, ...] | dict[float, str]:
+    checked = [check_number(f"A code of {name}", code) for code in column_names(codes)]
+    if isinstance(codes, Mapping) and codes:
+        names = (_check_text(f"The name of a code of {name}", text) for text in codes.values())
+        return dict(sorted(zip(checked, names, strict=True)))
+    return tuple(sorted(set(checked)))
+
+
+def _check_values(name: str, values: Any) -> tuple[float, ...]:
+    if checked := {check_number(f"A value of {name}", value) for value in column_names(values)}:
+        return tuple(sorted(checked))
+    raise VsexploreError(f"The values of {name} must list the amounts that exist, like [36, 60].")
+
+
+def _check_source(title: str, source: Any) -> Source | None:
+    if not (isinstance(source, str | None) or callable(source)):
+        raise VsexploreError(f"{title} must be a formula as text, or a function, not {source!r}.")
+    return source
+
+
+def _check_text(title: str, text: Any) -> str:
+    if not (isinstance(text, str) and text.strip()):
+        raise VsexploreError(f"{title} must be some text, not {text!r}.")
+    return text
 
 
 _BY_COLUMN: dict[str, tuple[Callable[[str, Any], Any], str]] = {
     "steps": (lambda name, step: check_number(f"The step of {name}", step, above=0), "5000"),
-    "directions": (lambda name, way: check_choice(f"The direction of {name}", way, _WAYS), "'up'"),
+    "directions": (lambda name, way: check_choice(f"The direction of {name}", way, WAYS), "'up'"),
     "limits": (_check_limits, "(0, 250_000)"),
     "special": (_check_codes, "[-9, -8]"),
+    "derived": (lambda name, source: _check_source(f"The formula of {name}", source), "'a + b'"),
+    "values": (_check_values, "[36, 60]"),
+    "labels": (lambda name, label: _check_text(f"The label of {name}", label), "'Yearly income'"),
 }
 
 
 def described_columns(space: FeatureSpace) -> list[Hashable]:
     """The columns that a space speaks of as features."""
-    options = ("immutable", "mutable", "categorical", *_BY_COLUMN)
+    options = ("immutable", "mutable", "categorical", *(x for x in _BY_COLUMN if x != "labels"))
     return [name for option in options for name in getattr(space, option) or ()]
 
 
@@ -153,121 +191,74 @@ def fit_space(
         raise VsexploreError(
             f"The table has {len(table)} rows and {len(columns)} feature columns. Give it some."
         )
-    immutable = require_columns(table, space.immutable, "immutable")
-    categorical = require_columns(table, space.categorical, "categorical")
-    if space.mutable is not None:
-        mutable = require_columns(table, space.mutable, "mutable")
-        immutable = [name for name in columns if name not in mutable]
+    formulas, valid = read_formulas(space, table)
     options = {option: by_column(space, option, table) for option in _BY_COLUMN}
-    restricted = tuple(options["directions"] | options["limits"])
-    for name, step in options["steps"].items():
-        check_number(f"The step of {name!r}", step, at_least=1 / _LARGEST, at_most=_LARGEST)
-
-    features: list[Numeric | Categorical] = []
+    options["categorical"] = dict.fromkeys(require_columns(table, space.categorical, "categorical"))
+    options["derived"] = formulas = {x: formulas[x] for x in in_order(formulas) if x in columns}
+    features = []
     for name in columns:
         extra = [rows[name] for rows in others if len(rows)]
         stated = {option: given[name] for option, given in options.items() if name in given}
-        if name not in categorical and _holds_numbers(table[name]):
-            features.append(_numeric(table[name], extra, space.scale, stated, centre))
-        elif name in restricted:
-            raise VsexploreError(
-                f"The column {name!r} holds categories, which have no direction or limits. Leave "
-                "those out, or make it immutable."
-            )
-        else:
-            features.append(_categorical(table[name], extra, stated.get("steps", 1.0)))
-    immutable = [name for name in immutable if name in columns]
-    encoding = Encoding(tuple(features), tuple(immutable), restricted)
+        features.append(fit_column(table[name], extra, stated, space.scale, centre))
+    restricted = options["directions"] | options["limits"] | options["values"]
+    encoding = Encoding(
+        tuple(features),
+        _immutable(space, table, columns, formulas),
+        (*restricted, *(valid.inputs if valid else ())),
+        valid=valid,
+        labels=options["labels"],
+    )
     if encoding.dims > MAX_DIMS:
         raise VsexploreError(
             f"With a coordinate for each category, the features take {encoding.dims:,} dimensions; "
             f"the limit is {MAX_DIMS:,}. Merge rare categories, or use fewer columns."
         )
-    return encoding
+    return with_relations(encoding, table, formulas)
 
 
-def _holds_numbers(column: pd.Series) -> bool:
-    kind = infer_dtype(column, skipna=True)
-    if kind.startswith(("date", "time", "period", "complex", "interval")):
+def _immutable(
+    space: FeatureSpace,
+    table: pd.DataFrame,
+    columns: Sequence[Hashable],
+    formulas: Mapping[Hashable, Formula],
+) -> tuple[Hashable, ...]:
+    """A derived column is never among them: it moves whenever its inputs do."""
+    immutable = require_columns(table, space.immutable, "immutable")
+    if space.mutable is not None:
+        mutable = require_columns(table, space.mutable, "mutable")
+        immutable = [name for name in columns if name not in mutable]
+        for name in (name for name in mutable if name in formulas):
+            if (inputs := with_inputs([name], formulas) - set(formulas)).isdisjoint(mutable):
+                raise VsexploreError(
+                    f"{name!r} is listed under mutable, but it follows from "
+                    f"{listing(sorted(inputs, key=str))}. List those that applicants can misreport."
+                )
+    return tuple(name for name in immutable if name in columns and name not in formulas)
+
+
+def read_formulas(
+    space: FeatureSpace, table: pd.DataFrame
+) -> tuple[dict[Hashable, Formula], Formula | None]:
+    """Those of the derived columns, and that of `valid`."""
+    formulas = {
+        name: Formula.read(source, f"The formula of {name!r}", table)
+        for name, source in by_column(space, "derived", table).items()
+        if source is not None
+    }
+    valid = None if space.valid is None else Formula.read(space.valid, "The rule in valid", table)
+    return formulas, valid
+
+
+def with_formula_inputs(
+    space: FeatureSpace, table: pd.DataFrame, columns: Sequence[Hashable]
+) -> list[Hashable]:
+    """A model's columns and all that their formulas and `valid` read, in the table's order."""
+    formulas, valid = read_formulas(space, table)
+    needed = with_inputs([*columns, *(valid.inputs if valid else ())], formulas)
+    identifiers = require_columns(table, space.identifiers, "identifiers")
+    if hidden := [name for name in identifiers if name in needed and name not in columns]:
         raise VsexploreError(
-            f"The column {column.name!r} holds {kind} values, which have no distance. Convert it "
-            "to a number, or list it under identifiers to leave it out."
+            f"{listing(hidden)} is listed under identifiers, but a formula reads it, so it is part "
+            "of an application. Take it off that list."
         )
-    return kind in _NUMBERS or (is_numeric_dtype(column) and not is_bool_dtype(column))
-
-
-def _numeric(
-    column: pd.Series, extra: list[pd.Series], scale: str, stated: dict[str, Any], centre: bool
-) -> Numeric:
-    def amounts(values: np.ndarray) -> np.ndarray:
-        known = values[~np.isnan(values) & ~np.isin(values, special)]
-        return known if len(known) else np.zeros(1)
-
-    special, own = stated.get("special", ()), numbers_of(column)
-    seen = np.concatenate([own, *map(numbers_of, extra)])
-    known, shown = amounts(own), amounts(seen)
-    _check_sizes(column.name, shown, pd.Series(seen, column.index.append([x.index for x in extra])))
-    if "limits" in stated:
-        _check_most_are_within(column.name, known, *stated["limits"])
-    offset, spread = {
-        "standard": (known.mean(), known.std()),
-        "minmax": (known.min(), np.ptp(known)),
-        "none": (0.0, 1.0),
-    }[scale]
-    unit = float(spread) if np.ptp(known) > 0 else 1.0
-    codes = [np.nan] * bool(np.isnan(seen).any()) + [code for code in special if code in seen]
-    return Numeric(
-        name=column.name,
-        offset=float(offset) if centre else 0.0,
-        step=stated.get("steps", unit),
-        unit=unit,
-        codes=tuple(codes),
-        fill=float(np.median(known)) if codes else 0.0,
-        limits=stated.get("limits", (float(shown.min()), float(shown.max()))),
-        whole=bool((shown == shown.round()).all()),
-        direction=_WAYS.get(stated.get("directions", ""), 0),
-    )
-
-
-def _check_sizes(name: Hashable, amounts: np.ndarray, cells: pd.Series) -> None:
-    if len(sizes := np.unique(np.abs(amounts[amounts != 0]))) == 0:
-        return
-    most = min(_LARGEST, _MOST_APART * float(np.quantile(sizes, 0.9, method="lower")))
-    if len(extreme := sizes[(sizes > most) | (sizes[-1] < 1 / _LARGEST)]):
-        raise VsexploreError(
-            f"The column {name!r} has amounts of size {extreme[-1]:g}, in rows "
-            f"{listing(cells.index[cells.abs().isin(extreme)])}, too extreme to measure distance "
-            "by. Correct them, change the column's unit, or list them under special."
-        )
-
-
-def _check_most_are_within(name: Hashable, amounts: np.ndarray, low: float, high: float) -> None:
-    """Zeros are left aside, since they are the same in any unit."""
-    others = amounts[amounts != 0]
-    n_outside = ((others < low) | (others > high)).sum()
-    if n_outside > max(len(others) / 2, len(amounts) / 20):
-        raise VsexploreError(
-            f"The limits of {name!r}, {low:,.7g} to {high:,.7g}, exclude {n_outside:,} of the "
-            f"table's {len(amounts):,} amounts, which run from {amounts.min():,.7g} to "
-            f"{amounts.max():,.7g}. Those applicants could hardly misreport it. Give the limits "
-            "in the column's own unit, or make it immutable."
-        )
-
-
-def _categorical(column: pd.Series, extra: list[pd.Series], step: float) -> Categorical:
-    try:
-        values = pd.concat([part.drop_duplicates() for part in (column, *extra)], ignore_index=True)
-        first = {category_key(value): i for i, value in enumerate(values)}
-    except (TypeError, ValueError) as error:
-        raise VsexploreError(
-            f"The column {column.name!r} must hold one plain value in each row ({error})."
-        ) from error
-    if len(first) > MAX_CATEGORIES or (len(column) > 20 and column.nunique() == len(column)):
-        raise VsexploreError(
-            f"The column {column.name!r} has {len(first):,} different values "
-            f"({listing(first, 3)}), too many for a category. If it names people, list it under "
-            f"identifiers; if it holds numbers, convert it; else merge it into {MAX_CATEGORIES} "
-            "categories or fewer."
-        )
-    in_order = [first[key] for key in sorted(first, key=str)]
-    return Categorical(column.name, values.iloc[in_order].reset_index(drop=True), step)
+    return [name for name in table.columns if name in needed]

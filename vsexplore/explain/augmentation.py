@@ -96,6 +96,10 @@ class GaussianBall:
         quantiles = rng.random((len(pool), self.n_draws)) * gammainc(half_dims, half_dims)
         lengths = self.radius * np.sqrt(gammaincinv(half_dims, quantiles) / half_dims)
         draws = pool.points[:, None] + lengths[..., None] * directions(free, self.n_draws, rng)
+        if (encoding := scene.encoding).formulas:
+            starts = encoding.values(pool.rows).repeat(self.n_draws, axis=0)
+            drawn = encoding.values(encoding.decode(draws.reshape(-1, encoding.dims)))
+            draws = encoding.encode(encoding.follow(starts, drawn)).reshape(draws.shape)
 
         def infer(shown: np.ndarray, alpha: float | None) -> Evidence:
             points = draws[shown].reshape(-1, pool.points.shape[1])

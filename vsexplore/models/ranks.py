@@ -59,7 +59,7 @@ class Ranks:
             else _Categories(encoding.blocks[f.name])
             for f in features
         ]
-        return cls(tuple(str(feature.name) for feature in features), tuple(columns))
+        return cls(tuple(encoding.label(feature.name) for feature in features), tuple(columns))
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """(n, dims) to (n, columns)."""

@@ -112,7 +112,8 @@ class VersionSpaces:
         if own_key not in self._results:
             evidence = self.evidence(sample)
             known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
-            space = (self.population.encoding.stretch, self._probes, self.runtime.device.type)
+            encoding, device = self.population.encoding, self.runtime.device.type
+            space = (encoding.stretch, encoding.derived, encoding.valid, self._probes, device)
             key = (sample.sampler, *known, *space, self.seed_of(sample), sample.effort, inputs)
             self._results[own_key] = cache.arrays("estimates", (key, fixed), compute)
         return self._results[own_key]

@@ -22,7 +22,7 @@ from vsexplore.results import tables, wording
 from vsexplore.results.access import access_tables
 from vsexplore.results.privacy import nearness, privacy_notes
 from vsexplore.results.result import Result
-from vsexplore.results.sentences import changes, lie_sizes
+from vsexplore.results.sentences import changes, lie_sizes, names_for_readers
 
 _PACKAGES = ("vsexplore", "torch", "numpy", "scipy", "pandas", "scikit-learn")
 
@@ -175,6 +175,7 @@ class ResultBuilder:
                 "n_could_flip": n_could_flip,
                 "lie_sizes": lie_sizes(liars.rules, _columns_used(lies, liars)),
                 "features": population.encoding.describe(),
+                **names_for_readers(population.encoding),
                 "margin_region": wording.margin_region(estimator, settings["margin_width"]),
             },
         }
@@ -205,7 +206,7 @@ def _columns_used(lies: Estimate | None, liars: Liars) -> list[str]:
         return []
     encoding = liars.rules.encoding
     before, after = (encoding.decode(end[None]) for end in lies.moves.ends(lies.worst[:1])[0])
-    return [name for name, _, _ in changes(encoding, before, after)[0]]
+    return [change.label for change in changes(encoding, before, after)[0]]
 
 
 def _as_json(value: object) -> object:

@@ -50,7 +50,8 @@ def decision(summary: Summary) -> tuple[str, str]:
 
 def whom(summary: Summary) -> str:
     """Whom the verdict is about, and the figure for returning applicants if it is not them."""
-    signs = summary.get("applicants", {}).get("signs")
+    labels = summary["data"].get("labels", {})
+    signs = [labels.get(name, name) for name in summary.get("applicants", {}).get("signs") or ()]
     knowing = f", and know which way these count: {', '.join(signs)}" if signs else ""
     if is_returning(summary):
         return f"Returning applicants, who have been refused and know it{knowing}."

@@ -20,8 +20,33 @@ from vsexplore.results.narrative import Tables
 from vsexplore.results.sentences import shown
 
 
+class _Words:
+    """What readers call a column or a code. The files keep the table's own names and values."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._labels = summary["data"].get("labels", {})
+        self._codes = {name: dict(x) for name, x in summary["data"].get("codes", {}).items()}
+
+    def label(self, name: object) -> str:
+        return str(self._labels.get(str(name), name))
+
+    def cells(self, rows: pd.DataFrame, exact: bool) -> list[tuple[str, ...]]:
+        # An array keeps a float32 as it is, where pandas would widen 24.4 to 24.399999618.
+        columns = [(self._codes.get(str(name), {}), rows[name].array) for name in rows]
+        spell = _exact if exact else shown
+        return list(
+            zip(*([codes.get(x) or spell(x) for x in own] for codes, own in columns), strict=True)
+        )
+
+    def with_group_labels(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        is_grouped = name in ("groups", "gaming")
+        return table.assign(attribute=table["attribute"].map(self.label)) if is_grouped else table
+
+
 def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     """File names and contents."""
+    words = _Words(summary)
+    tables = {name: words.with_group_labels(name, table) for name, table in tables.items()}
     figures = _curves(summary, tables)
     if "agreement" in tables and summary["task"] == "explore":
         figures["agreement"] = png(agreement_figure(tables["agreement"]))
@@ -32,18 +57,18 @@ def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     page = _render("report.html", summary, tables, figures)
     pages = {"report.html": page}
     if summary["verdict"] == "safe":
-        pages["release.html"] = _release_page(tables["release"])
+        pages["release.html"] = _release_page(tables["release"], words)
     return {f"{name}.png": image for name, image in figures.items()} | pages
 
 
-def _release_page(release: pd.DataFrame) -> str:
-    """It is given the release alone, so it can show nothing else."""
+def _release_page(release: pd.DataFrame, words: _Words) -> str:
+    """It is given the release and its words alone, so it can show nothing else."""
     script = _environment().get_template("sort.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return (
         _environment()
         .get_template("release.html")
-        .render(release=release, script=script, digest=digest)
+        .render(release=release, words=words, script=script, digest=digest)
     )
 
 
@@ -73,6 +98,7 @@ def _render(template: str, summary: Summary, tables: Tables, figures: dict[str, 
         "summary": summary,
         "withheld": tables["withheld"],
         "tables": tables,
+        "words": _Words(summary),
         "headline": headline,
         "narrative": narrative,
     }
@@ -90,8 +116,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "figure": _figure,
-        "cell": shown,
-        "exact": _exact,
         "merged": operator.or_,
         "pretty": _pretty,
     }
@@ -108,7 +132,7 @@ def _figure(value: Any, spec: str = ",") -> str:
 def _exact(value: Any) -> str:
     """A published value, to its last digit."""
     if isinstance(value, float | np.floating) and not np.isnan(value):
-        return np.format_float_positional(float(value), trim="-")
+        return np.format_float_positional(value, trim="-")
     return "" if pd.isna(value) is True else str(value)
 
 

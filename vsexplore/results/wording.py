@@ -231,7 +231,8 @@ def _about_applicants(estimator: LeakEstimator) -> list[str]:
         else "Applicants do not reason from which rows are missing, nor from their own decision."
     ]
     if signs := applicant.signs.in_words():
-        known = ", ".join(f"{name} ({way})" for name, way in signs.items())
+        labels = {str(x): label for x, label in estimator.population.encoding.labels.items()}
+        known = ", ".join(f"{labels.get(x, x)} ({way})" for x, way in signs.items())
         lines.append(
             f"They know which way these columns help: {known}. That is taken to hold between "
             f"{N_QUANTILES} quantiles of each, on a typical row."
@@ -268,10 +269,14 @@ def _about_lies(estimator: LeakEstimator) -> list[str]:
         else "Exported scores cannot say which lies work, so all count as accepted, and the "
         "worst is held to kappa whatever the metric."
     )
+    encoding = estimator.population.encoding
+    further = ", with derived columns worked out again" * bool(encoding.formulas)
+    if encoding.valid is not None:
+        further += f", and only where {encoding.valid.source if encoding.valid.tree else 'valid'}"
     judges = " and ".join(Traits.of(judge).name for judge in estimator.lie_judges)
     return [
         "A lie is any profile that keeps to the feature space's rules: its mutable columns, "
-        f"directions, limits, whole numbers and special codes. {accepted}",
+        f"directions, limits, whole numbers and special codes{further}. {accepted}",
         f"Each applicant's best lie was searched for, and judged by the {judges} sampler. A search "
         "can miss a better one.",
     ]

@@ -4,7 +4,8 @@ const words = new Intl.Collator(undefined, { numeric: true });
 
 headings.forEach((heading, column) => heading.addEventListener("click", () => {
   const way = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-  const compare = heading.className === "n" ? (a, b) => a - b : words.compare;
+  const numbers = (a, b) => a - b || isNaN(a) - isNaN(b) || words.compare(a, b);  // a code has a name
+  const compare = heading.className === "n" ? numbers : words.compare;
   headings.forEach(other => other.removeAttribute("aria-sort"));
   heading.setAttribute("aria-sort", way > 0 ? "ascending" : "descending");
   const sorted = [...lines.rows].sort((...pair) => {

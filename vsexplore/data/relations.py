@@ -1,0 +1,138 @@
+"""Spotting a column that is the ratio, product, sum or difference of two others, undeclared."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype
+
+from vsexplore.data.amounts import among, rounding_error
+from vsexplore.data.derived import with_inputs
+from vsexplore.data.encoding import Encoding
+from vsexplore.data.formulas import as_written
+from vsexplore.data.space import FeatureSpace, by_column
+from vsexplore.tables.frames import require_columns
+
+_SAMPLE_ROWS = 2000
+_PROBES, _PROBE_ROWS, _TRIED = 3, 12, 4
+_LEAST_ROWS = 20
+_LEAST_SHARE = 0.9  # a cap, or a few overrides, must not hide a relation
+_MOST_BY_CHANCE = 0.75
+_MOST_ERROR = 0.25  # of the result's spread: a looser match could be chance
+_OPERATIONS = {"/": np.divide, "+": np.add, "-": np.subtract, "*": np.multiply}
+
+
+@dataclass(frozen=True)
+class _Relation:
+    result: int
+    factor: float
+    left: int
+    sign: str
+    right: int
+    rank: tuple[bool, float, int]
+    """Any of three columns follows from the other two. The one that was worked out has the lowest
+    rank: it matches within its own rounding, has the most decimals, and tends to come last."""
+
+
+def undeclared_relations(table: pd.DataFrame, encoding: Encoding, space: FeatureSpace) -> list[str]:
+    """Doubts, on columns that the model reads and that a lie about another column would move."""
+    features = {f.name: f for f in encoding.visible.features}
+    names = [name for name in table if is_any_real_numeric_dtype(table[name])]
+    sample = table[names].iloc[:: -(-len(table) // _SAMPLE_ROWS)]
+    amounts = sample.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+    for column, name in zip(amounts.T, names, strict=True):
+        codes = getattr(features.get(name), "codes", ())
+        # Sparse columns agree by their zeros alone, so those count as gaps.
+        column[among(column, codes) | ~(np.abs(column) < 1e30) | (column == 0)] = np.nan
+    by_columns: dict[frozenset[int], list[_Relation]] = {}
+    for result in range(len(names)):
+        for found in _relations(amounts, result):
+            by_columns.setdefault(frozenset((result, found.left, found.right)), []).append(found)
+
+    def stated(*places: int) -> set[Hashable]:
+        """The columns that applicants type to get these."""
+        formulas = encoding.visible.formulas
+        return with_inputs([names[place] for place in places], formulas) - set(formulas)
+
+    declared, doubts = by_column(space, "derived", table), {}
+    read = {f.name for f in encoding.features if f.width} - set(encoding.unread)
+    mutable = {*require_columns(table, space.mutable or (), "mutable"), *read, *encoding.unread}
+    for ways in by_columns.values():
+        if any(
+            declared[names[x.result]] is None or stated(x.result) >= stated(x.left, x.right)
+            for x in ways
+            if names[x.result] in declared
+        ):
+            continue
+        best = min(ways, key=lambda x: (names[x.result] in declared, x.rank))
+        name, left, right = (names[x] for x in (best.result, best.left, best.right))
+        can_move = stated(best.left, best.right) & (mutable - set(encoding.immutable))
+        if can_move and name in read and name not in declared:
+            factor = f"{best.factor:.10g} * " * (best.factor != 1)
+            formula = f"{factor}{as_written(left)} {best.sign} {as_written(right)}"
+            doubts[name] = (
+                f"The column {name!r} is {formula}, but a lie about one of those leaves it where "
+                f"it was. Say derived={{{name!r}: {formula!r}}} in the feature space, or "
+                f"derived={{{name!r}: None}} if it is stated separately."
+            )
+    return list(doubts.values())
+
+
+def _relations(amounts: np.ndarray, result: int) -> Iterator[_Relation]:
+    """A few rows suggest the two columns, and all rows confirm them. In logarithms, a ratio is
+    a difference. The seed is fixed, as this is a fact about the table."""
+    rows, rng = np.flatnonzero(~np.isnan(amounts[:, result])), np.random.default_rng(0)
+    suggested = set()
+    for _ in range(_PROBES if len(rows) >= _LEAST_ROWS else 0):
+        probe = amounts[rng.choice(rows, _PROBE_ROWS, replace=False)]
+        for signs, scaled in (("+-", np.nan_to_num(probe)), ("*/", np.log(np.abs(probe)))):
+            centred = scaled - scaled.mean(axis=0)
+            for sign, direction in zip(signs, (1, -1), strict=True):
+                suggested |= {(a, sign, b) for a, b in _best_pairs(centred, result, direction)}
+    for left, sign, right in sorted(suggested):
+        if found := _confirmed(amounts, result, left, sign, right):
+            yield found
+
+
+def _best_pairs(probe: np.ndarray, result: int, direction: int) -> list[tuple[int, int]]:
+    """The columns `a` and `b` for which `a + direction * b` is nearest to the result."""
+    others = np.setdiff1d(np.flatnonzero(np.ptp(probe, axis=0) > 0), [result])
+    rest, second = probe[:, [result]] - probe[:, others], direction * probe[:, others]
+    errors = -2 * rest.T @ second
+    errors += (second**2).sum(axis=0)
+    errors += (rest**2).sum(axis=0)[:, None]
+    np.fill_diagonal(errors, np.inf)
+    close = np.flatnonzero(errors < _MOST_ERROR**2 * (probe[:, result] ** 2).sum())
+    a, b = np.divmod(close[np.argsort(errors.flat[close])[:_TRIED]], max(len(others), 1))
+    return list(zip(others[a].tolist(), others[b].tolist(), strict=True))
+
+
+def _confirmed(
+    amounts: np.ndarray, result: int, left: int, sign: str, right: int
+) -> _Relation | None:
+    three = amounts[:, [result, left, right]]
+    own, a, b = three[~np.isnan(three).any(axis=1)].T
+    if len(own) < _LEAST_ROWS:
+        return None
+    found = _OPERATIONS[sign](a, b)
+    ratio = float(np.median(own / found)) if sign in "*/" else 1.0
+    if np.median(np.abs(own - ratio * found)) > _MOST_ERROR * own.std():
+        return None
+    tight = rounding_error(own) + 1e-6 * np.abs(own)
+    # The inputs may have been rounded after the column was worked out.
+    error_a, error_b = (rounding_error(x, unless_few=True) for x in (a, b))
+    relative = error_a / np.abs(a) + error_b / np.abs(b)
+    loose = tight + (relative * np.abs(own) if sign in "*/" else error_a + error_b)
+    # Each input must matter: with either one's rows turned round, the match must go.
+    turned = [_OPERATIONS[sign](a[::-1], b), _OPERATIONS[sign](a, b[::-1])]
+    for slack, digits in product((tight, loose), range(1, 8)):
+        factor = float(f"{ratio:.{digits}g}")
+        share, *by_chance = (np.abs(own - factor * np.array([found, *turned])) <= slack).mean(
+            axis=1
+        )
+        if share >= _LEAST_SHARE and max(by_chance) < _MOST_BY_CHANCE:
+            rank = (slack is loose, rounding_error(own) if sign in "*/" else 0, -result)
+            return _Relation(result, factor, left, sign, right, rank)
+    return None

@@ -1,0 +1,185 @@
+"""Blending a few applicants into one profile that could be a real application.
+
+A value's *state* is whether it is an amount, a gap, a code or, where that matters, zero. States
+go together: whoever has a delinquency has its date. So a blend first settles on a state for each
+column, and then averages the applicants who are in that state.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from vsexplore.data.amounts import FEW_VALUES, among, decimals_of
+from vsexplore.data.codes import likely_codes
+from vsexplore.data.encoding import Categorical, Encoding, Numeric
+from vsexplore.errors import VsexploreError
+
+_AMOUNT, _ZERO = 0, 1  # and then one state for each code
+_RARE_SHARE = 0.02
+_RARER_THAN_CHANCE = 4
+_TELLING_ROWS = 5
+_ROWS_A_VALUE = 10  # in a shorter table, few values are no sign that others cannot exist
+_WRITTEN_DECIMALS = 2
+_FIGURES_A_SPREAD = 30
+_NEARBY = sorted(range(-8, 9), key=abs)
+
+
+class _Categories:
+    def __init__(self, feature: Categorical) -> None:
+        self.codes = np.flatnonzero(feature.categories.isna()).tolist()
+        self.zero, self.zero_matters = 0.0, False
+
+    def typical(self, values: np.ndarray) -> float:
+        return float(values[_commonest(values)])
+
+
+class _Amounts:
+    def __init__(self, feature: Numeric, real: np.ndarray, multiple: float | None) -> None:
+        amounts = real[~among(real, feature.codes)]
+        likely = [] if feature.special == {} else likely_codes(amounts)
+        self.codes = list(dict.fromkeys([*feature.codes, *(feature.special or ()), *likely]))
+        self._name, amounts = feature.name, real[~among(real, self.codes)]
+        self._limits = feature.limits if feature.has_stated_limits else (-np.inf, np.inf)
+        distinct, counts = np.unique(amounts, return_counts=True)
+        # "None" can also be the top of a scale, as in 100% of payments on time.
+        is_topped = len(counts) > 2 and counts[-1] > max(counts[:-1].max(), len(amounts) / 10)
+        self.zero = float(distinct[-1]) if is_topped else 0.0
+        self.zero_matters = self.zero in distinct
+        has_few = len(distinct) <= min(FEW_VALUES, len(amounts) / _ROWS_A_VALUE)
+        self._allowed = list(feature.allowed or (distinct if has_few and not multiple else ()))
+        own = _human_multiple(amounts, feature.step)
+        self._multiples = [own] if multiple is None else [multiple, *[1.0] * feature.whole]
+
+    def typical(self, values: np.ndarray) -> float:
+        return self.rounded(float(values[0] + (values - values[0]).mean()))
+
+    def rounded(self, amount: float) -> float:
+        """The nearest figure that may be published."""
+        amount = float(np.clip(amount, *self._limits))
+        low, high = self._limits
+        nearby = self._allowed or [self._on_grid(amount, shift) for shift in _NEARBY]
+        fit = [x for x in nearby if low <= x <= high and x not in self.codes]
+        if not fit:
+            raise VsexploreError(
+                f"No multiple of {self._multiples[0]:g} is within the limits of {self._name!r} "
+                "and off its codes. Give it a finer rounding."
+            )
+        return min(
+            fit, key=lambda x: (self.zero_matters and x == self.zero != amount, abs(x - amount))
+        )
+
+    def allows(self, amounts: np.ndarray) -> np.ndarray:
+        """Of a derived column, which cannot be moved to fit."""
+        within = (self._limits[0] <= amounts) & (amounts <= self._limits[1])
+        return within & np.isin(amounts, self._allowed) if self._allowed else within
+
+    def _on_grid(self, amount: float, shift: int) -> float:
+        for multiple in self._multiples:  # in decimal, so that three tenths is 0.3
+            if abs(amount) < multiple * 1e17:  # anything finer changes no digit
+                amount = float((round(amount / multiple) + shift) * Decimal(str(multiple)))
+                shift = 0
+        return amount
+
+
+def _human_multiple(amounts: np.ndarray, step: float) -> float:
+    """As the table is written, unless that is finer than a person would write it."""
+    decimals = decimals_of(amounts)
+    if decimals is None or decimals > _WRITTEN_DECIMALS:
+        spread = float(np.subtract(*np.quantile(np.unique(amounts), [0.75, 0.25])))
+        enough = int(np.ceil(-np.log10(min(spread or step, step) / _FIGURES_A_SPREAD)))
+        decimals = enough if decimals is None else min(decimals, enough)
+    return float(f"1e-{max(decimals, 0)}")
+
+
+class Blender:
+    """`real` is the table's values, and `rounding` the multiples that the user states."""
+
+    def __init__(
+        self, encoding: Encoding, real: np.ndarray, rounding: Mapping[Hashable, float]
+    ) -> None:
+        self._encoding = encoding
+        self._columns = [
+            _Amounts(f, column, rounding.get(f.name)) if isinstance(f, Numeric) else _Categories(f)
+            for f, column in zip(encoding.features, real.T, strict=True)
+        ]
+        self._dummies = [[encoding.places[x] for x in group.names] for group in encoding.dummies]
+        self._derived = [encoding.places[name] for name in encoding.formulas]
+        sizes = np.array([2 + len(column.codes) for column in self._columns])
+        self._firsts = np.cumsum(sizes) - sizes
+        # Zero stays a state of its own only where it rules out a state of another column.
+        is_rare = self._rare_pairings(real, sizes.sum(), _TELLING_ROWS)
+        for column, first in zip(self._columns, self._firsts, strict=True):
+            column.zero_matters &= bool(is_rare[[first + _AMOUNT, first + _ZERO]].any())
+        self._is_rare = self._rare_pairings(real, sizes.sum(), 0)
+
+    def blend(self, members: np.ndarray) -> np.ndarray | None:
+        """The profile of these rows, the nearest first, before its derived columns are worked
+        out. None if they make no plausible one."""
+        states = self._states(members)
+        for pattern in self._patterns(states):
+            profile = np.empty(members.shape[1])
+            for place, column in enumerate(self._columns):
+                values = members[states[:, place] == pattern[place], place]
+                is_blended = pattern[place] == _AMOUNT and place not in self._derived
+                profile[place] = column.typical(values) if is_blended else values[0]
+            for places in self._dummies:
+                category = members[:, places] @ np.arange(1, len(places) + 1)
+                profile[places] = members[_commonest(category), places]
+            if self._is_plausible(self._states(profile[None])[0]):
+                return profile
+        return None
+
+    def finish(self, profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The profiles with their derived columns, and whether each keeps to every rule."""
+        profiles, obeys = self._encoding.worked_out(profiles)
+        for place in self._derived:
+            column, own = self._columns[place], profiles[:, place]
+            assert isinstance(column, _Amounts)
+            is_amount = ~among(own, column.codes)
+            obeys &= ~is_amount | column.allows(own)
+            own[is_amount] = [column.rounded(amount) for amount in own[is_amount]]
+        return profiles, obeys & self._encoding.is_valid(profiles)
+
+    def _states(self, values: np.ndarray) -> np.ndarray:
+        states = np.full(values.shape, _AMOUNT, dtype=np.int16)
+        for place, column in enumerate(self._columns):
+            if place not in self._derived:
+                states[column.zero_matters & (values[:, place] == column.zero), place] = _ZERO
+                for state, code in enumerate(column.codes, _ZERO + 1):
+                    states[among(values[:, place], [code]), place] = state
+        return states
+
+    def _rare_pairings(self, real: np.ndarray, n_states: int, least: int) -> np.ndarray:
+        """(states, states): two that few rows have together, and far fewer than chance gives.
+        Chance must give at `least` so many."""
+        ones = np.zeros((len(real), n_states), dtype=np.float32)
+        np.put_along_axis(ones, self._firsts + self._states(real), 1, axis=1)
+        together = ones.T @ ones
+        by_chance = np.outer(*[together.diagonal()] * 2) / len(real)
+        owner = np.searchsorted(self._firsts, np.arange(n_states), side="right")
+        is_rare = together < np.minimum(_RARE_SHARE * len(real), by_chance / _RARER_THAN_CHANCE)
+        return is_rare & (by_chance >= least) & (owner[:, None] != owner)
+
+    def _is_plausible(self, pattern: np.ndarray) -> bool:
+        return not self._is_rare[np.ix_(*[self._firsts + pattern] * 2)].any()
+
+    def _patterns(self, states: np.ndarray) -> Iterator[np.ndarray]:
+        """Each column's commonest state; then the members' own states, the most like that first.
+        An amount that one member alone has would be that person's own, so it is never chosen."""
+        is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
+        is_lone = is_numeric & ((states == _AMOUNT).sum(axis=0) == 1) & (len(states) > 1)
+        open_ = [
+            own[~(lone & (own == _AMOUNT))] for own, lone in zip(states.T, is_lone, strict=True)
+        ]
+        usual = np.array([own[_commonest(own)] for own in open_])
+        own = np.where(is_lone & (states == _AMOUNT), usual, states)
+        ranked = own[np.argsort((own != usual).sum(axis=1), kind="stable")]
+        return filter(self._is_plausible, [usual, *ranked])
+
+
+def _commonest(values: np.ndarray) -> int:
+    """The position of a commonest value. Ties go to the first."""
+    kinds = pd.factorize(values)[0]
+    return int(np.argmax(kinds == np.bincount(kinds).argmax()))
