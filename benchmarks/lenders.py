@@ -96,7 +96,7 @@ def scorecard(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
     return Scorecard(bins, LogisticRegression()).fit(X, y), X
 
 
-def _case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
+def warm_case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
     X, y = table_of(name)
     fitted, inputs = fit(X, y)
     cutoff = float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
@@ -106,7 +106,7 @@ def _case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
 
 
 def study(name: str, fit: Callable[..., Any], clock: Clock) -> Figures:
-    model, X = _case(name, fit)
+    model, X = warm_case(name, fit)
     with clock:
         result = vs.explore(model, X)
     return {"verdict": VERDICTS.index(result.verdict), "released": len(result.release)}
@@ -116,7 +116,7 @@ def returning_study(
     name: str, fit: Callable[..., Any], budget: float | None, clock: Clock
 ) -> Figures:
     """With the special codes declared. Without a budget, it is the default study."""
-    model, X = _case(name, fit)
+    model, X = warm_case(name, fit)
     space = vs.FeatureSpace(special=dict.fromkeys(X, SPECIAL_CODES) if name == "heloc" else None)
     applicants = None if budget is None else "returning"
     with clock:
@@ -127,7 +127,7 @@ def returning_study(
 
 def level(name: str, model_class: str, clock: Clock) -> Figures:
     """Times one level of the curve of table pairs."""
-    model, X = _case(name, lightgbm)
+    model, X = warm_case(name, lightgbm)
 
     class OneLevel:
         def search(self, candidates: Any, estimator: Any, verifier: Any) -> Any:

@@ -51,6 +51,7 @@ published: null
 strategy: margin
 search: scan
 min_shown: 0.2
+max_shown: 30
 levels: [0, 5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75]
 alpha: null
 repeats: 1
@@ -93,7 +94,7 @@ hydra:
   help:
     header: >-
       vsexplore measures what published example decisions leak about a classifier,
-      and finds the most that are safe to publish.
+      and finds some that are safe to publish.
 
         vsexplore                     the reference MLP on the credit table
         vsexplore model=logistic kappa=0.1

@@ -26,11 +26,14 @@ from vsexplore.explain.augmentation import (
     NoAugmentation,
     can_honour,
 )
+from vsexplore.explain.design import LEAST_OF_EACH
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
+from vsexplore.explain.pool import Pool
 from vsexplore.explain.profiles import Profiles
 from vsexplore.models.assumed import ClassChoice, Preference, check_class_choice
 from vsexplore.release.criteria import Budget, Criterion, Metric
+from vsexplore.release.designed import Designed
 from vsexplore.release.percentile import Percentile
 from vsexplore.release.strategy import Strategy
 from vsexplore.release.targeted import Targeted
@@ -45,6 +48,7 @@ from vsexplore.samplers.choice import (
 _EXPLAINERS: dict[str, Callable[[], Explainer]] = {
     "kmedoids": partial(KMedoids, 300),
     "mmd_critic": partial(MMDCritic, 300),
+    "pool": Pool,
 }
 _AUGMENTATIONS: dict[str, Callable[[], Augmentation]] = {
     "none": NoAugmentation,
@@ -189,13 +193,13 @@ class SearchSettings(Settings):
     alpha: Any
     search: str
     min_shown: float
+    max_shown: int
     repeats: int
     baseline: bool
 
     def __post_init__(self) -> None:
-        self.explainer = _component(
-            "explainer", _or(self.explainer, "kmedoids"), Explainer, _EXPLAINERS
-        )
+        usual = "pool" if self.strategy == "designed" else "kmedoids"
+        self.explainer = _component("explainer", _or(self.explainer, usual), Explainer, _EXPLAINERS)
         if not isinstance(self.profiles, Profiles | None):
             raise VsexploreError(
                 f"profiles must be like vs.Profiles(blend=10), not {self.profiles!r}."
@@ -205,12 +209,13 @@ class SearchSettings(Settings):
             self.alpha = _ascending("alpha", self.alpha, at_least=0)
         check_choice("search", self.search, ("scan", "bisection"))
         self.min_shown = check_number("min_shown", self.min_shown, at_least=0, at_most=1)
+        check_count("max_shown", self.max_shown, minimum=2 * LEAST_OF_EACH)
         check_count("repeats", self.repeats)
         self.built_strategy()
         super().__post_init__()
-        if self.strategy == "targeted" and isinstance(self.augmentation, FullRegion):
+        if self.strategy in ("targeted", "designed") and isinstance(self.augmentation, FullRegion):
             raise VsexploreError(
-                "full_region needs a margin cut-off, and a targeted release has none. "
+                f"full_region needs a margin cut-off, and a {self.strategy} release has none. "
                 "Use strategy='margin', or another augmentation."
             )
 
@@ -226,6 +231,7 @@ class SearchSettings(Settings):
         named = {
             "margin": lambda: percentile,
             "targeted": lambda: Targeted(percentile, self.min_shown),
+            "designed": lambda: Designed(self.max_shown, self.baseline),
         }
         return _component("strategy", self.strategy, Strategy, named)
 

@@ -1,4 +1,4 @@
-"""Choosing the largest release that is safe to publish, and judging one that is given."""
+"""Choosing a release that is safe to publish, and judging one that is given."""
 
 import os
 from collections.abc import Hashable, Sequence
@@ -61,6 +61,7 @@ def explore(
     alpha: float | Sequence[float] | None = None,
     search: str = "scan",
     min_shown: float = 0.2,
+    max_shown: int = 30,
     repeats: int = 1,
     baseline: bool = True,
     gaming: bool = True,
@@ -69,7 +70,7 @@ def explore(
     device: str = "auto",
     cache: str | os.PathLike[str] | None = None,
 ) -> Result:
-    """Pick example decisions from `X`, and find the most that can be published safely.
+    """Pick example decisions from `X`, and find a release of them that is safe to publish.
 
     Args:
         model: from `wrap`, or a `LinearModel` or `Scores`.
@@ -80,7 +81,8 @@ def explore(
             have not applied yet, and do not know which way any column counts.
         budget: in place of `metric`, how many in 1,000 refused applicants the release may newly
             tempt: give a lie that gains more than kappa, where they had none without it.
-        explainer: picks the examples; by default, 300 k-medoids.
+        explainer: picks the examples; by default, 300 k-medoids, or for a designed release 600
+            random rows.
         profiles: blends and rounds the examples, so that none is a real person's row.
         lies: `"any"` counts every profile within the radius and the rules of `space`; `"table"`
             only other rows of the table, as the paper's experiments do.
@@ -89,8 +91,8 @@ def explore(
         space: how distance is measured, and which lies are possible.
         metric: `"max"`, `"top5"` or `"mean"` of the lies' certainty.
         groups: column names, or a label for each row, to report effects by.
-        strategy: `"margin"` withholds by percentile; `"targeted"` then adds rows back; or
-            a `Strategy`.
+        strategy: `"margin"` withholds by percentile; `"targeted"` then adds rows back;
+            `"designed"` finds the few rows that explain best; or a `Strategy`.
         published: rows that were published earlier and cannot be withdrawn.
         model_class: what applicants assume, in place of the model's own kind: `"linear"`,
             `"homogeneous"`, `"mlp"`, a list of hidden widths, `"trees"`, `"scorecard"` or
@@ -103,8 +105,9 @@ def explore(
         alpha: absolute cut-offs on the margin score, in place of `levels`.
         search: `"scan"` measures every level, `"bisection"` only those it visits.
         min_shown: the share of each decision's explanations that a targeted release keeps.
+        max_shown: the most rows in a designed release.
         repeats: samples at each level. The curve pools them.
-        baseline: also measure random removal.
+        baseline: also measure random removal, or beside a designed release, margin-distancing.
         gaming: also simulate applicants.
         anchors: also show each published row's anchor.
         margin_width: for group effects, the margin region as a band of margin scores. By default

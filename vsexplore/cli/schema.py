@@ -64,6 +64,7 @@ class Config:
     strategy: Any  # a name, or a class by `_target_`
     search: str
     min_shown: float
+    max_shown: int
     levels: Any
     alpha: Any
     repeats: int

@@ -18,7 +18,7 @@ _BOUND_WIDENING = 1.5  # so that what is advised also passes a rerun on other dr
 def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | None:
     """The worst estimate of a higher level that passes, or else of the largest radius that does.
     No radius is tried under a budget, where the count itself says what would pass."""
-    if finding.verdict != "unsafe":
+    if finding.designs or finding.verdict != "unsafe":
         return None
     full = estimator.moves.radius
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]

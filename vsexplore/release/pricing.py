@@ -3,21 +3,27 @@
 The draws that also fit one more row are a sample of the version space with that row published.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from vsexplore._runtime import child_seed
 from vsexplore.applicants.kinds import Applicant
 from vsexplore.applicants.personal import SearchPlan
+from vsexplore.certainty.bounds import risk_of_attempt
 from vsexplore.certainty.metrics import boundary_certainty
 from vsexplore.certainty.votes import Votes
-from vsexplore.core import Draws, Moves
+from vsexplore.core import Draws, Moves, Traits
+from vsexplore.explain.augmentation import NoAugmentation
 from vsexplore.release.criteria import Criterion
-from vsexplore.release.estimates import Sample
+from vsexplore.release.estimates import Release, Sample
 from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.verifier import Verifier
 
 _MOST_WATCHED = {"max": 1000, "top5": 4000, "mean": 2000}
+_LEAST_SURVIVING = 0.25
 _PLAN = SearchPlan(n_climbed=50)
 
 
@@ -46,7 +52,72 @@ class Watch:
             total -= fits[:, draws] @ each[draws]
 
 
-def watches_for(
+class Prices:
+    """What the criterion's figure would be with each withheld row published, as rows are added."""
+
+    def __init__(self, verifier: Verifier, sample: Sample) -> None:
+        estimator, kept = verifier.estimator, sample.release.kept
+        draws = estimator.draws(sample)
+        self._withheld, self._n_candidates = np.flatnonzero(~kept), len(kept)
+        self._fits = _fits(estimator, draws, self._withheld)
+        self._alive = np.ones(draws.diagnostics.n_draws, dtype=bool)
+        self._n_fitting, self._watches = self._fits.sum(axis=1), []
+        if draws.diagnostics.n_draws > 1 and draws.diagnostics.ess > 0:
+            margin = _margin(verifier, draws.diagnostics.ess / sample.effort)
+            self._watches = _watches_for(estimator, draws, self._fits, margin)
+        else:
+            self._n_fitting[:] = 0
+
+    @property
+    def surviving(self) -> float:
+        """The share of the draws that fit every row added so far."""
+        return float(self._alive.mean()) if len(self._alive) else 1.0
+
+    @property
+    def are_spent(self) -> bool:
+        return self.surviving < _LEAST_SURVIVING
+
+    def current(self) -> np.ndarray:
+        """For each candidate. It is infinite if that is published, or if too few draws fit it."""
+        counts, prices = self._n_fitting, np.full(self._n_candidates, np.inf)
+        found = np.max([each.price(counts) for each in self._watches] or [0 * counts], axis=0)
+        is_known = (counts > 0) & (counts >= len(self._alive) * _LEAST_SURVIVING**2)
+        prices[self._withheld[is_known]] = found[is_known]
+        return prices
+
+    def add(self, row: int) -> None:
+        place = np.searchsorted(self._withheld, row)
+        lost = np.flatnonzero(self._alive & (self._fits[place] == 0))
+        self._alive[lost] = False
+        for each in self._watches:
+            each.drop(self._fits, lost)
+        self._n_fitting -= self._fits[:, lost].sum(axis=1)
+        self._n_fitting[place] = 0
+
+
+def _margin(verifier: Verifier, ess: float) -> float:
+    """What a certainty must stay under kappa by: the verdict's bound, and one standard error."""
+    estimator, kappa = verifier.estimator, verifier.estimator.criterion.kappa
+    n_moves = max(len(estimator.moves), len(estimator.liars), 1)
+    tail = risk_of_attempt(verifier.attempts + 1) / (2 * n_moves)
+    effort = Traits.of(estimator.sampler).verdict_effort
+    return (1 - ndtri(tail)) * math.sqrt(kappa * (1 - kappa) / (ess * effort))
+
+
+def _fits(estimator: LeakEstimator, draws: Draws, withheld: np.ndarray) -> np.ndarray:
+    """(withheld, draws): 1 where a draw fits a row and all that the row implies."""
+    if isinstance(estimator.augmentation, NoAugmentation):
+        rows = estimator.candidates[withheld]
+        return (draws.accepts(rows.points) == rows.favourable[:, None]).astype(np.float32)
+    fits = np.empty((len(withheld), draws.diagnostics.n_draws), dtype=np.float32)
+    for place, row in enumerate(withheld):
+        alone = Release.of(np.arange(len(estimator.candidates)) == row)
+        evidence = estimator.evidence(Sample(alone, estimator.sampler, "fit"))
+        fits[place] = (draws.accepts(evidence.points) == evidence.favourable[:, None]).all(axis=0)
+    return fits
+
+
+def _watches_for(
     estimator: LeakEstimator, draws: Draws, fits: np.ndarray, margin: float
 ) -> list[Watch]:
     """On the table's pairs, and on the best lies against these draws. `fits` (withheld, draws) is 1

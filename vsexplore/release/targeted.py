@@ -17,20 +17,17 @@ from itertools import islice
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtri
 
 from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, in_parallel
-from vsexplore.certainty.bounds import risk_of_attempt
-from vsexplore.core import Draws, Examples, Traits
+from vsexplore.core import Examples, Traits
 from vsexplore.explain.margin import margin_ranks
 from vsexplore.release.estimates import Release, Sample
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.percentile import Percentile
-from vsexplore.release.pricing import watches_for
+from vsexplore.release.pricing import Prices
 from vsexplore.release.verifier import Finding, Verifier
 
-_LEAST_SURVIVING = 0.25
 _SWAP_ROUNDS = 6
 _SWAPS_PER_ROUND = 2
 _MAX_ATTEMPTS = 4
@@ -138,15 +135,19 @@ class _Search:
 
     def fill(self, path: _Path, purpose: str) -> _Path:
         """The path, continued with all the rows that still fit."""
-        is_full = False
-        while not (is_full or path.kept.all()):
-            draws = self.estimator.draws(
-                Sample(Release.of(path.kept), self.estimator.sampler, purpose)
-            )
-            added, is_full = self._add_while_draws_last(draws, np.flatnonzero(~path.kept))
-            kept = path.kept | np.isin(np.arange(len(path.kept)), added)
-            path = _Path(kept, (*path.added, *added))
-        return path
+        estimator, kept, added = self.estimator, path.kept.copy(), list(path.added)
+        while not kept.all():
+            prices = Prices(self.verifier, Sample(Release.of(kept), estimator.sampler, purpose))
+            while (
+                not prices.are_spent
+                and (costs := prices.current()).min() <= estimator.criterion.limit
+            ):
+                prices.add(row := int(costs.argmin()))
+                kept[row] = True
+                added.append(row)
+            if prices.surviving > 0.5:  # so many draws leave no doubt that no other row fits
+                break
+        return _Path(kept, tuple(added))
 
     def swaps(self, path: _Path, turn: int) -> list[_Path]:
         """Refills of a release from which some rows near the boundary were taken out."""
@@ -160,48 +161,3 @@ class _Search:
             return self.fill(path.without(rng.permutation(near)[: len(near) // 2]), purpose)
 
         return in_parallel(refill, range(_SWAPS_PER_ROUND))
-
-    def _add_while_draws_last(self, draws: Draws, withheld: np.ndarray) -> tuple[list[int], bool]:
-        """Rows to add, and whether it is certain that no other would fit."""
-        n, ess = draws.diagnostics.n_draws, draws.diagnostics.ess
-        if n < 2 or not ess > 0:
-            return [], True
-        limit, fits = self.estimator.criterion.limit, self._fits(draws, withheld)
-        watches = watches_for(self.estimator, draws, fits, self._margin(ess))
-        alive, waiting = np.ones(n, dtype=bool), np.ones(len(withheld), dtype=bool)
-        added: list[int] = []
-        counts = fits.sum(axis=1)
-        while waiting.any():
-            prices = np.max([each.price(counts) for each in watches] or [0 * counts], axis=0)
-            cost = np.where(waiting & (counts >= n * _LEAST_SURVIVING**2), prices, np.inf)
-            best = int(cost.argmin())
-            if cost[best] > limit:
-                return added, alive.mean() > 0.5 or not added
-            added.append(int(withheld[best]))
-            waiting[best] = False
-            lost = np.flatnonzero(alive & (fits[best] == 0))
-            alive[lost] = False
-            if alive.mean() < _LEAST_SURVIVING:
-                return added, False
-            for each in watches:
-                each.drop(fits, lost)
-            counts -= fits[:, lost].sum(axis=1)
-        return added, True
-
-    def _margin(self, ess: float) -> float:
-        """The room that a certainty needs: the verdict's bound, and one more standard error."""
-        estimator, kappa = self.estimator, self.estimator.criterion.kappa
-        n_moves = max(len(estimator.moves), len(estimator.liars))
-        tail = risk_of_attempt(self.verifier.attempts + 1) / (2 * n_moves)
-        effort = Traits.of(estimator.sampler).verdict_effort
-        return (1 - ndtri(tail)) * math.sqrt(kappa * (1 - kappa) / (ess * effort))
-
-    def _fits(self, draws: Draws, withheld: np.ndarray) -> np.ndarray:
-        """(withheld, draws): 1 where a draw fits a row and all that the row implies."""
-        fits = np.empty((len(withheld), draws.diagnostics.n_draws), dtype=np.float32)
-        for place, row in enumerate(withheld):
-            alone = Release.of(np.arange(len(self.estimator.candidates)) == row)
-            evidence = self.estimator.evidence(Sample(alone, self.estimator.sampler, "fit"))
-            agrees = draws.accepts(evidence.points) == evidence.favourable[:, None]
-            fits[place] = agrees.all(axis=0)
-        return fits

@@ -37,6 +37,10 @@ class Finding:
     baseline: Sequence[Estimate] = ()
     beyond_levels: Sequence[Release] = ()
     """Smaller releases than any tried, for advice."""
+    designs: Sequence[Release] = ()
+    """The releases that were designed and measured, the chosen one among them."""
+    other_levels: Sequence[Release] = ()
+    """Those of margin-distancing that were measured only to compare the designs with."""
     details: dict[str, Any] = field(default_factory=dict)
     """Further entries for the summary. They never replace its own."""
 
@@ -72,11 +76,11 @@ class Verifier:
     def state(self, release: Release) -> ReleaseState:
         return self._states.setdefault(release, ReleaseState(release))
 
-    def is_promising(self, estimate: Estimate) -> bool:
+    def is_promising(self, estimate: Estimate, widening: float = 1) -> bool:
         """Whether a verdict's narrower bound would pass, going by a search's estimate."""
         sample = estimate.sample
         more = Traits.of(sample.sampler).verdict_effort / min(sample.effort, 1)
-        bound = estimate.value + (estimate.upper - estimate.value) / math.sqrt(more)
+        bound = estimate.value + widening * (estimate.upper - estimate.value) / math.sqrt(more)
         return not estimate.diagnostics.problem and bound <= estimate.criterion.limit
 
     def pilot(self, release: Release) -> Sample:
@@ -94,6 +98,15 @@ class Verifier:
                 )
             state.rough_lies = self._taken("lies pilot", estimate)
         return state.rough_lies
+
+    def look(self, release: Release) -> Estimate | None:
+        """The worse of rough estimates of both kinds of lie; None if there is neither."""
+        found = [self.look_at_lies(release)]
+        if len(self.estimator.moves):
+            found.append(self._taken("pilot", self.estimator.measure(self.pilot(release))))
+        return max(
+            filter(None, found), key=lambda x: (not self.is_promising(x), x.value), default=None
+        )
 
     def verify(self, kept: Any, *, pilots: bool = True, effort: float = 1) -> Finding:
         """Judge the candidates in the mask `kept`. Each attempt gets less of the risk.

@@ -20,6 +20,7 @@ from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.verifier import Finding, Verifier
 from vsexplore.results import tables, wording
 from vsexplore.results.access import access_tables
+from vsexplore.results.explaining import explaining
 from vsexplore.results.privacy import nearness, privacy_notes
 from vsexplore.results.result import Result
 from vsexplore.results.sentences import changes, lie_sizes, names_for_readers
@@ -77,7 +78,9 @@ class ResultBuilder:
         near, privacy = nearness(population, examples[finding.release.kept].rows)
         extras |= {"privacy": near} if len(near) else {}
         blend = settings["profiles"].blend if settings.get("profiles") else 1
-        summary = self._summary(settings)
+        explained, more = explaining(self.verifier, finding)
+        summary, extras = self._summary(settings) | explained, extras | more
+        summary["reason"] = wording.with_match(summary)
         summary |= {key: x for key, x in finding.details.items() if key not in summary}
         summary["privacy"] = privacy | {"blend": blend}
         summary["notes"] += (
@@ -131,7 +134,7 @@ class ResultBuilder:
         return {
             "task": self.task.name,
             "verdict": finding.verdict,
-            "reason": wording.reason(finding, estimator, self.task.noun, self.advice)
+            "reason": wording.reason(finding, self.verifier, self.task.noun, self.advice)
             + wording.coverage(finding, returning),
             "kappa": estimator.criterion.kappa,
             "metric": estimator.criterion.metric,

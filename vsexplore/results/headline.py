@@ -34,6 +34,8 @@ def decision(summary: Summary) -> tuple[str, str]:
     if summary["verdict"] == "unsafe":
         return "No: unsafe to publish", _too_much(summary)
     finding = _little_enough(summary)
+    if not summary.get("shows_both_decisions", True):
+        return "Not worth publishing", f"It passes, but {why_useless(summary)}. {finding}"
     if summary.get("lies") != "any":
         return "Safe only against lies that copy another applicant", (
             f"{finding} Applicants who invent their numbers were not considered, and may gain far "
@@ -72,6 +74,29 @@ def tempted(summary: Summary) -> str:
     )
 
 
+def why_useless(summary: Summary) -> str:
+    if summary["n_released"] == 0:
+        return "the release is empty, and explains nothing"
+    return "the release shows one decision only, which explains nothing"
+
+
+def match(summary: Summary) -> str:
+    """Empty where there were no applicants to measure it on."""
+    own, whole = summary["match"], summary["match_of_candidates"]
+    if own["mean"] is None:
+        return ""
+    found = (
+        f"The nearest example has their own decision for {own['refused']:.0%} of refused "
+        f"applicants, and {own['accepted']:.0%} of accepted ones."
+    )
+    if summary["task"] != "explore":
+        return found
+    return (
+        f"{found} With all {summary['n_explanations']:,} candidates it would be "
+        f"{whole['refused']:.0%} and {whole['accepted']:.0%}."
+    )
+
+
 def _whose(summary: Summary) -> str:
     return _WHOSE[summary.get("lie_metric", summary["metric"])]
 
@@ -98,6 +123,8 @@ def _little_enough(summary: Summary) -> str:
 
 def _too_much(summary: Summary) -> str:
     extent = "Whichever share this run withheld, the" if summary["task"] == "explore" else "These"
+    if summary.get("strategy") == "designed":
+        extent = "Even in the smallest release that shows both decisions, the"
     if has_budget(summary):
         too_many = f"more than the budget of {summary['budget']:g}"
         return f"{extent} {_newly_tempt(summary, too_many)}"

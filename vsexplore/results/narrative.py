@@ -22,6 +22,11 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     if "applicants" in summary:
         yield "Whom this covers", headline.whom(summary)
     yield "Examples", _examples(summary, tables)
+    if "match" in summary and (match := headline.match(summary)):
+        which = "" if summary["verdict"] == "safe" else "This is of the release that was judged. "
+        yield "How well they explain", which * (summary["task"] == "explore") + match
+    if summary.get("strategy") == "designed" and summary["verdict"] == "unsafe":
+        yield "Why none passes", summary["reason"]
     yield "What counts as a lie", _sizes(summary)
     if "n_could_flip" in data:
         reach = (

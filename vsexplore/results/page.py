@@ -13,6 +13,7 @@ import pandas as pd
 
 from vsexplore.results import headline, narrative
 from vsexplore.results.figures.curves import budget_figure, curve_figure, decision_figure
+from vsexplore.results.figures.frontier import frontier_figure
 from vsexplore.results.figures.people import agreement_figure, gaming_figure, groups_figure
 from vsexplore.results.figures.style import png
 from vsexplore.results.headline import Summary
@@ -48,10 +49,12 @@ def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     words = _Words(summary)
     tables = {name: words.with_group_labels(name, table) for name, table in tables.items()}
     figures = _curves(summary, tables)
-    if "agreement" in tables and summary["task"] == "explore":
+    if "agreement" in tables and "decision" in figures:
         figures["agreement"] = png(agreement_figure(tables["agreement"]))
     if len(tables["groups"]) > 1:
         figures["groups"] = png(groups_figure(tables["groups"]))
+    if "frontier" not in figures and len(tables.get("frontier", ())) > 1:
+        figures["frontier"] = png(frontier_figure(tables["frontier"], summary))
     if "gaming" in tables:
         figures["gaming"] = png(gaming_figure(tables["gaming"]))
     page = _render("report.html", summary, tables, figures)
@@ -77,6 +80,12 @@ def notebook_view(summary: Summary, tables: Tables) -> str:
 
 
 def _curves(summary: Summary, tables: Tables) -> dict[str, bytes]:
+    if summary.get("strategy") == "designed":  # it has no levels to draw a curve over
+        return (
+            {"frontier": png(frontier_figure(tables["frontier"], summary))}
+            if "frontier" in tables
+            else {}
+        )
     # Without table pairs, the invented lies are all that there is to draw.
     curve = tables["curve"] if summary["data"]["n_pairs"] else tables.get("lies", tables["curve"])
     figures = {"curve": png(curve_figure(curve, summary))}

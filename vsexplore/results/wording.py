@@ -1,6 +1,7 @@
 """The verdict, its reasons and its assumptions in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +9,20 @@ from vsexplore.applicants.kinds import Applicant
 from vsexplore.applicants.liars import could_flip
 from vsexplore.applicants.signs import N_QUANTILES
 from vsexplore.applicants.table_pairs import why_no_pairs
+from vsexplore.certainty.odds import Tempted
 from vsexplore.core import Examples, Traits
 from vsexplore.explain.augmentation import FullRegion, can_honour
 from vsexplore.release.estimates import Estimate
 from vsexplore.release.estimator import LeakEstimator
-from vsexplore.release.verifier import Finding
+from vsexplore.release.verifier import Finding, Verifier
+from vsexplore.results import headline
+from vsexplore.results.explaining import leak_of
 from vsexplore.samplers.choice import can_compare
 
 
-def reason(finding: Finding, estimator: LeakEstimator, noun: str, advice: Estimate | None) -> str:
+def reason(finding: Finding, verifier: Verifier, noun: str, advice: Estimate | None) -> str:
     """`noun` is what the candidates are called."""
+    estimator = verifier.estimator
     population, liars, release = estimator.population, estimator.liars, finding.release
     if not finding.estimates:
         return why_no_pairs(population, estimator.moves.radius, invent=liars.invent)
@@ -27,6 +32,8 @@ def reason(finding: Finding, estimator: LeakEstimator, noun: str, advice: Estima
     if finding.is_safe:
         first = f"{len(release):,} of {len(release.kept):,} {noun} can be published"
         rest = f"With them, {_figures(finding.estimates, 'upper')}, within {limit}."
+    elif finding.designs and failed and not failed[-1].diagnostics.problem:
+        first, rest = _no_design(finding, verifier)
     elif leak is not None:
         first, rest = _leaks(finding, leak, estimator, advice)
     elif failed:
@@ -110,6 +117,36 @@ def _leaks(
     )
 
 
+def _no_design(finding: Finding, verifier: Verifier) -> tuple[str, str]:
+    """What the smallest design costs, and how much of that was there without it."""
+    estimator, worst = verifier.estimator, max(finding.estimates, key=lambda each: each.upper)
+    n_earlier, limit = len(estimator.population.published), str(estimator.criterion)
+    known = f"the {n_earlier:,} rows published earlier" if n_earlier else "what they know anyway"
+    without = leak_of(verifier.state(estimator.nothing))
+    if isinstance(worst.figures, Tempted):
+        why = (
+            f"With {known} and no new row, {worst.figures.without:.1f} in 1,000 are tempted "
+            "already, and any example tips more of them over kappa."
+        )
+    elif without is not None and without.value > without.criterion.limit:
+        why = f"The cause is {known}: with no new row the figure is already {without.value:.3f}."
+    else:
+        before = f"{without.value:.3f}" if without else "within the limit"
+        why = f"With {known} and no new row the figure is {before}, and the examples add the rest."
+    return f"No designed release passes {limit}", (
+        f"With the smallest, of {len(finding.release)} rows, {_figures([worst], 'both')}. {why}"
+    )
+
+
+def with_match(summary: Mapping[str, Any]) -> str:
+    """The reason for the verdict, and then how well the release explains."""
+    if summary["verdict"] == "safe" and not summary["shows_both_decisions"]:
+        return f"Not worth publishing, as {headline.why_useless(summary)}. {summary['reason']}"
+    if summary["verdict"] != "safe" and summary["task"] == "explore":
+        return summary["reason"]
+    return f"{summary['reason']} {headline.match(summary)}".strip()
+
+
 def _advice(advice: Estimate | None, finding: Finding) -> str:
     worst = max(finding.estimates, key=lambda each: each.upper)
     if advice is None and worst.criterion.n_examined is not None:
@@ -172,7 +209,11 @@ def _unsearched(estimate: Estimate) -> str:
 def why_withheld(finding: Finding) -> str:
     if not finding.is_safe:
         return f"the verdict is {finding.verdict}"
-    reasons = {"margin": "too near the boundary", "targeted": "no room for it within the limit"}
+    reasons = {
+        "margin": "too near the boundary",
+        "targeted": "no room for it within the limit",
+        "designed": "not part of the design",
+    }
     return reasons.get(finding.details.get("strategy", ""), "the strategy left it out")
 
 

@@ -1,0 +1,84 @@
+"""Choosing the few rows with the best match, whatever they leak."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from vsexplore.explain.match import Readers
+
+LEAST_OF_EACH = 3
+_LEAST_GAIN = 0.001  # of the mean match. Less would only fit the readers' own quirks.
+_ROWS_TRIED = 300  # a design among fewer rows is cheap, and gets more starts
+_MOST_STARTS = 20
+
+
+class Designer:
+    """Releases, and the rows that they may take, are masks of the candidates."""
+
+    def __init__(self, readers: Readers, max_shown: int) -> None:
+        self._max_shown = max_shown
+        self._favourable, self._accepts = readers.favourable, readers.candidates.favourable
+        self._distances = cdist(readers.candidates.points, readers.points).astype(np.float32)
+        n_alike = np.bincount(readers.favourable, minlength=2)[readers.favourable.astype(int)]
+        self._weights = (0.5 / n_alike).astype(np.float32)
+
+    def match(self, kept: np.ndarray) -> float:
+        return float(self._weights @ self._nearest(kept)[1])
+
+    def design(self, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Random rows, each swapped in turn for the best one in its place.
+
+        Adding the best row, one at a time, stops too soon: a cluster of applicants may need an
+        example of each decision, and either alone does harm.
+        """
+        n_starts = int(np.clip(_ROWS_TRIED // allowed.sum(), 1, _MOST_STARTS))
+        return max(
+            (self._from_a_random_start(allowed, rng) for _ in range(n_starts)), key=self.match
+        )
+
+    def lacking(self, kept: np.ndarray) -> np.ndarray:
+        """The other candidates of any decision that the release shows too few of."""
+        n_shown = np.bincount(self._accepts[kept], minlength=2)
+        return (n_shown[self._accepts.astype(int)] < LEAST_OF_EACH) & ~kept
+
+    def next_row(
+        self, kept: np.ndarray, allowed: np.ndarray, least_gain: float = _LEAST_GAIN
+    ) -> int | None:
+        """The allowed row that most raises the match, if one is needed or is worth its place."""
+        is_needed = (lacking := self.lacking(kept)).any()
+        gains = self._gains(kept, allowed & lacking if is_needed else allowed)
+        is_worth_it = gains.max() >= least_gain and kept.sum() < self._max_shown
+        is_found = np.isfinite(gains.max()) if is_needed else is_worth_it
+        return int(gains.argmax()) if is_found else None
+
+    def _from_a_random_start(self, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        kept = np.zeros(len(allowed), dtype=bool)
+        for side in (self._accepts, ~self._accepts):
+            kept[rng.permutation(np.flatnonzero(allowed & side))[: self._max_shown // 2]] = True
+        # Only the last pass drops the rows that are not worth their place.
+        for least_gain in (-1, -1, _LEAST_GAIN):
+            for row in rng.permutation(np.flatnonzero(kept)):
+                kept[row] = False
+                if (other := self.next_row(kept, allowed, least_gain)) is not None:
+                    kept[other] = True
+        while (row := self.next_row(kept, allowed)) is not None:
+            kept[row] = True
+        return kept
+
+    def _gains(self, kept: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """For each candidate; -inf for those that are kept already, or not `among` the options."""
+        nearest, matched = self._nearest(kept)
+        gains = np.full(len(kept), -np.inf)
+        for accepts in (False, True):
+            options = among & ~kept & (self._accepts == accepts)
+            change = self._weights * ((self._favourable == accepts).astype(np.float32) - matched)
+            gains[options] = (self._distances[options] < nearest) @ change
+        return gains
+
+    def _nearest(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each reader's distance to the release, and whether they are matched."""
+        to_accepted, to_refused = (
+            self._distances[kept & side].min(axis=0, initial=np.inf)
+            for side in (self._accepts, ~self._accepts)
+        )
+        matched = np.where(self._favourable, to_accepted < to_refused, to_refused < to_accepted)
+        return np.minimum(to_accepted, to_refused), matched
