@@ -1,8 +1,8 @@
 """Designed releases: `python -m benchmarks.designed [scale | table:model ...]`.
 
-Applicants are returning and know six signs, and the budget is 20. For each table and model it prints
-the match over five seeds, beside that of 300 medoids; a fresh audit; the time against the default
-study's; and the prior-free figure beside margin-distancing's. `scale` times larger tables.
+Applicants are returning and know six signs, and the budget is 20. For each table and model it
+prints the match over five seeds, beside that of 300 medoids; a fresh audit; the time against the
+default study's; and the prior-free figure beside margin-distancing's. `scale` times larger tables.
 """
 
 import sys

@@ -24,13 +24,14 @@ def test_the_walk_through(command):
     assert release["debt_ratio"].equals((release["debt"] / release["income"]).round(2))
     default = names["pipeline"].predict_proba(release.reindex(columns=names["table"].columns))[:, 0]
     assert (release["decision"] == np.where(default < 0.08, "repaid", "default")).all()
-    assert 100 < len(release) < 300 and names["audit"].summary["n_published_earlier"] == 3
+    assert 6 <= len(release) <= 30 and names["audit"].summary["n_published_earlier"] == 3
     assert f"{len(release)} to publish" in Path("review/report.html").read_text(encoding="utf-8")
     assert (release["income"] % 1000 == 0).all() and Path("review/release.html").exists()
 
-    returning = names["returning"].summary
-    assert returning["verdict"] == "safe" and returning["tempted"]["upper"] <= 20
-    assert returning["applicants"]["signs"] == {"income": "up", "debt": "down"}
+    summary = names["result"].summary
+    assert summary["verdict"] == "safe" and summary["tempted"]["upper"] <= 20
+    assert summary["applicants"]["signs"] == {"income": "up", "debt": "down"}
+    assert summary["match"]["mean"] > 0.8
 
     boosted, binned = names["boosted"], names["binned"]
     assert boosted.summary["model"]["assumed_class"] == "tree ensembles"
@@ -43,6 +44,6 @@ def test_the_walk_through(command):
         status, _, err = command(*shlex.split(block.replace("\\\n", " "))[1:])
         assert status == 0, err
     pd.testing.assert_frame_equal(vs.load("from_file").release, names["result"].release)
-    pd.testing.assert_frame_equal(vs.load("from_file").curve, names["result"].curve)
+    assert vs.load("from_file").summary["tempted"] == summary["tempted"]
     exported = vs.load("from_scores")
     assert exported.verdict == "safe" and "inferred" in " ".join(exported.summary["notes"])

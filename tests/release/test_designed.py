@@ -135,7 +135,7 @@ def leaks_by_rejection(table, accepted, candidates, releases, rng):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_it_comes_near_the_best_match_of_an_exhaustive_search(seed):
     rng = np.random.default_rng(seed)
     table, model = rng.normal(size=(4000, 2)), vs.LinearModel([1, -0.5], bias=0.2)

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from lenders import CODES, lender
+from lenders import CODES, SIGNS, lender
 
 import vsexplore as vs
+from vsexplore.applicants.kinds import applicant_of
 from vsexplore.binding.population import bind
 from vsexplore.models.reference import MLP, fit_reference
 
@@ -146,24 +147,53 @@ def evolved_lies(table, who, margin, gain, rounds=100):
     return table.told(who, best)[0], fitness >= 0
 
 
-def n_tempted(model, X, space, shown, sampler):
-    """Per 1,000 refused, if they are returning and the rows in the mask `shown` are published."""
-    bound, margins = bind(model, X, space), model.margin(X)
-    no_probes = np.empty((0, 2, bound.encoding.dims))
-    problem = vs.Problem(bound.table.evidence(shown), bound.model_class, no_probes)
+def who_is_tempted(bound, table, evidence, sampler):
+    """A mask of the refused rows of `table`, if they are returning and know this evidence."""
+    margin, points = bound.model.margin, bound.encoding.points
+    problem = vs.Problem(evidence, bound.model_class, np.empty((0, 2, bound.encoding.dims)))
     chosen_on, judged_on = sampler(1000).sample(problem, 1), sampler(12_000).sample(problem, 2)
-    refused = np.flatnonzero(margins < 0)
-    who = refused[np.argsort(-margins[refused])[: len(refused) // 2]]
+    margins = margin(table.X)
+    n_refused = (margins < 0).sum()
+    who = np.argsort(margins)[n_refused // 2 : n_refused][::-1]
+    own = points(table.X.iloc[who])
 
     def gain(draws, some, lies):
-        truths, ends = bound.table.points[who[some]], bound.encoding.points(lies)
+        truths, ends = own[some], points(lies)
         refusing = ~draws.accepts(truths)
         after = draws.accepts_after(truths, ends) if draws.accepts_after else draws.accepts(ends)
         return (after & refusing).sum(axis=1) / refusing.sum(axis=1).clip(min=1)
 
-    table = Table(X, CODES if space.special else ())
-    lies, works = evolved_lies(table, who, model.margin, partial(gain, chosen_on))
-    return 1000 * (gain(judged_on, np.flatnonzero(works), lies[works]) > KAPPA).sum() / len(refused)
+    lies, works = evolved_lies(table, who, margin, partial(gain, chosen_on))
+    tempted = np.zeros(len(margins), dtype=bool)
+    tempted[who[works]] = gain(judged_on, np.flatnonzero(works), lies[works]) > KAPPA
+    return tempted[margins < 0]
+
+
+def newly_tempted_in_the_other_half(model, X, space, signs, sampler):
+    """Per 1,000 refused, by a release that was designed on half of the table."""
+    is_seen = np.random.default_rng(0).random(len(X)) < 0.5
+    seen, applicants = X[is_seen], vs.Applicants(True, signs)
+    options = {"space": space, "applicants": applicants, "budget": 20, "strategy": "designed"}
+    result = vs.explore(model, seen, baseline=False, gaming=False, **options)
+    assert result.verdict == "safe" and result.summary["match"]["mean"] > 0.7
+
+    bound, codes = bind(model, seen, space), CODES if space.special else ()
+    others = Table(X[~is_seen], codes)
+    others.step = Table(seen, codes).step
+    shown, knowing = seen.index.isin(result.release.index), applicant_of(applicants, bound)
+    given, without = (
+        who_is_tempted(bound, others, knowing.informed(bound.table.evidence(rows)), sampler)
+        for rows in (shown, np.zeros_like(shown))
+    )
+    count = 1000 * (given & ~without).mean()
+    print(f"ours {result.summary['tempted']}; the other liar's, on the other half, {count:.1f}")
+    return count
+
+
+@pytest.mark.parametrize(("name", "kind"), [("heloc", "logistic"), ("hmeq", "lightgbm")])
+def test_a_designed_release_keeps_near_its_budget_among_other_applicants(name, kind, shared):
+    sampler = vs.Polytope if kind == "logistic" else vs.Forest
+    assert newly_tempted_in_the_other_half(*lender(name, shared, kind), SIGNS[name], sampler) <= 30
 
 
 @pytest.mark.parametrize(("name", "kind"), [("heloc", "logistic"), ("hmeq", "lightgbm")])
@@ -174,6 +204,8 @@ def test_another_liar_confirms_how_many_returning_applicants_are_tempted(name, k
     shown = is_far.to_numpy() & (np.arange(len(X)) % 30 == 0)
     options = {"space": space, "applicants": "returning", "budget": 1000, "gaming": False}
     found = vs.audit(model, X, X[shown], **options).summary["tempted"]
-    count = n_tempted(model, X, space, shown, vs.Polytope if kind == "logistic" else vs.Forest)
+    bound, sampler = bind(model, X, space), vs.Polytope if kind == "logistic" else vs.Forest
+    table = Table(X, CODES if space.special else ())
+    count = 1000 * who_is_tempted(bound, table, bound.table.evidence(shown), sampler).mean()
     print(f"{name}, {kind}: ours {found}; the other liar's {count:.1f}")
     assert found["without"] == 0 and 10 < 0.6 * found["added"] <= count <= found["upper"]

@@ -10,6 +10,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import vsexplore as vs
 
 CODES = [-9, -8, -7]
+SIGNS = {
+    "hmeq": dict.fromkeys(["CLAGE", "YOJ"], "up")
+    | dict.fromkeys(["DEBTINC", "DELINQ", "DEROG", "NINQ"], "down"),
+    "heloc": dict.fromkeys(["ExternalRiskEstimate", "AverageMInFile"], "up")
+    | dict.fromkeys(["PercentTradesNeverDelq", "MSinceMostRecentInqexcl7days"], "up")
+    | dict.fromkeys(["NetFractionRevolvingBurden", "NumInqLast6M"], "down"),
+}
 
 
 def lender(name, shared, kind="logistic"):
