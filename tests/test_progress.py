@@ -1,34 +1,95 @@
 import io
 import itertools
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import pytest
 from rich.console import Console
 
 from vsexplore import _progress
 
 
-def test_a_long_stage_logs_the_time_left_and_a_short_one_does_not(monkeypatch, caplog):
+def logged(monkeypatch, caplog, seconds):
+    """The lines of a stage whose steps take these times."""
     caplog.set_level("INFO", "vsexplore")
-    for seconds in (15, 1):
-        monkeypatch.setattr(_progress, "monotonic", partial(next, itertools.count(0, seconds)))
-        with _progress.stage("Work", 6) as advance:
-            for _ in range(6):
-                advance()
-    assert caplog.messages == [
+    clock = itertools.accumulate([0, *seconds, 0])
+    monkeypatch.setattr(_progress, "monotonic", partial(next, clock))
+    with _progress.stage("Work", len(seconds)) as advance:
+        for _ in seconds:
+            advance()
+    return caplog.messages
+
+
+def test_a_long_stage_logs_the_time_left(monkeypatch, caplog):
+    assert logged(monkeypatch, caplog, [15] * 6) == [
         "Work: 2 of 6, about 0:01:00 left",
         "Work: 4 of 6, about 0:00:30 left",
-        "Work (105.0 s)",
-        "Work (7.0 s)",
+        "Work (90.0 s)",
     ]
 
 
-def test_a_terminal_shows_the_time_left_above_an_inner_stage(monkeypatch):
+def test_a_short_stage_does_not(monkeypatch, caplog):
+    assert logged(monkeypatch, caplog, [1] * 6) == ["Work (6.0 s)"]
+
+
+@pytest.mark.parametrize(("slow", "most_minutes"), [(0, 3), (1, 12)])
+def test_a_slow_start_gives_no_wild_estimate(monkeypatch, caplog, slow, most_minutes):
+    """Going by the slow step, three minutes of work would seem to be hours."""
+    seconds = [1 / 8] * 1440
+    seconds[slow] = 25 - 10 * slow
+    first = logged(monkeypatch, caplog, seconds)[0]
+    assert 2 <= int(re.search(r"about 0:(\d\d):", first)[1]) < most_minutes
+
+
+def test_a_terminal_shows_the_time_left_above_a_stage_of_another_thread(monkeypatch):
     screen = io.StringIO()
     terminal = Console(file=screen, force_terminal=True, width=100, _environ={})
     monkeypatch.setattr(_progress, "Console", lambda **_: terminal)
     monkeypatch.setattr(_progress, "monotonic", partial(next, itertools.count(0, 30)))
-    with _progress.stage("Outer", 4) as advance:
-        advance()
+
+    def inner():
         with _progress.stage("Inner"):
-            above, below = screen.getvalue().splitlines()[-2:]
+            return screen.getvalue().splitlines()[-2:]
+
+    with _progress.stage("Outer", 5) as advance, ThreadPoolExecutor(1) as pool:
+        advance()
+        advance()
+        above, below = pool.submit(inner).result()
     assert "Outer" in above and "about 0:01:30 left" in above and "Inner" in below
+
+
+PROGRAM = """
+import logging
+import numpy as np
+from vsexplore._kernels.decorators import kernel
+
+logging.basicConfig(level="INFO")
+
+@kernel
+def double(values):
+    values[0] *= 2
+
+double(np.ones(1))
+double(np.ones(1, np.float32))
+"""
+
+
+@pytest.mark.slow
+def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DISABLE_JIT": "0"}
+    runs = [
+        subprocess.run(
+            [sys.executable, tmp_path / "program.py"],
+            env=settings,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        for _ in range(2)
+    ]
+    assert [run.stderr.count("Compiling for this machine") for run in runs] == [1, 0]

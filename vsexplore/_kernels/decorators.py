@@ -1,7 +1,9 @@
 """Compilation by numba, with a cache that may fail."""
 
+import logging
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -10,7 +12,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba import extending
-from numba.core import types
+from numba.core import event, types
+
+from vsexplore._progress import waiting
 
 # Kernels allocate nothing, so they can do without numba's atomic reference counts.
 _OPTIONS: dict[str, Any] = {
@@ -34,6 +38,29 @@ def routine(function: Callable[..., Any]) -> Any:
     return numba.njit(**_OPTIONS, **_INLINED)(function)
 
 
+class _Notice(event.Listener):
+    """Tells the user of the wait. Numba calls it only for what the disk cache does not hold."""
+
+    def __init__(self, shown: ExitStack) -> None:
+        self._shown, self._has_begun = shown, False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            _log_once()
+            self._shown.enter_context(waiting("Compiling for this machine"))
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@cache
+def _log_once() -> None:
+    logging.getLogger("vsexplore").info(
+        "Compiling for this machine, which can take a minute. Later runs will not wait for it."
+    )
+
+
 def kernel(function: Callable[..., None]) -> Callable[..., None]:
     """Compile on first use, through the disk cache unless that is unwritable or damaged."""
     # Numba watches only a kernel's own file, and files its cache under this name.
@@ -41,10 +68,11 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
 
     @cache
     def compiled(signature: tuple[types.Type, ...]) -> Callable[..., None]:
-        try:
-            return numba.njit([signature], cache=True, **_OPTIONS)(function)
-        except Exception:  # A fault that is not the cache's is raised again here.
-            return numba.njit([signature], **_OPTIONS)(function)
+        with ExitStack() as shown, event.install_listener("numba:compile", _Notice(shown)):
+            try:
+                return numba.njit([signature], cache=True, **_OPTIONS)(function)
+            except Exception:  # A fault that is not the cache's is raised again here.
+                return numba.njit([signature], **_OPTIONS)(function)
 
     def run(*arguments: Any) -> None:
         with _compiling:
