@@ -7,8 +7,15 @@ import pandas as pd
 import pytest
 
 import vsexplore as vs
+from vsexplore._version import VERSION
+from vsexplore.results import page
 
 QUICK = ["experiment=smoke", "gaming=false", "baseline=false"]
+
+
+@pytest.fixture(autouse=True)
+def without_reports(monkeypatch):
+    monkeypatch.setattr(page, "report_files", lambda *_: {"report.html": ""})
 
 
 def launch(directory, *arguments):
@@ -32,6 +39,46 @@ def test_twelve_jobs_finish_and_gather_into_one_table_and_figure(command):
     for kind, column in (("agreement", "within"), ("groups", "share_of_margin")):
         assert command("task=gather", f"task.table={kind}", f"hydra.run.dir={kind}")[0] == 0
         assert pd.read_csv(f"{kind}/comparison.csv")[column].max() <= 1
+
+
+LINEAR = [*QUICK, "model=logistic", "data.rows=600", "explainer.k=12", "levels=[0,50]"]
+
+
+def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
+    assert command("-m", *LINEAR, "kappa=0.01,0.95", "hydra.sweep.dir=outputs/s")[0] == 0
+    status, out, _ = command("task=gather", "task.table=lies", "hydra.run.dir=all")
+    html = Path("all/comparison.html").read_text(encoding="utf-8")
+    verdicts, lies = (pd.read_csv(f"all/{name}.csv") for name in ("verdicts", "comparison"))
+    assert status == 0 and verdicts["verdict"].tolist() == ["unsafe", "safe"]
+    assert verdicts["kappa"].tolist() == [0.01, 0.95]
+    for job, row in enumerate(verdicts.itertuples()):
+        result = vs.load(f"outputs/s/{job}")
+        assert result.summary["record"]["versions"]["vsexplore"] == VERSION
+        assert VERSION in html and VERSION in Path("all/.hydra/config.yaml").read_text()
+        (judged,) = result.tables["match"].query("group == 'everyone'")["mean"]
+        bounds = result.tables["diagnostics"].query(f"n_released == {row.n_judged}")
+        assert (row.n_released, row.limit) == (len(result.release), result.summary["kappa"])
+        assert row.match == pytest.approx(judged) and (row.upper <= row.limit) == (job == 1)
+        assert (bounds["value"] - row.leak).abs().min() < 1e-9
+        leak = f"{row.leak:.3f} ({row.lower:.3f} to {row.upper:.3f})"
+        line = f"{job} {row.verdict} {row.n_judged} {leak} {row.limit} (max) {judged:.0%} kappa="
+        assert line in " ".join(out.split()) and leak in html
+        own = lies.query(f"job == {job}")["value"]
+        assert own.tolist() == pytest.approx(result.tables["lies"]["value"].tolist())
+
+    assert command("task=gather", "task.table=release", "hydra.run.dir=all")[0] == 0
+    assert len(pd.read_csv("all/comparison.csv")) == verdicts["n_released"].sum()
+    assert not Path("all/comparison.png").exists()
+    status, _, err = command("task=gather", "task.table=lie", "hydra.run.dir=all")
+    assert status == 2 and "a table 'lie'" in err and "'lies'" in err
+
+
+def test_without_table_pairs_the_figure_shows_invented_lies(command):
+    assert command("-m", *LINEAR, "budget=1,1000")[0] == 0
+    out = command("task=gather", "hydra.run.dir=curve")[1]
+    assert "No job has table pairs" in out and "1000 (per 1,000)" in out
+    assert command("task=gather", "task.table=lies", "hydra.run.dir=lies")[0] == 0
+    assert Path("curve/comparison.png").read_bytes() == Path("lies/comparison.png").read_bytes()
 
 
 def test_failed_jobs_are_all_named_and_leave_the_others_whole(command):

@@ -11,7 +11,8 @@ from vsexplore.data.datasets import credit_default
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.models.reference import MLP, Logistic, Tree, fit_reference
-from vsexplore.results.figures.coverage import coverage_figure, save_coverage
+from vsexplore.results.coverage_page import save_coverage
+from vsexplore.results.figures.coverage import coverage_figure
 
 GRID = pd.DataFrame([(a, b) for a in range(-3, 4) for b in range(-3, 4)], columns=["a", "b"])
 ISLAND = GRID.index[(GRID["a"] == -2) & (GRID["b"] == 0)][0]
@@ -52,6 +53,8 @@ def test_the_files_hold_the_tables(comparison, tmp_path):
     assert saved["upper"].tolist() == pytest.approx(comparison.tables["tree"]["upper"].tolist())
     assert len(pd.read_csv(tmp_path / "coverage_summary.csv")) == 6
     assert (tmp_path / "coverage.png").read_bytes().startswith(b"\x89PNG")
+    page = (tmp_path / "coverage.html").read_text(encoding="utf-8")
+    assert lines[-1] in page and f"<td>tree</td><td>{ISLAND}</td><td>True</td><td>0.5" in page
     assert all(axis.images and axis.patches for axis in coverage_figure(comparison).axes)
 
 

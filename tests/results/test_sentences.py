@@ -40,7 +40,8 @@ def test_pages_use_labels_and_files_do_not(tmp_path):
     result = vs.audit(model, table, table[:9].drop(columns="sex"), 0.3, 1, **options)
     folder = vs.load(result.save(tmp_path / "first")).save(tmp_path / "again")
     report, page = ((folder / f"{x}.html").read_text("utf-8") for x in ("report", "release"))
-    for text in (report.split("<h3>Record")[0], page):
+    # A note tells the analyst which of the table's columns to act on, so it quotes their names.
+    for text in (report.split("<h3>Record")[0].replace("&#39;sex&#39;", ""), page):
         words = re.sub(r"<[^>]*>", " ", text).replace("Debt to income (%)", "")
         assert "Pay &lt;a year&gt;" in words and "no record" in words
         assert not re.search(r"\b(dti|income|sex)\b", words)

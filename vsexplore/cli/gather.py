@@ -1,18 +1,17 @@
-"""`task=gather`: a sweep's jobs as one table and one figure."""
+"""`task=gather`: a sweep's verdicts, and one table of all its jobs."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from omegaconf import OmegaConf
 
-from vsexplore._checks import check_choice, listing
+from vsexplore._checks import listing
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.cli.sweeps import has_failed, is_from_earlier_sweep, job_folders
 from vsexplore.errors import VsexploreError
 from vsexplore.results.folder import SETTINGS, SUMMARY, RunFolder
-from vsexplore.results.gather import KINDS, gather
+from vsexplore.results.gather import Sweep
 from vsexplore.results.result import load
-from vsexplore.tables.export import write_csv
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,6 @@ class Gather:
     table: str
 
     def check(self, job: Job) -> None:
-        check_choice("task.table", self.table, KINDS)
         self._finished()
 
     def _sweep(self) -> Path:
@@ -53,8 +51,7 @@ class Gather:
         return jobs
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
-        from vsexplore.results.figures.comparison import comparison_figure
-        from vsexplore.results.figures.style import save_figure
+        from vsexplore.results.sweep_page import save_sweep
 
         sweep, finished = self._sweep(), self._finished()
         if any(path.samefile(folder.path) for path in finished):
@@ -63,22 +60,23 @@ class Gather:
                 "another folder with hydra.run.dir=FOLDER."
             )
         names = {path: str(path.relative_to(sweep)) for path in job_folders(sweep)}
-        table = gather(
-            {names[path]: (_overrides(path), load(path)) for path in finished}, self.table
+        gathered = Sweep(
+            {names[path]: load(path) for path in finished},
+            {names[path]: _overrides(path) for path in finished},
         )
-        with folder.replacing() as directory:
-            write_csv(table, directory / "comparison.csv")
-            save_figure(comparison_figure(table, self.table), directory / "comparison.png")
-        lines = [f"Gathered {len(finished)} jobs of {sweep}."]
+        left_out = []
         others = [path for path in names if path not in finished and not path.samefile(folder.path)]
         for earlier, why in ((False, "did not finish"), (True, "belong to an earlier sweep")):
             if left := [names[path] for path in others if is_from_earlier_sweep(path) == earlier]:
-                lines.append(f"Left out, as they {why}: {listing(left, 100)}.")
+                left_out.append(f"Left out, as they {why}: {listing(left, 100)}.")
+        with folder.replacing() as directory:
+            lines = save_sweep(directory, gathered, str(self.table), left_out)
         return Outcome(
             [
+                f"Gathered {len(finished)} jobs of {sweep}.",
                 *lines,
-                f"Table:  {folder.path / 'comparison.csv'}",
-                f"Figure: {folder.path / 'comparison.png'}",
+                f"Page:   {folder.path / 'comparison.html'}",
+                f"Tables: {folder.path / 'comparison.csv'}, and verdicts.csv beside it",
             ]
         )
 

@@ -12,6 +12,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from threadpoolctl import threadpool_limits
 
+from vsexplore._version import VERSION
 from vsexplore.cli.build import build
 from vsexplore.cli.failures import BAD_INPUT, CRASHED, NOT_SAFE, USER_ERRORS, message_of, refuse
 from vsexplore.cli.schema import completed
@@ -72,7 +73,7 @@ def _run(config: DictConfig, directory: Path, threads: int | None) -> str | None
 def _settings_files(config: DictConfig) -> dict[str, str]:
     """What Hydra would write before the job, beside an earlier run that may yet stay."""
     return {
-        "config.yaml": OmegaConf.to_yaml(config),
+        "config.yaml": f"# Run by vsexplore {VERSION}\n{OmegaConf.to_yaml(config)}",
         "hydra.yaml": OmegaConf.to_yaml(HydraConfig.instance().cfg),
         "overrides.yaml": OmegaConf.to_yaml(HydraConfig.get().overrides.task),
     }

@@ -149,7 +149,7 @@ class Coverage:
             check_count("task.rows", self.rows)
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
-        from vsexplore.results.figures.coverage import save_coverage
+        from vsexplore.results.coverage_page import save_coverage
 
         settings, dataset = job.settings, job.data.load(job.settings.seed)
         own_name = Path(job.model.path).stem if isinstance(job.model, ModelFile) else str(job.model)
@@ -168,7 +168,7 @@ class Coverage:
         )
         with folder.replacing() as directory:
             lines = save_coverage(directory, comparison)
-        return Outcome([*lines, f"Tables and figure: {folder.path}"])
+        return Outcome([*lines, f"Page: {folder.path / 'coverage.html'}, beside its tables"])
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vsexplore._progress import stage
+from vsexplore._version import VERSION
 from vsexplore.applicants.liars import Liars, could_flip
 from vsexplore.applicants.table_pairs import pair_notes
 from vsexplore.explain.anchors import Anchors
@@ -17,15 +18,16 @@ from vsexplore.explain.candidates import Candidates
 from vsexplore.release.disclosures import Disclosures
 from vsexplore.release.estimates import Estimate, Release
 from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.grounds import Grounds
 from vsexplore.release.verifier import Finding, Verifier
-from vsexplore.results import tables, wording
+from vsexplore.results import facts, tables, wording
 from vsexplore.results.access import access_tables
 from vsexplore.results.explaining import explaining
 from vsexplore.results.privacy import nearness, privacy_notes
 from vsexplore.results.result import Result
-from vsexplore.results.sentences import changes, lie_sizes, names_for_readers
+from vsexplore.results.sentences import changes, lie_sizes
 
-_PACKAGES = ("vsexplore", "torch", "numpy", "scipy", "pandas", "scikit-learn")
+_PACKAGES = ("torch", "numpy", "scipy", "pandas", "scikit-learn")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +82,8 @@ class ResultBuilder:
         blend = settings["profiles"].blend if settings.get("profiles") else 1
         explained, more = explaining(self.verifier, finding)
         summary, extras = self._summary(settings) | explained, extras | more
-        summary["reason"] = wording.with_match(summary)
         summary |= {key: x for key, x in finding.details.items() if key not in summary}
+        summary = wording.completed(summary)
         summary["privacy"] = privacy | {"blend": blend}
         summary["notes"] += (
             privacy_notes(privacy)
@@ -131,11 +133,13 @@ class ResultBuilder:
         advice = self.advice and tables.estimate_row(self.advice) | {
             "radius": self.advice.moves.radius
         }
+        grounds = Grounds(estimator, finding)
         return {
             "task": self.task.name,
             "verdict": finding.verdict,
-            "reason": wording.reason(finding, self.verifier, self.task.noun, self.advice)
+            "reason": wording.reason(grounds, self.task.noun, self.advice)
             + wording.coverage(finding, returning),
+            **facts.about_the_verdict(grounds),
             "kappa": estimator.criterion.kappa,
             "metric": estimator.criterion.metric,
             "lie_metric": estimator.criterion_for(invented=True).metric,
@@ -178,7 +182,7 @@ class ResultBuilder:
                 "n_could_flip": n_could_flip,
                 "lie_sizes": lie_sizes(liars.rules, _columns_used(lies, liars)),
                 "features": population.encoding.describe(),
-                **names_for_readers(population.encoding),
+                **facts.about_the_data(estimator),
                 "margin_region": wording.margin_region(estimator, settings["margin_width"]),
             },
         }
@@ -198,6 +202,7 @@ class ResultBuilder:
             "settings": {k: _as_json(x) for k, x in {**settings, **used}.items() if k != "cache"},
             "versions": {
                 "python": platform.python_version(),
+                "vsexplore": VERSION,
                 **{name: version(name) for name in _PACKAGES},
             },
         }

@@ -53,11 +53,11 @@ def _frontier(verifier: Verifier, finding: Finding, judges: Readers) -> pd.DataF
         _row(kind, release, leak, judges)
         | {"chosen": release is finding.release and finding.is_safe}
         for release, kind in kinds.items()
-        if (leak := leak_of(verifier.state(release))) is not None
+        if (leak := _leak_of(verifier.state(release))) is not None
     )
 
 
-def leak_of(state: ReleaseState) -> Estimate | None:
+def _leak_of(state: ReleaseState) -> Estimate | None:
     """The highest of a verdict's figures, or else of the rough ones."""
     measured = [each for each in state.judged or state.taken if np.isfinite(each.value)]
     return max(measured, key=lambda each: each.value, default=None)

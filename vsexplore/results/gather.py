@@ -1,33 +1,99 @@
-"""The jobs of a sweep as one tidy table."""
+"""The jobs of a sweep as tidy tables."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
+from vsexplore.results import headline
+from vsexplore.results.older import upgraded
 from vsexplore.results.result import Result
 
-KINDS = ("curve", "agreement", "groups")
+_FIGURES = ["leak", "lower", "upper", "tempted", "match", "match_refused", "match_accepted"]
 
 
-def gather(jobs: Mapping[str, tuple[Mapping[str, str], Result]], kind: str) -> pd.DataFrame:
-    """Stack one table of each job, with a column for each setting that differs between jobs.
+@dataclass(frozen=True)
+class Sweep:
+    results: Mapping[str, Result]
+    settings: Mapping[str, Mapping[str, str]]
+    """Both are by the job's name."""
 
-    Args:
-        jobs: by job name, its settings and its result.
-    """
-    settings = pd.DataFrame([given for given, _ in jobs.values()], index=list(jobs)).fillna("")
-    varied = settings.loc[:, settings.nunique() > 1]
-    parts = []
-    for name, (_, result) in jobs.items():
-        table = result.curve if kind == "curve" else result.tables.get(kind)
-        if table is not None:
-            own = varied.loc[name].to_dict()
-            variant = " ".join(f"{key}={value}" for key, value in own.items() if key != "seed")
-            front = {"job": name, "variant": variant or "all jobs"}
-            front |= {f"{key}_setting" if key in table else key: x for key, x in own.items()}
-            front["verdict"] = result.verdict
-            parts.append(table.assign(**front)[[*front, *table.columns]])
-    if not parts:
-        raise VsexploreError(f"No job of the sweep has a table of {kind}. Gather task.table=curve.")
-    return pd.concat(parts, ignore_index=True)
+    @cached_property
+    def varied(self) -> pd.DataFrame:
+        """The settings that differ between jobs."""
+        settings = pd.DataFrame(list(self.settings.values()), index=list(self.settings)).fillna("")
+        return settings.loc[:, settings.nunique() > 1]
+
+    def label(self, job: str, *, with_seed: bool = True) -> str:
+        own = self.varied.loc[job].items()
+        return " ".join(f"{key}={value}" for key, value in own if with_seed or key != "seed")
+
+    def variant(self, job: str) -> str:
+        """Jobs that differ only in their seed share it."""
+        return self.label(job, with_seed=False) or "all jobs"
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """A row for each job, by its name. docs/sweeps.md describes the columns."""
+        rows = [_verdict(upgraded(x.summary, x._frames)) for x in self.results.values()]
+        return pd.DataFrame(rows, index=list(self.results)).astype(dict.fromkeys(_FIGURES, float))
+
+    def tables(self, name: str) -> dict[str, pd.DataFrame]:
+        """Of the jobs that have a table of this name."""
+        return {job: x._frames[name] for job, x in self.results.items() if name in x._frames}
+
+    def gather(self, name: str) -> pd.DataFrame:
+        if not (tables := self.tables(name)):
+            names = sorted({name for result in self.results.values() for name in result._frames})
+            raise VsexploreError(
+                f"No job of the sweep has a table {name!r}. Set task.table to one of "
+                f"{listing(names, 30)}."
+            )
+        return self.stacked(tables)
+
+    def stacked(self, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        """The jobs' tables as one, behind columns that say whose each row is."""
+        taken, parts = {column for table in tables.values() for column in table}, []
+        for job, table in tables.items():
+            own = {
+                f"{key}_setting" if key in taken else key: _as_number(value)
+                for key, value in self.varied.loc[job].items()
+            }
+            ours = {"job": job, "variant": self.variant(job), **own}
+            ours["verdict"] = self.results[job].verdict
+            front = {f"vsexplore_{key}" if key in taken else key: x for key, x in ours.items()}
+            rows = table.reset_index(drop=True)
+            parts.append(pd.DataFrame(front, index=rows.index).join(rows))
+        return pd.concat(parts, ignore_index=True)
+
+
+def _as_number(setting: str) -> object:
+    """A CSV file marks text that looks like a number, which would spoil the column."""
+    try:
+        return pd.to_numeric(setting) if setting.strip("-.")[:1].isdigit() else setting
+    except ValueError:
+        return setting
+
+
+def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
+    leak, match, tempted = (summary[key] or {} for key in ("leak", "match", "tempted"))
+    is_budget = headline.has_budget(summary)
+    return {
+        "answer": headline.decision(summary)[0],
+        "applicants": "returning" if headline.is_returning(summary) else "first-time",
+        "n_released": summary["n_released"],
+        "n_judged": leak.get("n_released", summary["n_released"]),
+        "measure": "budget" if is_budget else summary["lie_metric"],
+        "leak": leak.get("value"),
+        "lower": leak.get("lower"),
+        "upper": leak.get("upper"),
+        "limit": summary["budget" if is_budget else "kappa"],
+        "tempted": tempted.get("added"),
+        "match": match.get("mean"),
+        "match_refused": match.get("refused"),
+        "match_accepted": match.get("accepted"),
+    }

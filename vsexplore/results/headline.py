@@ -34,8 +34,8 @@ def decision(summary: Summary) -> tuple[str, str]:
     if summary["verdict"] == "unsafe":
         return "No: unsafe to publish", _too_much(summary)
     finding = _little_enough(summary)
-    if not summary.get("shows_both_decisions", True):
-        return "Not worth publishing", f"It passes, but {why_useless(summary)}. {finding}"
+    if found := flaw(summary):
+        return found[0], f"It passes, but {found[1]}. {finding}"
     if summary.get("lies") != "any":
         return "Safe only against lies that copy another applicant", (
             f"{finding} Applicants who invent their numbers were not considered, and may gain far "
@@ -74,10 +74,17 @@ def tempted(summary: Summary) -> str:
     )
 
 
-def why_useless(summary: Summary) -> str:
+def flaw(summary: Summary) -> tuple[str, str] | None:
+    """A heading and a reason, for a release that is safe and yet should not be published."""
     if summary["n_released"] == 0:
-        return "the release is empty, and explains nothing"
-    return "the release shows one decision only, which explains nothing"
+        return "Not worth publishing", "the release is empty, and explains nothing"
+    if not summary.get("shows_both_decisions", True):
+        return "Not worth publishing", "the release shows one decision only, which explains nothing"
+    if n_wrong := summary.get("n_misstated", {}).get("release"):
+        return "Correct it before publishing", (
+            f"the model does not make the decision that {n_wrong:,} of the examples state"
+        )
+    return None
 
 
 def match(summary: Summary) -> str:

@@ -2,12 +2,8 @@
 
 import base64
 import hashlib
-import json
-import operator
-from functools import cache
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
@@ -18,6 +14,7 @@ from vsexplore.results.figures.people import agreement_figure, gaming_figure, gr
 from vsexplore.results.figures.style import png
 from vsexplore.results.headline import Summary
 from vsexplore.results.narrative import Tables
+from vsexplore.results.rendering import render
 from vsexplore.results.sentences import shown
 
 
@@ -66,13 +63,9 @@ def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
 
 def _release_page(release: pd.DataFrame, words: _Words) -> str:
     """It is given the release and its words alone, so it can show nothing else."""
-    script = _environment().get_template("sort.js").render()
+    script = render("sort.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return (
-        _environment()
-        .get_template("release.html")
-        .render(release=release, words=words, script=script, digest=digest)
-    )
+    return render("release.html", release=release, words=words, script=script, digest=digest)
 
 
 def notebook_view(summary: Summary, tables: Tables) -> str:
@@ -99,43 +92,10 @@ def _curves(summary: Summary, tables: Tables) -> dict[str, bytes]:
 
 
 def _render(template: str, summary: Summary, tables: Tables, figures: dict[str, bytes]) -> str:
-    sources = {
-        name: "data:image/png;base64," + base64.b64encode(image).decode()
-        for name, image in figures.items()
-    }
-    context = {
-        "summary": summary,
-        "withheld": tables["withheld"],
-        "tables": tables,
-        "words": _Words(summary),
-        "headline": headline,
-        "narrative": narrative,
-    }
-    return _environment().get_template(template).render(figures=sources, **context)
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("vsexplore.results"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    context = {"headline": headline, "narrative": narrative, "withheld": tables["withheld"]}
+    return render(
+        template, figures, summary=summary, tables=tables, words=_Words(summary), **context
     )
-    environment.filters |= {
-        "figure": _figure,
-        "merged": operator.or_,
-        "pretty": _pretty,
-    }
-    environment.tests["numeric"] = environment.filters["is_numeric"] = (
-        pd.api.types.is_any_real_numeric_dtype
-    )
-    return environment
-
-
-def _figure(value: Any, spec: str = ",") -> str:
-    return "\N{EN DASH}" if pd.isna(value) else format(value, spec)
 
 
 def _exact(value: Any) -> str:
@@ -143,7 +103,3 @@ def _exact(value: Any) -> str:
     if isinstance(value, float | np.floating) and not np.isnan(value):
         return np.format_float_positional(value, trim="-")
     return "" if pd.isna(value) is True else str(value)
-
-
-def _pretty(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False, default=str)

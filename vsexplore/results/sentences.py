@@ -1,7 +1,7 @@
 """Lies in the table's own units, as a reader would say them."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,6 @@ def shown(value: object) -> str:
     if not isinstance(value, float | int | np.number) or isinstance(value, bool):
         return str(value)
     return f"{value:,.0f}" if abs(float(value)) >= 1e4 else f"{value:,.5g}"
-
-
-def names_for_readers(encoding: Encoding) -> dict[str, Any]:
-    """The summary's `labels` and named `codes`, by column."""
-    codes = {
-        str(feature.name): named
-        for feature in encoding.visible.features
-        if (named := [[*x] for x in (getattr(feature, "special", None) or {}).items() if x[1]])
-    }
-    return {"labels": {str(name): x for name, x in encoding.labels.items()}, "codes": codes}
 
 
 class Change(NamedTuple):

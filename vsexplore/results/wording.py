@@ -14,37 +14,41 @@ from vsexplore.core import Examples, Traits
 from vsexplore.explain.augmentation import FullRegion, can_honour
 from vsexplore.release.estimates import Estimate
 from vsexplore.release.estimator import LeakEstimator
-from vsexplore.release.verifier import Finding, Verifier
+from vsexplore.release.grounds import Grounds
+from vsexplore.release.verifier import Finding
 from vsexplore.results import headline
-from vsexplore.results.explaining import leak_of
 from vsexplore.samplers.choice import can_compare
 
 
-def reason(finding: Finding, verifier: Verifier, noun: str, advice: Estimate | None) -> str:
+def reason(grounds: Grounds, noun: str, advice: Estimate | None) -> str:
     """`noun` is what the candidates are called."""
-    estimator = verifier.estimator
+    estimator, finding, deciding = grounds.estimator, grounds.finding, grounds.deciding
     population, liars, release = estimator.population, estimator.liars, finding.release
-    if not finding.estimates:
+    if deciding is None:
         return why_no_pairs(population, estimator.moves.radius, invent=liars.invent)
-    limit = str(estimator.criterion)
-    failed = [estimate for estimate in finding.estimates if not estimate.within]
-    leak = max((each for each in failed if each.beyond), key=lambda each: each.lower, default=None)
-    if finding.is_safe:
+    limit, obstacle = str(estimator.criterion), grounds.obstacle
+    if obstacle is None:
         first = f"{len(release):,} of {len(release.kept):,} {noun} can be published"
         rest = f"With them, {_figures(finding.estimates, 'upper')}, within {limit}."
-    elif finding.designs and failed and not failed[-1].diagnostics.problem:
-        first, rest = _no_design(finding, verifier)
-    elif leak is not None:
-        first, rest = _leaks(finding, leak, estimator, advice)
-    elif failed:
-        first, rest = _undecided(failed[-1], limit)
-    elif population.doubts:
+    elif obstacle == "doubt":
         first, rest = f"The figures are within {limit}, but may hide a leak", ""
+    elif obstacle == "unconfirmed":
+        first = f"No release was confirmed within {limit}"
+        rest = "Take more draws, or add higher levels."
+    elif obstacle == "draws":
+        sampler = Traits.of(deciding.sample.sampler).name
+        first = f"With {len(release):,} rows, the {sampler} sampler's draws cannot be trusted"
+        rest = deciding.diagnostics.problem
+    elif finding.designs:
+        first, rest = _no_design(grounds, deciding)
+    elif obstacle == "known already":
+        first = f"{limit} is exceeded before any new row is published"
+        with_rows = f"With {len(release):,} new rows, {_figures([deciding], 'both')}."
+        rest = f"{with_rows} {_cause(grounds)} {_advice(advice, finding) if advice else ''}".strip()
+    elif obstacle == "undecided":
+        first, rest = _undecided(grounds, deciding)
     else:
-        first, rest = (
-            f"No release was confirmed within {limit}",
-            "Take more draws, or add higher levels.",
-        )
+        first, rest = _leaks(grounds, deciding, advice)
     rest = " ".join([rest, *population.doubts]).strip()
     if (applicant := estimator.applicant).is_returning or len(applicant.signs):
         rest += f" This verdict is about {_whom(applicant)}."
@@ -89,62 +93,64 @@ def _whom(applicant: Applicant) -> str:
     return f"{applicant.name} applicants{known}"
 
 
-def _leaks(
-    finding: Finding, leak: Estimate, estimator: LeakEstimator, advice: Estimate | None
-) -> tuple[str, str]:
+def _leaks(grounds: Grounds, leak: Estimate, advice: Estimate | None) -> tuple[str, str]:
+    estimator, finding = grounds.estimator, grounds.finding
     limit, figures = str(estimator.criterion), _figures([leak], "lower")
+    cause = f"{_cause(grounds)} " if grounds.without else ""
     if not finding.levels:
         return "These rows teach applicants too much", (
-            f"With them, {figures}, above {limit}. {_advice(advice, finding)}Withhold rows near "
-            "the boundary, or let explore choose a release."
+            f"With them, {figures}, above {limit}. {cause}{_advice(advice, finding)}Withhold rows "
+            "near the boundary, or let explore choose a release."
         )
-    if finding.verdict == "inconclusive":
+    if grounds.obstacle == "bisection":
         return f"{limit} cannot be reached at any level that bisection visited", (
             f"At the best one, {figures}. The curve need not be monotone, so use "
             "search=scan to be sure."
         )
-    n_earlier = len(estimator.population.published)
-    earlier = f"The {n_earlier:,} rows published earlier count at every level. " * bool(n_earlier)
-    can_target = (
-        Traits.of(estimator.sampler).exact
-        and "n_released_by_margin" not in finding.details
-        and not isinstance(estimator.augmentation, FullRegion)
+    can_choose_rows = Traits.of(estimator.sampler).exact and not isinstance(
+        estimator.augmentation, FullRegion
     )
     return f"{limit} cannot be reached at any level", (
-        f"At the best one, with {finding.release.omitted_pct:.3g}% withheld, {figures}. {earlier}"
+        f"At the best one, with {finding.release.omitted_pct:.3g}% withheld, {figures}. {cause}"
         f"{_advice(advice, finding)}Fewer explanations"
-        f"{' or strategy=targeted' * can_target} may help too."
+        f"{' or strategy=designed' * can_choose_rows} may help."
     )
 
 
-def _no_design(finding: Finding, verifier: Verifier) -> tuple[str, str]:
+def _no_design(grounds: Grounds, deciding: Estimate) -> tuple[str, str]:
     """What the smallest design costs, and how much of that was there without it."""
-    estimator, worst = verifier.estimator, max(finding.estimates, key=lambda each: each.upper)
-    n_earlier, limit = len(estimator.population.published), str(estimator.criterion)
-    known = f"the {n_earlier:,} rows published earlier" if n_earlier else "what they know anyway"
-    without = leak_of(verifier.state(estimator.nothing))
-    if isinstance(worst.figures, Tempted):
-        why = (
-            f"With {known} and no new row, {worst.figures.without:.1f} in 1,000 are tempted "
-            "already, and any example tips more of them over kappa."
-        )
-    elif without is not None and without.value > without.criterion.limit:
-        why = f"The cause is {known}: with no new row the figure is already {without.value:.3f}."
-    else:
-        before = f"{without.value:.3f}" if without else "within the limit"
-        why = f"With {known} and no new row the figure is {before}, and the examples add the rest."
-    return f"No designed release passes {limit}", (
-        f"With the smallest, of {len(finding.release)} rows, {_figures([worst], 'both')}. {why}"
+    limit, n_rows = str(grounds.estimator.criterion), len(grounds.finding.release)
+    passes = "passes" if deciding.beyond else "was shown to pass"
+    return f"No designed release {passes} {limit}", (
+        f"With the smallest, of {n_rows} rows, {_figures([deciding], 'both')}. {_cause(grounds)}"
     )
 
 
-def with_match(summary: Mapping[str, Any]) -> str:
-    """The reason for the verdict, and then how well the release explains."""
-    if summary["verdict"] == "safe" and not summary["shows_both_decisions"]:
-        return f"Not worth publishing, as {headline.why_useless(summary)}. {summary['reason']}"
-    if summary["verdict"] != "safe" and summary["task"] == "explore":
-        return summary["reason"]
-    return f"{summary['reason']} {headline.match(summary)}".strip()
+def _cause(grounds: Grounds) -> str:
+    """How much of a leak is there without the release."""
+    n_earlier, without = len(grounds.estimator.population.published), grounds.without
+    known = f"the {n_earlier:,} rows published earlier" if n_earlier else "what they know anyway"
+    figures = grounds.deciding and grounds.deciding.figures
+    if isinstance(figures, Tempted):
+        return f"That is on top of {figures.without:.1f} in 1,000 who are tempted by {known}."
+    if without is None:
+        return "So few rows already show applicants which way to lie."
+    if grounds.obstacle == "known already":
+        return (
+            f"The cause is {known}: with no new row the figure is already {without.value:.3f}. "
+            "To limit only what new rows add, set a budget."
+        )
+    return f"With only {known} the figure is {without.value:.3f}, and the new rows add the rest."
+
+
+def completed(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """The summary, whose reason now opens with any warning, and ends with the match."""
+    parts = [summary["reason"]]
+    if summary["verdict"] == "safe" and (flaw := headline.flaw(summary)):
+        parts.insert(0, "{}, as {}.".format(*flaw))
+    if summary["verdict"] == "safe" or summary["task"] == "audit":
+        parts.append(headline.match(summary))
+    return {**summary, "reason": " ".join(filter(None, parts))}
 
 
 def _advice(advice: Estimate | None, finding: Finding) -> str:
@@ -187,22 +193,13 @@ def _figures(estimates: Sequence[Estimate], bound: str) -> str:
     return f"at radius {estimates[0].moves.radius:g}, {', and '.join(parts)}"
 
 
-def _undecided(estimate: Estimate, limit: str) -> tuple[str, str]:
-    where = f"With {len(estimate.release):,} rows published"
-    if problem := estimate.diagnostics.problem:
-        sampler = Traits.of(estimate.sample.sampler).name
-        return f"{where}, the {sampler} sampler's draws cannot be trusted", problem
-    return f"{where}, {_figures([estimate], 'both')}", (
-        f"That does not settle whether it is within {limit}. {_unsearched(estimate)}Take more "
-        "draws (the sampler's n_samples or n_models), or withhold more."
-    )
-
-
-def _unsearched(estimate: Estimate) -> str:
-    odds = None if estimate.best is None else estimate.best.odds
-    count = 0 if odds is None else int(odds.unsearched.sum())
-    return f"Hardly any draw refuses {count:,} of the applicants, who count as tempted. " * bool(
-        count
+def _undecided(grounds: Grounds, estimate: Estimate) -> tuple[str, str]:
+    """It does not advise withholding more, which can raise the leak as well as lower it."""
+    count = grounds.n_unsearched
+    unsearched = f"Hardly any draw refuses {count:,} of the applicants, who count as tempted. "
+    return f"With {len(estimate.release):,} rows published, {_figures([estimate], 'both')}", (
+        f"That does not settle whether it is within {estimate.criterion}. "
+        f"{unsearched * bool(count)}Take more draws (the sampler's n_samples or n_models)."
     )
 
 

@@ -1,64 +1,109 @@
-"""One figure for all the jobs of a sweep. Jobs that differ only in their seed are averaged."""
+"""Figures of all the jobs of a sweep."""
 
+import textwrap
+from collections.abc import Collection
+
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vsexplore.results.figures.curves import METRIC_TITLES, WITHHELD, start_at_zero
-from vsexplore.results.figures.people import agreement_figure, group_labels, grouped_bars
-from vsexplore.results.figures.style import GREY, PALETTE, panels, plain
+from vsexplore.results.figures.curves import METRIC_TITLES, band, by_share_withheld, start_at_zero
+from vsexplore.results.figures.people import group_labels, grouped_bars
+from vsexplore.results.figures.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    RED,
+    legend,
+    panels,
+    plain,
+)
 
-_COLOURS = PALETTE[:6]
+_COLOURS = [colour for colour in PALETTE[:6] if colour != RED] + [GREY]  # red is the limit's
 _DASHES = ("-", "--", ":", "-.")
+_VERDICTS = {"safe": ("o", GREEN), "inconclusive": ("D", ORANGE), "unsafe": ("X", RED)}
+_MOST_WITH_BOUNDS = 4
 
 
-def comparison_figure(table: pd.DataFrame, kind: str) -> Figure:
-    """`table` stacks the jobs' tables of one `kind`, told apart by its column `variant`."""
-    if kind == "agreement":
-        return agreement_figure(table[table["radius"] == table["radius"].max()], by="variant")
-    return _groups(table) if kind == "groups" else _curves(table)
-
-
-def _curves(table: pd.DataFrame) -> Figure:
-    radii, variants = sorted(table["radius"].unique()), list(table["variant"].unique())
-    figure, axes = panels(len(radii), len(METRIC_TITLES), size=(3.7, 2.5), sharex=True)
-    n_columns = 2 if max(map(len, variants)) < 60 else 1
-    figure.set_figheight(figure.get_figheight() + 0.6 + 0.22 * len(variants) / n_columns)
-    means = table.groupby(["radius", "metric", "variant", "omitted_pct"])[
-        ["value", "lower", "upper"]
-    ].mean()
-    handles = {}
-    for (radius, metric, variant), rows in means.groupby(level=[0, 1, 2]):
-        axis = axes[radii.index(radius), list(METRIC_TITLES).index(metric)]
-        dash, colour = divmod(variants.index(variant), len(_COLOURS))
-        x = rows.index.get_level_values("omitted_pct")
-        style = {"color": _COLOURS[colour], "linestyle": _DASHES[dash % len(_DASHES)]}
-        (handles[variant],) = axis.plot(x, rows["value"], marker="o", markersize=2.5, **style)
-        if len(variants) <= 4:
-            axis.fill_between(
-                x, rows["lower"], rows["upper"], color=style["color"], alpha=0.12, linewidth=0
-            )
-    for axis in axes.flat:
-        start_at_zero(axis)
-    for axis, title in zip(axes[0], METRIC_TITLES.values(), strict=True):
-        axis.set_title(title)
-    for axis, radius in zip(axes[:, 0], radii, strict=True):
-        axis.set_ylabel(f"certainty at r = {radius:g}")
-    for axis in axes[-1]:
-        axis.set_xlabel(WITHHELD)
-    labels = [plain(variant) for variant in variants]
-    figure.legend(
-        [handles[v] for v in variants],
-        labels,
-        loc="outside lower center",
-        ncols=n_columns,
-        frameon=False,
-        fontsize=9,
-    )
+def verdicts_figure(jobs: pd.DataFrame) -> Figure:
+    """A line a job: its leak against its limit, and its match."""
+    labels = [
+        textwrap.fill(plain(f"{job}: {x}" if x else job), 42) for job, x in jobs.label.items()
+    ]
+    jobs, is_budget = jobs.assign(place=range(len(jobs))), jobs["measure"] == "budget"
+    units = {"leak: certainty": jobs[~is_budget], "leak: newly tempted per 1,000": jobs[is_budget]}
+    units = {unit: rows for unit, rows in units.items() if len(rows)}
+    line_height = 0.12 + 0.16 * max(label.count("\n") + 1 for label in labels)
+    size = (9 / (len(units) + 1), 1.3 + line_height * len(jobs))
+    figure, axes = panels(1, len(units) + 1, size=size, sharey=True)
+    for axis, (unit, rows) in zip(axes.flat, units.items(), strict=False):
+        _leaks(axis, rows)
+        axis.set_xlabel(f"{unit}, with 95% bounds" if len(units) == 1 else unit)
+    match = axes[0, -1]
+    match.bar_label(match.barh(jobs["place"], jobs["match"], 0.5, color=BLUE), fmt=" {:.0%}")
+    match.set(xlabel="mean match", xlim=(0, 1.15), xticks=np.linspace(0, 1, 5))
+    match.xaxis.set_major_formatter(PercentFormatter(1))
+    axes[0, 0].set_yticks(jobs["place"], labels, fontsize=9)
+    axes[0, 0].set_ylim(len(jobs) - 0.5, -0.5)
+    legend(figure, 4)
     return figure
 
 
-def _groups(table: pd.DataFrame) -> Figure:
+def _leaks(axis: Axes, jobs: pd.DataFrame) -> None:
+    for verdict, own in jobs.groupby("verdict"):
+        marker, colour = _VERDICTS[str(verdict)]
+        axis.hlines(own["place"], own["lower"], own["upper"], color=colour)
+        axis.plot(own["leak"], own["place"], marker, color=colour, label=verdict, clip_on=False)
+    ends = jobs["place"] - 0.5, jobs["place"] + 0.5
+    axis.vlines(jobs["limit"], *ends, color="black", linewidth=1, label="the limit")
+    axis.set_xlim(left=min(0, jobs["leak"].fillna(0).min()))
+
+
+def curves_figure(
+    table: pd.DataFrame, noun: str, limits: Collection[tuple[float, str, float]]
+) -> Figure:
+    """A line for each `variant`, the mean of its seeds. `limits` are radius, metric and kappa."""
+    radii, variants = sorted(table["radius"].unique()), list(table["variant"].unique())
+    figure, axes = panels(len(radii), len(METRIC_TITLES), size=(3.2, 2.5), sharex=True)
+    n_columns = 2 if max(map(len, variants)) < 55 else 1
+    figure.set_figheight(figure.get_figheight() + 0.8 + 0.22 * len(variants) / n_columns)
+    keys = ["variant", "radius", "metric"]
+    means = table.groupby([*keys, "omitted_pct"], sort=False)[["value", "lower", "upper"]].mean()
+    panel = {
+        (radius, metric): axes[row, column]
+        for row, radius in enumerate(radii)
+        for column, metric in enumerate(METRIC_TITLES)
+    }
+    for (variant, radius, metric), rows in means.reset_index().groupby(keys, sort=False):
+        dash, colour = divmod(variants.index(variant), len(_COLOURS))
+        band(
+            panel[radius, metric],
+            rows.sort_values("omitted_pct"),
+            _COLOURS[colour],
+            plain(variant),
+            bounds=len(variants) <= _MOST_WITH_BOUNDS,
+            linestyle=_DASHES[dash % len(_DASHES)],
+        )
+    for radius, metric, kappa in limits:
+        if axis := panel.get((radius, metric)):
+            axis.axhline(kappa, color=RED, linestyle="--", linewidth=1, label="kappa")
+    for axis in axes.flat:
+        start_at_zero(axis)
+    for axis, title in zip(axes[0], METRIC_TITLES.values(), strict=True):
+        axis.set_title(title.format(noun), fontsize=10)
+    for axis, radius in zip(axes[:, 0], radii, strict=True):
+        axis.set_ylabel(f"certainty at radius {radius:g}")
+    for axis in axes[-1]:
+        by_share_withheld(axis)
+    legend(figure, n_columns)
+    return figure
+
+
+def margin_region_figure(table: pd.DataFrame) -> Figure:
     rows = table.assign(label=group_labels(table))
     rows = rows[rows["label"] != "all: everyone"] if rows["label"].nunique() > 1 else rows
     people = rows.groupby("label", sort=False)["share_of_people"].mean()
@@ -68,9 +113,9 @@ def _groups(table: pd.DataFrame) -> Figure:
         .reindex(people.index)
         for variant, part in rows.groupby("variant", sort=False)
     }
-    figure, axes = panels(size=(8.5, 1.2 + 0.13 * len(people) * len(series)))
+    figure, axes = panels(size=(8.5, 1.2 + (0.13 * len(people) + 0.2) * len(series)))
     grouped_bars(axes[0, 0], list(people.index), series, (GREY, *PALETTE))
     axes[0, 0].set(title="Who is near the boundary", xlabel="the group's share")
     axes[0, 0].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    figure.legend(loc="outside right center", frameon=False, fontsize=9)
+    legend(figure, 1)
     return figure

@@ -1,6 +1,5 @@
-"""Coverage as files, figures and a few lines of text."""
+"""The figure of several models' coverage."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,60 +11,21 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Patch
 from matplotlib.ticker import FormatStrFormatter, NullFormatter, PercentFormatter
 
-from vsexplore._checks import listing
-from vsexplore.coverage.bounds import KINDS
 from vsexplore.coverage.summary import CoverageComparison, Plane
-from vsexplore.results.figures.style import BLUE, GREY, PALETTE, RED, panels, plain, save_figure
-from vsexplore.tables.export import write_csv
+from vsexplore.results.figures.style import BLUE, GREY, PALETTE, RED, panels, plain
 
-_LOWEST = 3
+N_LOWEST = 3
 _ANCHORS_DRAWN = 6
 
 
-def save_coverage(directory: str | Path, comparison: CoverageComparison) -> list[str]:
-    """Write `coverage.csv`, `coverage_summary.csv` and `coverage.png`. Returns lines to print."""
-    directory = Path(directory)
-    rows = pd.concat(comparison.tables, names=["model"])
-    rows.index.names = [name or "row" for name in rows.index.names]
-    write_csv(rows, directory / "coverage.csv", index=True)
-    write_csv(comparison.summary, directory / "coverage_summary.csv")
-    save_figure(coverage_figure(comparison), directory / "coverage.png")
-    return _describe(comparison)
-
-
-def _describe(comparison: CoverageComparison) -> list[str]:
-    summary, lines = comparison.summary, []
-    lowest = comparison.lowest(_LOWEST)
-    for name, table in comparison.tables.items():
-        counts = table["kind"].value_counts()
-        kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if kind in counts)
-        lines.append(f"{name} ({table['method'].iloc[0]}), rows by coverage: {kinds}")
-        for line in summary[summary["model"] == name].itertuples():
-            lines.append(
-                f"  {line.classifier + ':':9} {line.pointwise}; "
-                f"infimum {_between(line.infimum_lower, line.infimum_upper)}, "
-                f"supremum {_between(line.supremum_lower, line.supremum_upper)}"
-            )
-        if table["estimate"].notna().any():
-            lines.append(f"  median estimate, not certified: {table['estimate'].median():.3g}")
-        if name in lowest.index:
-            lines.append(f"  lowest coverage: rows {listing(lowest.loc[name].index)}")
-    infinite = summary[summary["pointwise"] == "infinite"]
-    names = ", ".join(f"{line.classifier} {line.model}" for line in infinite.itertuples())
-    return [*lines, f"Proved infinite at every row: {names or 'none'}."]
-
-
-def _between(lower: float, upper: float) -> str:
-    if np.isnan(lower):
-        return "undefined"
-    low, high = f"{lower:.3g}", f"{upper:.3g}"
-    return low if low == high else f"at least {low}" if np.isinf(upper) else f"{low} to {high}"
+def is_flat(comparison: CoverageComparison) -> bool:
+    return len(comparison.planes) == len(comparison.tables)
 
 
 def coverage_figure(comparison: CoverageComparison) -> Figure:
     """A panel a model: anchors over the decision regions for 2-D data, else a distribution."""
     tables = comparison.tables
-    flat = len(comparison.planes) == len(tables)
+    flat = is_flat(comparison)
     size = (max(3.6, 6.5 / len(tables)), 4.8 if flat else 3.6)
     figure, axes = panels(1, len(tables), size=size, sharey=not flat)
     if flat:
@@ -124,7 +84,7 @@ def _draw_anchors(axis: Axes, plane: Plane, table: pd.DataFrame) -> None:
     """The rows of lowest coverage, and a few others that lie far apart."""
     table = table.reset_index(drop=True)
     ranked = table[table["kind"] != "infinite"].sort_values(["lower", "estimate"])
-    lowest = ranked.index[:_LOWEST].tolist()
+    lowest = ranked.index[:N_LOWEST].tolist()
     width = plane.across[-1] - plane.across[0]
     centres = table[[f"centre_{name}" for name in plane.columns]].to_numpy()
     for row in {*_far_apart(plane.points, _ANCHORS_DRAWN), *lowest}:

@@ -12,20 +12,28 @@ from vsexplore.results.figures.style import BLUE, GREEN, GREY, ORANGE, PALETTE, 
 from vsexplore.results.headline import is_returning
 
 METRIC_TITLES = {
-    "max": "Worst lie (max)",
-    "top5": "Worst 5% of lies (top5)",
-    "mean": "All lies (mean)",
+    "max": "Worst {} (max)",
+    "top5": "Worst 5% of {}s (top5)",
+    "mean": "All {}s (mean)",
 }
-WITHHELD = "explanations withheld (%)"
+WITHHELD = "examples withheld (%)"
 
 
-def _band(axis: Axes, rows: pd.DataFrame, colour: str, label: str, **style: Any) -> None:
-    x = rows["omitted_pct"]
-    axis.plot(x, rows["value"], color=colour, marker="o", markersize=3, label=label, **style)
-    if len(rows) > 1:
+def band(
+    axis: Axes, rows: pd.DataFrame, colour: str, label: str, *, bounds: bool = True, **style: Any
+) -> None:
+    x, style = rows["omitted_pct"], {"markersize": 3.5, **style}
+    axis.plot(x, rows["value"], marker="o", color=colour, label=label, **style)
+    if bounds and len(rows) > 1:
         axis.fill_between(x, rows["lower"], rows["upper"], color=colour, alpha=0.15, linewidth=0)
-    else:
+    elif bounds:
         axis.vlines(x, rows["lower"], rows["upper"], color=colour)
+
+
+def by_share_withheld(axis: Axes) -> None:
+    """One level alone would get an axis of hundredths of a percent."""
+    left, right = axis.get_xlim()
+    axis.set(xlabel=WITHHELD, xlim=(min(left, -2), max(right, 12)))
 
 
 def _kappa(axis: Axes, summary: Mapping[str, Any]) -> None:
@@ -54,7 +62,7 @@ def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
         else:
             for index, (radius, line) in enumerate(rows.groupby("radius")):
                 label = f"r = {radius:g} ({line['n_pairs'].iloc[0]:,} {noun})"
-                _band(axis, line, PALETTE[index % len(PALETTE)], label)
+                band(axis, line, PALETTE[index % len(PALETTE)], label)
             axis.set_xlabel(WITHHELD)
         if rows.empty:
             axis.text(0.5, 0.5, "nothing to measure", ha="center", transform=axis.transAxes)
@@ -66,7 +74,7 @@ def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
                 ncols=5,
                 frameon=False,
             )
-        axis.set_title(title)
+        axis.set_title(title.format("table pair" if noun == "pairs" else "invented lie"), size=10)
         start_at_zero(axis)
     axes[0, 0].set_ylabel("certainty, with 95% bounds")
     return figure
@@ -86,7 +94,7 @@ def budget_figure(tempted: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
     """How many each level newly tempts, against the budget."""
     figure, axes = panels(size=(8.6, 3.8))
     axis, budget = axes[0, 0], summary["budget"]
-    _band(axis, tempted.rename(columns={"added": "value"}), ORANGE, "newly tempted")
+    band(axis, tempted.rename(columns={"added": "value"}), ORANGE, "newly tempted")
     axis.axhline(budget, color=RED, linestyle="--", linewidth=1, label=f"the budget, {budget:g}")
     if summary["verdict"] == "safe":
         _recommended(axis, summary, summary["tempted"]["added"])
@@ -120,7 +128,7 @@ def decision_figure(
 
     if "lies" in tables:
         whose = ", returning" * is_returning(summary)
-        _band(
+        band(
             axis,
             decisive(tables["lies"], summary["lie_metric"]),
             ORANGE,
@@ -129,10 +137,10 @@ def decision_figure(
     if summary["data"]["n_pairs"]:
         whose = ", first-time" * is_returning(summary)
         label = f"table pairs{whose}\n({diagnostics['sampler'].iloc[0]} sampler)"
-        _band(axis, decisive(curve), BLUE, label)
+        band(axis, decisive(curve), BLUE, label)
     if "baseline" in tables:
         label = "table pairs, with rows\nwithheld at random"
-        _band(axis, decisive(tables["baseline"]), GREY, label, linestyle=":")
+        band(axis, decisive(tables["baseline"]), GREY, label, linestyle=":")
     for role, marker, name in (("pilot", "x", "quick look"), ("check", "D", "check")):
         rows = diagnostics[diagnostics["role"] == role]
         if len(rows):
@@ -144,7 +152,7 @@ def decision_figure(
     if summary["verdict"] == "safe":
         worst = max(row["value"] for row in summary["certainty"] + summary.get("lie_certainty", []))
         _recommended(axis, summary, worst)
-    title = f"{METRIC_TITLES[summary['metric']]} at radius {summary['radius']:g}"
+    title = f"{METRIC_TITLES[summary['metric']].format('lie')} at radius {summary['radius']:g}"
     axis.set(title=title, xlabel=WITHHELD, ylabel="certainty, with 95% bounds")
     start_at_zero(axis)
     figure.legend(loc="outside right center", frameon=False)

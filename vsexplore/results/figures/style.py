@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from vsexplore._files import write_atomically
@@ -32,6 +33,19 @@ def panels(
         axis.grid(color="#E5E7EB", linewidth=0.6)
         axis.set_axisbelow(True)
     return figure, axes
+
+
+def legend(figure: Figure, n_columns: int) -> None:
+    """Below the panels, with each label once. A line without a point to show is left out."""
+    handles = {
+        label: handle
+        for axis in figure.axes
+        for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
+        if not isinstance(handle, Line2D) or np.isfinite(handle.get_xydata()).all(axis=1).any()
+    }
+    if handles:
+        options = {"ncols": n_columns, "frameon": False, "fontsize": 9}
+        figure.legend(handles.values(), handles, loc="outside lower center", **options)
 
 
 def plain(text: object) -> str:

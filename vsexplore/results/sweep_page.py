@@ -1,0 +1,98 @@
+"""A sweep as files, a page and a few lines of text."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vsexplore._checks import listing
+from vsexplore._files import write_atomically
+from vsexplore.results.figures.comparison import (
+    curves_figure,
+    margin_region_figure,
+    verdicts_figure,
+)
+from vsexplore.results.figures.people import agreement_figure
+from vsexplore.results.figures.style import png
+from vsexplore.results.gather import Sweep
+from vsexplore.results.rendering import render
+from vsexplore.tables.export import write_csv
+
+# The tables that have a figure, each with the column that it needs.
+_DRAWN = {"curve": "value", "baseline": "value", "lies": "value"}
+_DRAWN |= {"agreement": "with_model", "groups": "share_of_margin"}
+
+
+def save_sweep(directory: Path, sweep: Sweep, name: str, left_out: list[str]) -> list[str]:
+    """Write the verdicts, the jobs' tables of this name, and their page. Returns lines to print."""
+    table, jobs = sweep.gather(name), _described(sweep)
+    write_csv(table, directory / "comparison.csv")
+    by_job = {job: sweep.verdicts.loc[[job]] for job in sweep.results}
+    write_csv(sweep.stacked(by_job), directory / "verdicts.csv")
+
+    drawn, notes = name, list(left_out)
+    if name == "curve" and not _measured(sweep, "curve") and _measured(sweep, "lies"):
+        drawn = "lies"
+        notes.append("No job has table pairs, so the figure shows invented lies (task.table=lies).")
+    figures = {"verdicts": png(verdicts_figure(sweep.verdicts.join(jobs[["label", "verdict"]])))}
+    if measured := _measured(sweep, drawn):
+        figures["comparison"] = _figure(sweep, drawn, sweep.stacked(measured))
+        if missing := [job for job in sweep.results if job not in measured]:
+            notes.append(f"The figure has nothing to show for the jobs {listing(missing, 100)}.")
+    for key, image in figures.items():
+        write_atomically(directory / f"{key}.png", image)
+    context = {"jobs": jobs, "name": name, "gathered": table, "drawn": drawn, "notes": notes}
+    write_atomically(directory / "comparison.html", render("comparison.html", figures, **context))
+    return [*_printed(jobs), *notes]
+
+
+def _measured(sweep: Sweep, name: str) -> dict[str, pd.DataFrame]:
+    """What each job has to draw."""
+    tables = sweep.tables(name) if name in _DRAWN else {}
+    rows = {job: table.dropna(subset=_DRAWN[name]) for job, table in tables.items()}
+    return {job: table for job, table in rows.items() if len(table)}
+
+
+def _figure(sweep: Sweep, name: str, table: pd.DataFrame) -> bytes:
+    if name == "groups":
+        return png(margin_region_figure(table))
+    if name == "agreement":
+        widest = table["radius"] == table.groupby("job")["radius"].transform("max")
+        return png(agreement_figure(table[widest], by="variant"))
+    summaries = [result.summary for result in sweep.results.values()]
+    metric = "lie_metric" if name == "lies" else "metric"
+    limits = {(x["radius"], x.get(metric, x["metric"]), x["kappa"]) for x in summaries}
+    return png(curves_figure(table, "invented lie" if name == "lies" else "table pair", limits))
+
+
+def _described(sweep: Sweep) -> pd.DataFrame:
+    """Each job's verdict, as text."""
+
+    def described(job: str, row: Any) -> dict[str, str]:
+        spec, unit = (".1f", "per 1,000") if row.measure == "budget" else (".3f", row.measure)
+        leak = f"{row.leak:{spec}} ({row.lower:{spec}} to {row.upper:{spec}})"
+        return {
+            "job": job,
+            "label": sweep.label(job),
+            "verdict": sweep.results[job].verdict,
+            "answer": row.answer,
+            "applicants": row.applicants,
+            "rows": f"{row.n_judged:,}",
+            "leak": "not measured" if pd.isna(row.leak) else leak,
+            "limit": f"{row.limit:g} ({unit})",
+            "match": "not measured" if pd.isna(row.match) else f"{row.match:.0%}",
+        }
+
+    rows = [described(row.Index, row) for row in sweep.verdicts.itertuples()]
+    return pd.DataFrame(rows, index=sweep.verdicts.index)
+
+
+def _printed(jobs: pd.DataFrame) -> list[str]:
+    names = ["job", "verdict", "rows", "leak", "limit", "match", "label"]
+    cells = [[*names[:3], "leak (95% bounds)", *names[4:6], "settings"], *jobs[names].to_numpy()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    qualified = jobs[(jobs["verdict"] == "safe") & ~jobs["answer"].str.startswith("Yes")]
+    for answer, rows in qualified.groupby("answer"):
+        lines.append(f"{answer}: {'jobs' if len(rows) > 1 else 'job'} {', '.join(rows['job'])}.")
+    return lines
