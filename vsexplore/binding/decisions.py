@@ -35,7 +35,7 @@ WORDS: dict[Hashable, bool] = {
 _UNJUDGED = {
     "release": (
         "The list also has the columns {}, which were NOT judged. A few scores give a model away, "
-        "so publish release.csv, which holds only the features and the decision."
+        "so never publish these columns. No release.csv holds them."
     ),
     "published": (
         "The rows published earlier also have the columns {}, which were NOT judged. If scores "

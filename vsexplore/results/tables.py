@@ -160,6 +160,7 @@ def riskiest_lies(estimate: Estimate) -> pd.DataFrame:
     who, ends = moves.refused[estimate.worst], moves.accepted[estimate.worst]
     rows = (encoding.rows(values[side]) for side in (who, ends))
     table = _riskiest({"refused_row": list(liars.labels[who])}, estimate, encoding, *rows)
+    table["in_table"] = np.isin(who, liars.of_row)  # or else it is an example that nobody equals
     return table.drop_duplicates(ignore_index=True)
 
 
