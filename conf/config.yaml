@@ -24,6 +24,11 @@ device: auto
 applicants:
   returning: false
   signs: null
+reasons:
+  count: null
+  reference: all
+  ordered: true
+  rule: null
 space:
   scale: standard
   steps: null

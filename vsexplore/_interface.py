@@ -8,6 +8,7 @@ from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.api.study import audit, explore
 from vsexplore.applicants.kinds import Applicants
+from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.certainty.pairs import boundary_pairs
 from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
 from vsexplore.data.datasets import credit_default, give_me_some_credit
@@ -46,6 +47,7 @@ __all__ = [
     "Posterior",
     "Problem",
     "Profiles",
+    "Reasons",
     "Result",
     "Retrain",
     "Sampler",

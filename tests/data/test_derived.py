@@ -126,7 +126,6 @@ def test_anything_but_arithmetic_is_refused(text):
         ({"valid": "debt > income"}, "valid excludes 59"),
         ({"values": {"dti": []}}, "amounts that exist"),
         ({"values": {"dti": [3, 5]}}, "values of 'dti' exclude"),
-        ({"labels": {"debt": "Sum", "income": "Sum"}}, "same label"),
         ({"labels": {"dept": "Debt"}}, "Did you mean 'debt'"),
         ({"special": {"debt": {-9: 1}}}, "name of a code"),
     ],

@@ -14,6 +14,7 @@ from vsexplore._cache import Cache
 from vsexplore._checks import check_choice, check_count, check_number
 from vsexplore._runtime import Runtime, resolve_device
 from vsexplore.applicants.kinds import check_applicants
+from vsexplore.applicants.reasons.method import check_reasons
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.core import Explainer, ModelClass, Sampler, Traits
 from vsexplore.data.space import check_space
@@ -68,6 +69,7 @@ class Settings:
     metric: str
     budget: float | None
     applicants: Any
+    reasons: Any
     lies: str
     sampler: Any
     augmentation: Any
@@ -97,6 +99,7 @@ class Settings:
                     f"A budget replaces the metric. Leave out either it or metric={self.metric!r}."
                 )
         self.applicants = check_applicants(self.applicants)
+        self.reasons = check_reasons("reasons", self.reasons)
         check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = _component(
             "augmentation", _or(self.augmentation, "none"), Augmentation, _AUGMENTATIONS
@@ -161,10 +164,10 @@ class Settings:
         if checker is not None and can_compare(checker) and can_honour(checker, self.augmentation):
             return checker, None
         raise VsexploreError(
-            f"The {Traits.of(sampler).name} sampler cannot honour the applicants' signs, which "
-            "include the feature space's directions, and no check can do so for it. Use the "
-            "polytope, the forest or the posterior, with an augmentation that it can fit, or set "
-            "those signs to None."
+            f"The {Traits.of(sampler).name} sampler cannot honour reasons or the applicants' "
+            "signs, which include the feature space's directions, and no check can do so for it. "
+            "Use the polytope, the forest or the posterior, with an augmentation that it can fit, "
+            "or set those signs to None."
         )
 
     def _check_suits(self, sampler: Sampler) -> None:

@@ -6,9 +6,13 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from vsexplore.adapters.scores import Scores
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.applicants.kinds import Applicant, Applicants, applicant_of
 from vsexplore.applicants.liars import Liars, find_liars, sample_liars
+from vsexplore.applicants.reasons.method import Reasons
+from vsexplore.applicants.reasons.shown import ShownReasons
+from vsexplore.applicants.reasons.stated import Supplied, split_off_reasons
 from vsexplore.applicants.table_pairs import table_pairs
 from vsexplore.binding.population import Population, bind
 from vsexplore.core import Examples, Explainer, Model, Moves, Sampler, Traits
@@ -44,6 +48,7 @@ def explore(
     *,
     applicants: Applicants | str | None = None,
     budget: float | None = None,
+    reasons: Reasons | None = None,
     explainer: Explainer | str | None = None,
     profiles: Profiles | None = None,
     lies: str = "any",
@@ -81,6 +86,7 @@ def explore(
             have not applied yet, and do not know which way any column counts.
         budget: in place of `metric`, how many in 1,000 refused applicants the release may newly
             tempt: give a lie that gains more than kappa, where they had none without it.
+        reasons: the refused examples show these, as `reason_1`, `reason_2` and so on.
         explainer: picks the examples; by default, 300 k-medoids, or for a designed release 600
             random rows.
         profiles: blends and rounds the examples, so that none is a real person's row.
@@ -123,18 +129,11 @@ def explore(
     ('safe', 75.0, [0, 1, 'decision'])
     """
     settings = SearchSettings.among(locals())
-    population = bind(
-        model,
-        X,
-        settings.space,
-        settings.class_choice,
-        recorded=decisions,
-        groups=groups,
-        published=published,
-    )
+    population, supplied = _bound(model, X, groups, settings, published=published)
     prototypes = pick_candidates(population, settings.explainer, settings.runtime)
     candidates = as_profiles(prototypes, population, profiles)
-    return _study(EXPLORE, population, candidates, settings.built_strategy(), settings, repeats)
+    strategy = settings.built_strategy()
+    return _study(EXPLORE, population, supplied, candidates, strategy, settings, repeats)
 
 
 def audit(
@@ -147,6 +146,7 @@ def audit(
     *,
     applicants: Applicants | str | None = None,
     budget: float | None = None,
+    reasons: Reasons | None = None,
     lies: str = "any",
     sampler: Sampler | str | None = None,
     augmentation: Augmentation | str | None = None,
@@ -167,7 +167,8 @@ def audit(
 
     `release` holds the features in original units, rounded or edited as the public will see them.
     Its `decision` column, if it has one, is what applicants learn; else the model decides on the
-    values shown.
+    values shown. Likewise its columns `reason_1`, `reason_2` and so on, once `reasons` says how
+    they were made.
 
     >>> import numpy as np, vsexplore as vs
     >>> X = np.random.default_rng(0).normal(size=(400, 2))
@@ -178,22 +179,28 @@ def audit(
     settings = Settings.among(locals())
     if release is None:
         raise VsexploreError("audit needs the rows to judge. To have them chosen, use explore.")
-    population = bind(
-        model,
-        X,
-        settings.space,
-        settings.class_choice,
-        recorded=decisions,
-        groups=groups,
-        published=published,
-        release=release,
-    )
-    return _study(AUDIT, population, given_candidates(population), Audit(), settings)
+    population, supplied = _bound(model, X, groups, settings, published=published, release=release)
+    return _study(AUDIT, population, supplied, given_candidates(population), Audit(), settings)
+
+
+def _bound(
+    model: Model, X: Any, groups: Any, settings: Settings, **lists: Any
+) -> tuple[Population, Supplied]:
+    """Columns of reasons are set aside where the settings say how they were made. Any others stay,
+    and are in doubt as a score is."""
+    tables, supplied = {"X": X, **lists}, {}
+    has_logged = isinstance(model, Scores) and settings.reasons
+    for name in [*(lists if settings.reasons else ()), *(["X"] if has_logged else ())]:
+        tables[name], supplied[name] = split_off_reasons(tables[name], name)
+    space, choice, recorded = settings.space, settings.class_choice, settings.decisions
+    X = tables.pop("X")
+    return bind(model, X, space, choice, recorded=recorded, groups=groups, **tables), supplied
 
 
 def _study(
     task: Task,
     population: Population,
+    supplied: Supplied,
     candidates: Candidates,
     strategy: Strategy,
     settings: Settings,
@@ -201,9 +208,14 @@ def _study(
 ) -> Result:
     if settings.anchors:
         population.encoding.check_nothing_follows()
-    applicant = applicant_of(settings.applicants, population)
-    knows_signs = len(applicant.signs) > 0
-    sampler, checker = settings.judges_for(population.model_class, compared=knows_signs)
+    applicant, reasons = applicant_of(settings.applicants, population), None
+    compared = applicant.has_comparisons or settings.reasons is not None
+    sampler, checker = settings.judges_for(population.model_class, compared=compared)
+    if settings.reasons is not None:
+        reasons = ShownReasons.of(settings.reasons, population, candidates.examples, supplied)
+        population = replace(population, doubts=(*population.doubts, *reasons.doubts))
+        for given in reasons.parts:
+            given.check_possible(sampler)
     is_checked = checker is not None and can_honour(checker, settings.augmentation)
     if never_safe := Traits.of(sampler).keep_misfits and not is_checked:
         population = replace(population, doubts=(*population.doubts, _UNCHECKED_MISFITS))
@@ -214,6 +226,7 @@ def _study(
         moves=pairs,
         liars=liars,
         applicant=applicant,
+        reasons=reasons,
         checker=checker,
         sampler=sampler,
         augmentation=settings.augmentation,

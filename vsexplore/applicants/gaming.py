@@ -5,7 +5,6 @@ others try their luck, in the best of the ways that are open to them.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.players import Copiers, Inventors, Outcome, by_points
 from vsexplore.applicants.signs import Signs
 from vsexplore.binding.population import Population
-from vsexplore.core import Draws, Examples, Moves
+from vsexplore.core import Draws, Evidence, Moves
 from vsexplore.data.groups import memberships
 from vsexplore.models.classes import LinearClass, NetworkClass
 
@@ -52,7 +51,7 @@ class Game:
         return self.people.lie(chance, to_search, kappa, self._rng)
 
     def with_luck(
-        self, shown: Examples, applicant: Applicant, draws: Callable[[], Draws | None]
+        self, shown: Evidence, applicant: Applicant, draws: Callable[[], Draws | None]
     ) -> tuple[Outcome, float]:
         """The way that gets most of them accepted, and the share of pairs that they rank right.
 
@@ -62,6 +61,9 @@ class Game:
         people, rng, direction = self.people, self._rng, applicant.signs.direction
         refit = _refit(shown, self._population, int(rng.integers(2**31)))
         chances = [] if refit is None else [by_points(refit)]
+        if shown.comparisons and not isinstance(self._population.model_class, LinearClass):
+            weights = _logistic_weights(shown, self._population)  # a network's fit skips reasons
+            chances.append(by_points(lambda points: points @ weights))
         if refit is None and direction.any() and (found := draws()):
             chances.append(applicant.chance(found, self._truths))
         ways = [people.lie(chance, chance, 0.0, rng) for chance in chances]
@@ -72,7 +74,7 @@ class Game:
         ranked = np.mean(np.sign(score(self._pairs[:, 1]) - score(self._pairs[:, 0])) + 1) / 2
         return max(ways or [people.guess(rng)], key=lambda way: way[1].sum()), float(ranked)
 
-    def best_tenth(self, shown: Examples, signs: Signs) -> float:
+    def best_tenth(self, shown: Evidence, signs: Signs) -> float:
         """The share who succeed, of the tenth whom a logistic fit to the rows puts nearest to
         acceptance. Without both decisions, the signs take the fit's place. It needs no prior."""
         weights = _logistic_weights(shown, self._population)
@@ -101,37 +103,39 @@ def main_signs(liars: Liars, seed: int) -> Signs:
     order = np.random.default_rng(child_seed(seed, "main signs")).permutation(len(population.table))
     some = population.table[order[:_FITTED_ROWS]]
     # Derived columns are left out, so that their inputs get the credit for them.
-    weights = _logistic_weights(
-        replace(some, points=some.points * ~encoding.is_derived), population
-    )
+    rows = Evidence(some.points * ~encoding.is_derived, some.favourable)
+    weights = _logistic_weights(rows, population)
     names = [encoding.features[place].name for place in liars.rules.places]
     slopes = {} if weights is None else dict(zip(names, weights[liars.rules.axes], strict=True))
     main = sorted(slopes, key=lambda name: -abs(slopes[name]))[:_MAIN_SIGNS]
     return Signs.of({name: 1 if slopes[name] > 0 else -1 for name in main}, population)
 
 
-def _logistic_weights(rows: Examples, population: Population) -> np.ndarray | None:
-    """(dims,): of a logistic regression on the rows; None without both decisions."""
+def _logistic_weights(rows: Evidence, population: Population) -> np.ndarray | None:
+    """(dims,): of a logistic regression on the rows; None without both decisions, or reasons."""
     from sklearn.linear_model import LogisticRegression
 
-    if rows.favourable.all() or not rows.favourable.any():
+    if len(set(rows.favourable)) < 2 and not rows.comparisons:
         return None
     centre, spread = _scale(population)
+    inputs, labels = (rows.points - centre) / spread, rows.favourable
+    if compared := rows.comparisons:  # their gaps are rows that no intercept can move
+        gaps = np.pad((compared.above - compared.below) / spread, [(0, 0), (0, 1)])
+        inputs = np.vstack([np.pad(inputs, [(0, 0), (0, 1)], constant_values=1), gaps, -gaps])
+        labels = np.append(labels, np.repeat([True, False], len(gaps)))
     with silenced():
-        fit = LogisticRegression(C=100, max_iter=500).fit(
-            (rows.points - centre) / spread, rows.favourable
-        )
-    return fit.coef_[0] / spread
+        fit = LogisticRegression(C=100, max_iter=500, fit_intercept=not compared)
+        return fit.fit(inputs, labels).coef_[0, : len(spread)] / spread
 
 
 def _refit(
-    shown: Examples, population: Population, seed: int
+    shown: Evidence, population: Population, seed: int
 ) -> Callable[[np.ndarray], np.ndarray] | None:
     """The score of a model fitted to the published rows: linear, or else a small network."""
     from sklearn.neural_network import MLPClassifier
 
     model_class, weights = population.model_class, _logistic_weights(shown, population)
-    if weights is None or isinstance(model_class, LinearClass):
+    if len(set(shown.favourable)) < 2 or isinstance(model_class, LinearClass):
         return None if weights is None else lambda points: points @ weights
     centre, spread = _scale(population)
     hidden = model_class.hidden if isinstance(model_class, NetworkClass) else (32,)

@@ -18,7 +18,7 @@ from vsexplore.applicants.signs import Signs
 from vsexplore.binding.population import Population
 from vsexplore.certainty.odds import Odds
 from vsexplore.certainty.votes import Rho, RhoAfterRefusal, Votes
-from vsexplore.core import Draws, Evidence
+from vsexplore.core import Comparisons, Draws, Evidence
 from vsexplore.data.encoding import Numeric
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import require_columns
@@ -74,8 +74,13 @@ class Applicant:
         """A hash of what they add to the evidence."""
         return str(joblib.hash((self.signs.comparisons, self.outcomes)))
 
+    @property
+    def has_comparisons(self) -> bool:
+        return len(self.signs) > 0
+
     def informed(self, evidence: Evidence) -> Evidence:
-        evidence = replace(evidence, comparisons=self.signs.comparisons)
+        known = Comparisons.joined([evidence.comparisons, self.signs.comparisons])
+        evidence = replace(evidence, comparisons=known)
         return evidence if self.outcomes is None else evidence.with_rows(self.outcomes)
 
     def alone(self, truth: np.ndarray) -> Self:

@@ -167,7 +167,8 @@ def _further_columns(binder: Binder) -> Iterator[Finding]:
             f"The list's column {listing(found)} may give the model away. A score, a band, a "
             f"reason or advice {_NOT_JUDGED}. Leave it out of what you publish, and run again "
             "without it. If it is only a reference, list it under identifiers; if the model reads "
-            "it, name it under features.",
+            "it, name it under features. Reasons are judged once they are called reason_1, "
+            "reason_2 and so on, and reasons= says how they were made.",
             is_doubt=True,
         )
     for listed in binder.lists.values():

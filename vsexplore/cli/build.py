@@ -9,6 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from vsexplore._checks import check_count
 from vsexplore.api.settings import SearchSettings
+from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.cli.arguments import BY_COLUMN, loosely_parsed
 from vsexplore.cli.schema import completed
 from vsexplore.cli.sources import Source, check_file
@@ -55,6 +56,7 @@ def build(config: DictConfig) -> Job:
     values = plain | built | {"space": FeatureSpace(**plain["space"])}
     if isinstance(plain["applicants"], dict):
         values["applicants"] = _instantiate("applicants", plain["applicants"] | _APPLICANTS)
+    values["reasons"] = _reasons("reasons", plain["reasons"])
     profiles = Profiles(**plain["profiles"])
     values["profiles"] = None if profiles == Profiles() else profiles
     if not isinstance(plain["strategy"], str):
@@ -68,6 +70,21 @@ def build(config: DictConfig) -> Job:
     job = Job(built["task"], built["data"], built["model"], settings, plain)
     job.task.check(job)
     return job
+
+
+def _reasons(key: str, settings: Any) -> Reasons | None:
+    if settings["count"] is None:
+        if any(
+            value != getattr(Reasons, name) for name, value in settings.items() if name != "count"
+        ):
+            raise VsexploreError(f"Say how many reasons there are, as in {key}.count=4.")
+        return None
+    made = settings | {"_target_": "vsexplore.Reasons"}
+    if isinstance(reference := settings["reference"], str) and reference.startswith("{"):
+        made["reference"] = loosely_parsed(reference)
+    if settings["rule"] is not None:
+        made["rule"] = {"_target_": "hydra.utils.get_method", "path": settings["rule"]}
+    return _instantiate(key, made)
 
 
 def _instantiate(group: str, settings: Any) -> Any:

@@ -37,6 +37,14 @@ class Profiles:
 
 
 @dataclass
+class Reasons:
+    count: int | None  # without one there are no reasons
+    reference: Any  # a name, or values by column
+    ordered: bool
+    rule: str | None  # a function's dotted path
+
+
+@dataclass
 class Config:
     # Each group names a class by `_target_`, which checks its own settings.
     task: Any
@@ -51,6 +59,7 @@ class Config:
     metric: str
     budget: float | None
     applicants: Any  # `returning` and `signs`, or a name
+    reasons: Reasons
     lies: str
     seed: int
     device: str

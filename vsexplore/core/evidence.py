@@ -1,7 +1,8 @@
 """Example decisions, and what applicants learn from them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,17 +37,28 @@ class Balls:
         return found
 
 
+class ReasonsOf(NamedTuple):
+    row: Hashable
+
+
 @dataclass(frozen=True)
 class Comparisons:
     """Statements about the score: it is at least as high at `above[i]` as at `below[i]`."""
 
     above: np.ndarray  # (comparisons, dims)
     below: np.ndarray  # (comparisons, dims)
-    names: tuple[str, ...]
-    """What each comes from, for messages, such as "the sign of 'income'"."""
+    names: tuple[str | ReasonsOf, ...]
+    """What each comes from, for messages: words such as "the sign of 'income'", or a row."""
 
     def __len__(self) -> int:
         return len(self.above)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Comparisons | None"]) -> "Comparisons | None":
+        if not (some := [part for part in parts if part]):
+            return None
+        above, below = np.vstack([x.above for x in some]), np.vstack([x.below for x in some])
+        return cls(above, below, tuple(name for part in some for name in part.names))
 
 
 @dataclass(frozen=True)

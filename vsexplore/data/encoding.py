@@ -62,8 +62,9 @@ class Encoding:
         return np.repeat([name in self.formulas for name in self.columns], widths)
 
     def label(self, name: Hashable) -> str:
-        """What readers call a column."""
-        return self.labels.get(name, str(name))
+        """What readers call a column. Those that share a label are told apart by their names."""
+        label = self.labels.get(name, str(name))
+        return f"{label} ({name})" if list(self.labels.values()).count(label) > 1 else label
 
     @cached_property
     def blocks(self) -> dict[Hashable, slice]:

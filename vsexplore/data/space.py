@@ -45,7 +45,7 @@ class FeatureSpace:
         values: the only amounts that exist, such as the terms of a loan.
         valid: what every lie and profile must satisfy, such as `"debt <= 5 * income"`, or a
             function of the table.
-        labels: what sentences and pages call a column.
+        labels: what sentences and pages call a column. Columns that share one are one reason.
 
     >>> FeatureSpace(steps={"income": 5000}, immutable=["age"]).immutable
     ('age',)
@@ -89,8 +89,6 @@ class FeatureSpace:
             checked = {name: check(repr(name), value) for name, value in (given or {}).items()}
             object.__setattr__(self, option, checked)
         _check_source("valid", self.valid)
-        if len(set((self.labels or {}).values())) < len(self.labels or {}):
-            raise VsexploreError("Two columns have the same label. Give each its own.")
 
 
 def _check_limits(name: str, limits: Any) -> tuple[float, float]:

@@ -19,7 +19,7 @@ from vsexplore.applicants.players import Outcome
 from vsexplore.applicants.signs import Signs
 from vsexplore.certainty.bounds import RISK
 from vsexplore.certainty.odds import Tempted
-from vsexplore.core import Draws, Examples, Traits
+from vsexplore.core import Draws, Evidence, Examples, Traits
 from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.release.estimates import BestLies, Estimate, Release, Sample
 from vsexplore.release.lies import search_sample
@@ -194,7 +194,8 @@ class _Study:
 
     def _sample(self, release: Release, applicant: Applicant) -> Sample:
         """Few draws. Where even those are dear, they serve for the search too."""
-        judge = self._estimator.lie_judges[0 if len(applicant.signs) else -1]
+        compares = applicant.has_comparisons or self._estimator.reasons is not None
+        judge = self._estimator.lie_judges[0 if compares else -1]
         pilot = Sample(release, judge, "pilot", Traits.of(judge).pilot_effort, applicant)
         if len(self._estimator.evidence(pilot).points) + len(applicant.signs) == 0:
             # With nothing to fit, every draw is kept, and some samplers then give a great many.
@@ -227,10 +228,11 @@ class _Study:
         except EmptyVersionSpaceError:
             return None
 
-    def _shown(self, sample: Sample) -> Examples:
-        estimator = self._estimator
-        shown = estimator.scene.pool[estimator.shown(sample.release)]
-        return shown + self._pooled if estimator.applicant_of(sample).outcomes else shown
+    def _shown(self, sample: Sample) -> Evidence:
+        """The rows and the reasons that anyone can fit a model to."""
+        outcomes = self._estimator.applicant_of(sample).outcomes
+        shown = self._estimator.published(sample.release)
+        return shown if outcomes is None else shown.with_rows(outcomes)
 
     def _with_luck(self, sample: Sample) -> tuple[Outcome, float]:
         """Whoever tries their luck lies anyway, so their own refusal changes next to nothing."""

@@ -69,8 +69,8 @@ class LeakEstimator(VersionSpaces):
         it is exact, or fits evidence that the check cannot."""
         if self.checker is None:
             return [self.sampler]
-        sees_signs = can_compare(self.checker) or len(self.applicant.signs) == 0
-        sees_all = sees_signs and can_honour(self.checker, self.augmentation)
+        sees_comparisons = can_compare(self.checker) or not self.has_comparisons
+        sees_all = sees_comparisons and can_honour(self.checker, self.augmentation)
         both = Traits.of(self.sampler).exact or not sees_all
         return [self.sampler] * both + [self.checker]
 

@@ -24,6 +24,7 @@ from vsexplore.release.verifier import Verifier
 
 _MOST_WATCHED = {"max": 1000, "top5": 4000, "mean": 2000}
 _LEAST_SURVIVING = 0.25
+_UNPRICED = 0.25  # of the comparisons that the draws fit
 _PLAN = SearchPlan(n_climbed=50)
 
 
@@ -60,6 +61,8 @@ class Prices:
         draws = estimator.draws(sample)
         self._withheld, self._n_candidates = np.flatnonzero(~kept), len(kept)
         self._fits = _fits(estimator, draws, self._withheld)
+        self._reasons, self._unpriced = estimator.reasons, 0
+        self._most_unpriced = _UNPRICED * len(estimator.evidence(sample).comparisons or ())
         self._alive = np.ones(draws.diagnostics.n_draws, dtype=bool)
         self._n_fitting, self._watches = self._fits.sum(axis=1), []
         if draws.diagnostics.n_draws > 1 and draws.diagnostics.ess > 0:
@@ -70,7 +73,10 @@ class Prices:
 
     @property
     def surviving(self) -> float:
-        """The share of the draws that fit every row added so far."""
+        """The share of the draws that fit every row added so far. Next to none fit a row's reasons,
+        so those are not priced, and new draws must soon take them in."""
+        if self._unpriced > self._most_unpriced:
+            return 0.0
         return float(self._alive.mean()) if len(self._alive) else 1.0
 
     @property
@@ -93,6 +99,8 @@ class Prices:
             each.drop(self._fits, lost)
         self._n_fitting -= self._fits[:, lost].sum(axis=1)
         self._n_fitting[place] = 0
+        if self._reasons is not None:
+            self._unpriced += len(self._reasons.candidates.comparisons([row]) or ())
 
 
 def _margin(verifier: Verifier, ess: float) -> float:

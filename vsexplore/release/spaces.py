@@ -12,9 +12,10 @@ from vsexplore._rows import rows_among
 from vsexplore._runtime import Runtime, child_seed
 from vsexplore.applicants.kinds import Applicant
 from vsexplore.applicants.liars import Liars
+from vsexplore.applicants.reasons.shown import ShownReasons
 from vsexplore.binding.population import Population
 from vsexplore.certainty.votes import Votes
-from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem
+from vsexplore.core import Comparisons, Diagnostics, Draws, Evidence, Examples, Moves, Problem
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
 from vsexplore.release.estimates import BASELINE, Release, Sample
@@ -47,6 +48,7 @@ class VersionSpaces:
     """Whom the verdict is about."""
     augmentation: Augmentation
     runtime: Runtime
+    reasons: ShownReasons | None = None
     inferred: bool = False
     """Whether the candidates' decisions are inferred. If no model fits them, the release fails
     and the run goes on."""
@@ -68,6 +70,10 @@ class VersionSpaces:
     def augmentation_seed(self) -> int:
         return child_seed(self.runtime.seed, "augmentation")
 
+    @property
+    def has_comparisons(self) -> bool:
+        return self.reasons is not None or self.applicant.has_comparisons
+
     def shown(self, release: Release) -> np.ndarray:
         """A mask of the scene's pool: the release, and all that was published earlier."""
         if release.kept.shape != (len(self.candidates),) or release.kept.dtype != bool:
@@ -76,16 +82,21 @@ class VersionSpaces:
             )
         return np.concatenate([release.kept, np.ones(len(self.population.published), dtype=bool)])
 
+    def published(self, release: Release) -> Evidence:
+        """The rows of `shown`, and their reasons."""
+        compared = None if self.reasons is None else self.reasons.comparisons(release.kept)
+        return replace(self.scene.pool.evidence(self.shown(release)), comparisons=compared)
+
     def applicant_of(self, sample: Sample) -> Applicant:
         return sample.applicant or self.applicant
 
     def evidence(self, sample: Sample, *, augmented: bool = True) -> Evidence:
         """A check sees no more of it than it can fit."""
-        shown = self.shown(sample.release)
+        published = self.published(sample.release)
         if augmented and can_honour(sample.sampler, self.augmentation):
-            published = self._infer(shown, sample.release.alpha)
-        else:
-            published = self.scene.pool.evidence(shown)
+            inferred = self._infer(self.shown(sample.release), sample.release.alpha)
+            compared = Comparisons.joined([inferred.comparisons, published.comparisons])
+            published = replace(inferred, comparisons=compared)
         evidence = self.applicant_of(sample).informed(published)
         return evidence if can_compare(sample.sampler) else replace(evidence, comparisons=None)
 

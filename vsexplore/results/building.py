@@ -93,7 +93,7 @@ class ResultBuilder:
         return Result(
             summary=summary | {"record": self._record(settings)},
             curve=tables.curve(curve),
-            release=tables.published(population.decisions, examples[chosen.kept]),
+            release=tables.published(estimator, chosen.kept),
             withheld=tables.withheld(population.decisions, examples[~chosen.kept], why),
             tables=extras,
         )
@@ -148,6 +148,7 @@ class ResultBuilder:
                 "returning": estimator.applicant.is_returning,
                 "signs": estimator.applicant.signs.in_words(),
             },
+            "reasons": settings["reasons"] and settings["reasons"].describe(),
             "radius": moves.radius,
             "lies": "any" if liars.invent else "table",
             "n_explanations": len(examples),

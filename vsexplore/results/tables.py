@@ -16,6 +16,7 @@ from vsexplore.core import Examples, Traits
 from vsexplore.data.encoding import Encoding
 from vsexplore.release.estimates import Estimate
 from vsexplore.release.percentile import LEVEL_ROLE
+from vsexplore.release.spaces import VersionSpaces
 from vsexplore.release.verifier import Finding
 from vsexplore.results.sentences import changes, lie_sentence
 
@@ -117,10 +118,12 @@ def _differences(radii: Sequence[float], estimates: Sequence[Estimate]) -> pd.Da
     return pd.DataFrame() if stacked is None else stacked.reset_index([0, 1]).reset_index(drop=True)
 
 
-def published(decisions: Decisions, examples: Examples) -> pd.DataFrame:
+def published(spaces: VersionSpaces, kept: np.ndarray) -> pd.DataFrame:
     """Sorted by value, since the table's own order may give away the scores."""
-    ordered = examples[np.lexsort((*examples.points.T[::-1], ~examples.favourable))]
-    return decisions.stated(ordered.rows, ordered.favourable)
+    examples, reasons = spaces.candidates[kept], spaces.reasons
+    rows = spaces.population.decisions.stated(examples.rows, examples.favourable)
+    rows = rows if reasons is None else rows.assign(**reasons.candidates[kept].columns())
+    return rows.iloc[np.lexsort((*examples.points.T[::-1], ~examples.favourable))]
 
 
 def withheld(decisions: Decisions, rest: Examples, reason: str) -> pd.DataFrame:

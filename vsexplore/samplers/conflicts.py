@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 
 from vsexplore._checks import listing
-from vsexplore.core import Evidence
+from vsexplore.core import Comparisons, Evidence, ReasonsOf
 from vsexplore.errors import EmptyVersionSpaceError
 
 
@@ -26,10 +26,22 @@ def conflict(
         first = "Use less augmentation"
     fitted = [f"the labels of {' and '.join(culprits)}"] * bool(culprits)
     if evidence.comparisons is not None and (at_fault := list(compared)):
-        fitted.append(" and ".join(dict.fromkeys(evidence.comparisons.names[i] for i in at_fault)))
+        words, explained = sources_of(evidence.comparisons, at_fault)
+        fitted.append(words)
+        labels += [row for row in explained if row not in labels]
         first = "Correct what applicants are said to know (a sign of None is unknown to them)"
+        if explained:
+            first = "Check those reasons, their reference and order, and any signs"
     return EmptyVersionSpaceError(
         f"The version space is empty or flat: no {models} fit {' together with '.join(fitted)} "
         f"with room to spare. {first}, or assume {remedy}.",
         labels,
     )
+
+
+def sources_of(comparisons: Comparisons, which: Iterable[int]) -> tuple[str, list[Hashable]]:
+    """Where these comparisons come from, in words; and the rows whose reasons are among them."""
+    names = dict.fromkeys(comparisons.names[position] for position in which)
+    rows = [name.row for name in names if isinstance(name, ReasonsOf)]
+    words = [name for name in names if isinstance(name, str)]
+    return " and ".join(words + [f"the reasons of rows {listing(rows)}"] * bool(rows)), rows

@@ -149,11 +149,11 @@ class _Facets:
         variance = 2 * (1 - kernel.paired(above, below))
         told = np.flatnonzero(variance > LEAST_VARIANCE)  # no tree tells the others' ends apart
         scales = sparse.diags_array(variance[told] ** -0.5)
-        return cls(
-            np.vstack([ranks[rows], above[told], below[told]]),
-            sparse.block_diag([labels, sparse.hstack([scales, -scales])], format="csr"),
-            np.concatenate([rows, len(ranks) + told]),
-        )
+        matrix = sparse.block_diag([labels, sparse.hstack([scales, -scales])], format="csr")
+        ends = np.vstack([ranks[rows], above[told], below[told]])
+        first, same = distinct_rows(ends)  # a row's last reason is in most of its comparisons
+        merged = matrix @ sparse.csr_array((np.ones(len(ends)), (np.arange(len(ends)), same)))
+        return cls(ends[first], merged, np.concatenate([rows, len(ranks) + told]))
 
     def __len__(self) -> int:
         return len(self.sources)

@@ -14,6 +14,7 @@ from vsexplore._checks import check_count, check_draws, check_number
 from vsexplore._runtime import child_seed, in_parallel, single_threaded, torch_generator
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
 from vsexplore.models.classes import NetworkClass, require_class
+from vsexplore.samplers.conflicts import sources_of
 from vsexplore.samplers.diagnostics import MAX_RHAT, never_fitted, uneven_mixing, varying
 from vsexplore.samplers.networks.architecture import Architecture
 from vsexplore.samplers.networks.hmc import Chains
@@ -167,7 +168,7 @@ class _Group:
 def _none_found(evidence: Evidence) -> str:
     if evidence.comparisons is None:
         return _NONE_FOUND
-    known = " and ".join(dict.fromkeys(evidence.comparisons.names))
+    known, _ = sources_of(evidence.comparisons, range(len(evidence.comparisons)))
     return f"{_NONE_FOUND} It had to fit {known} too, so check those first."
 
 

@@ -1,0 +1,66 @@
+"""The reasons that stand beside published examples."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from vsexplore._checks import listing
+from vsexplore.applicants.reasons.given import GivenReasons, Reasoner
+from vsexplore.applicants.reasons.method import Reasons
+from vsexplore.applicants.reasons.stated import Supplied, have_a_fixed_order
+from vsexplore.binding.population import Population
+from vsexplore.core import Comparisons, Examples
+from vsexplore.errors import VsexploreError
+
+
+@dataclass(frozen=True, eq=False)
+class ShownReasons:
+    candidates: GivenReasons
+    earlier: GivenReasons | None
+    """Of the rows published earlier, if those came with any."""
+    doubts: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, method: Reasons, population: Population, candidates: Examples, supplied: Supplied
+    ) -> "ShownReasons":
+        reasoner = Reasoner.of(method, population, supplied.get("X"))
+        listed, published = supplied.get("release"), supplied.get("published")
+        if listed is not None and listed.shape[1] != method.count:
+            raise VsexploreError(
+                f"The list has the reasons {listing(listed)}, but their count is given as "
+                f"{method.count}. Say vs.Reasons({listed.shape[1]})."
+            )
+        own, earlier = reasoner.explain(candidates, listed), None
+        doubts = [] if listed is None else list(_doubts(own, "the list"))
+        if published is not None:
+            earlier = reasoner.explain(population.published, published)
+            doubts += _doubts(earlier, "the rows published earlier")
+        return cls(own, earlier, tuple(doubts))
+
+    @property
+    def parts(self) -> list[GivenReasons]:
+        return [self.candidates] + ([] if self.earlier is None else [self.earlier])
+
+    def comparisons(self, kept: np.ndarray) -> Comparisons | None:
+        """What applicants learn if the candidates in this mask are published."""
+        own = self.candidates.comparisons(np.flatnonzero(kept))
+        earlier = [each.comparisons(range(len(each.named))) for each in self.parts[1:]]
+        return Comparisons.joined([own, *earlier])
+
+
+def _doubts(stated: GivenReasons, whose: str) -> Iterator[str]:
+    """Reasons that were made in another way teach other things than those that are measured."""
+    method = stated.reasoner.method
+    if method.rule is None and stated.are_untrue.any():
+        yield (
+            f"In {whose}, the reasons of rows {listing(stated.names[stated.are_untrue])} are not "
+            "the model's largest shortfalls on the values shown. Correct the reference, give your "
+            "own rule, or leave the columns out to have them worked out."
+        )
+    if not (method.ordered or have_a_fixed_order(stated.named)):
+        yield (
+            f"In {whose}, the reasons are said to be unordered, but their order varies from row to "
+            "row, and may tell their importance. Sort them alike, or say ordered=True."
+        )
