@@ -29,8 +29,10 @@ def _first_positions(group: np.ndarray) -> np.ndarray:
 
 
 def _hashes(points: np.ndarray) -> np.ndarray:
-    frame = pd.DataFrame(points + 0.0, copy=False)  # -0.0 + 0.0 is 0.0
-    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    """Each row's bits, 32 at a time, times fixed random numbers. The sum wraps round."""
+    words = np.add(points, 0.0, dtype=np.float64, order="C").view(np.uint32)  # -0.0 + 0.0 is 0.0
+    factors = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
+    return np.einsum("ij,j->i", words, factors)
 
 
 def check_consistent(

@@ -35,7 +35,7 @@ def test_linear_lies_match_rejection_sampling(returning):
         return points @ models[:, :-1].T >= -models[:, -1]
 
     models = np.random.default_rng(0).normal(size=(600_000, 4)).astype(np.float32)
-    models = models[(votes(table[:8], models).T == (LINEAR.margin(table[:8]) >= 0)).all(axis=1)]
+    models = models[((LINEAR.margin(table[:8]) >= 0) == votes(table[:8], models).T).all(axis=1)]
     gains = []
     for row, lies in working_lies(LINEAR, table):
         before = votes(table[row : row + 1], models)[0]

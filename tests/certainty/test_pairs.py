@@ -95,6 +95,12 @@ def test_equals_brute_force_over_many_tiles_and_threads():
     assert nearest_pair_distance(X, mask) == expected[0][0]
 
 
+def test_no_pair_is_lost_or_repeated_between_batches():
+    X, mask = cloud(1200, 2)
+    refused, accepted = boundary_pairs(X, mask, 100)
+    assert len(np.unique(refused * len(X) + accepted)) == len(refused) == mask.sum() * (~mask).sum()
+
+
 def test_extreme_values_lose_no_pair():
     X = np.array([[0.0, 1e300], [0.1, 1e300], [0.0, -1e300], [0.2, -1e300], [0, 0], [0.3, 0]])
     found = find_pairs(X, [False, True] * 3, 0.5)

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.optimize import linprog
 
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError, VsexploreWarning
-from vsexplore.samplers.linear import cone
+from vsexplore.samplers.linear import billiard, cone
 from vsexplore.samplers.linear.cone import sample_cone
 
 pytestmark = pytest.mark.filterwarnings("error::vsexplore.errors.VsexploreWarning")
@@ -50,6 +50,18 @@ def has_interior(A):
 def test_agrees_with_rejection_sampling(rows, dims, device):
     A = separable(rows, dims)
     assert_alike(sample_cone(A, 10_000, device=device), by_rejection(A))
+
+
+def test_facets_too_many_for_a_table_of_cosines_give_the_same_draws(monkeypatch):
+    monkeypatch.setattr(billiard, "_MOST_COSINES", 0)
+    A = separable(10, 4)
+    assert_alike(sample_cone(A, 10_000), by_rejection(A))
+
+
+def test_paths_that_bounce_too_often_leave_the_draws_uniform(monkeypatch):
+    monkeypatch.setattr(billiard, "_most_bounces", lambda *_: 5)
+    A = separable(10, 4)
+    assert_alike(sample_cone(A, 10_000), by_rejection(A))
 
 
 @pytest.mark.parametrize(("dims", "n_loose"), [(2, 0), (2, 6), (3, 0), (10, 0)])

@@ -27,8 +27,9 @@ from vsexplore.samplers.linear.rounding import warm_up
 from vsexplore.samplers.linear.wide import WideCone
 
 _MIN_LENGTH = 12  # draws a chain, below which R-hat says little
-_SPACING = 4.5  # path between draws, in units of the rounded cone's radius
+_SPACING = 5.0  # path between draws, in units of the rounded cone's radius
 _MAX_DOUBLINGS = 4
+_LEAST_CHAINS, _MOST_CHAINS = 128, 384
 _JOHN_CHAINS = 16
 _WIDE_CHAINS = 8
 _LEAST_WIDE_LENGTH = 128
@@ -180,7 +181,7 @@ def _along_principal_axes(points: Tensor) -> Tensor:
 
 def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:
     """Walk on, with ever longer paths between draws, until these are nearly independent."""
-    chains = 64 * min(max(n // (64 * _MIN_LENGTH), 2), 8)  # torch vectorises 64 at a time
+    chains = min(max(n // _MIN_LENGTH, _LEAST_CHAINS), _MOST_CHAINS)
     start = warm_up(cone, chains, generator)
     rounded, points, inside = start.rounded, start.points, start.inside
     spacing = _SPACING * points.shape[1] ** 0.5

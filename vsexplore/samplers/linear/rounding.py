@@ -11,6 +11,7 @@ from vsexplore.samplers.linear.interior import find_centre
 from vsexplore.samplers.linear.rounded_cone import RoundedCone
 
 _MAX_ROUNDS = 40
+_SPACING = 2.5  # path between draws, in units of the rounded cone's radius
 _FLAT_ROUNDS = 4  # then curved constraints become facets themselves, which are slower than planes
 _ROUND_ENOUGH = 2.0  # the most that a last round may change the length of an axis
 _TIGHT_ENOUGH = 0.85  # the share of the rounded cone that must lie in the cone
@@ -35,10 +36,10 @@ def warm_up(cone: Cone, chains: int, generator: torch.Generator) -> WarmStart:
     centre = centre * dims / (dims + 1)
     points = centre.expand(chains, dims)
     rounded = RoundedCone.of(planes, 2 * axes)
-    n_draws = max(4, -(-16 * dims // chains))
+    n_draws, spacing = max(4, -(-16 * dims // chains)), _SPACING * dims**0.5
     is_facet = torch.zeros_like(cone.rows[:, 0], dtype=torch.bool)
     for done in range(_MAX_ROUNDS):
-        draws = billiard_walk(rounded, rounded.from_weights(points), n_draws, dims**0.5, generator)
+        draws = billiard_walk(rounded, rounded.from_weights(points), n_draws, spacing, generator)
         weights = rounded.to_weights(draws.flatten(0, 1))
         weights = torch.where(weights.isfinite(), weights, centre)
         outside = (~cone.contains(weights)).nonzero()[:, 0]
