@@ -105,9 +105,14 @@ def test_the_search_for_lies_is_reused_for_the_same_model_only(kind, tmp_path, m
 
     searches, search = [], Liars.best_lies
     monkeypatch.setattr(Liars, "best_lies", lambda *all_: searches.append(1) or search(*all_))
-    for sign, n_searches in [(1.0, 1), (1.0, 1), (-1.0, 2)]:
+
+    def n_searches(sign):
+        searches.clear()
         vs.audit(model(sign), X, X[:4], kappa=1, sampler=vs.Polytope(500), cache=tmp_path, **QUICK)
-        assert len(searches) == n_searches
+        return len(searches)
+
+    first, again, of_another_model = map(n_searches, (1.0, 1.0, -1.0))
+    assert again == 0 and of_another_model == first > 0
 
 
 def doubled(values):

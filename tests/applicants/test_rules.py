@@ -8,6 +8,7 @@ from loans import LINEAR, RATIO, STEPS, boosted, every_lie, loans
 import vsexplore as vs
 from vsexplore._cache import NO_CACHE
 from vsexplore.applicants.liars import find_liars
+from vsexplore.applicants.personal import SearchPlan
 from vsexplore.applicants.table_pairs import table_pairs
 from vsexplore.binding.population import bind
 from vsexplore.explain.candidates import Candidates
@@ -161,7 +162,7 @@ def test_every_lie_and_every_profile_obeys_every_rule(seed):
     liars, rng = liars_of(model, table, space, radius), np.random.default_rng(seed)
     population, encoding = liars.population, liars.population.encoding
     direction = rng.normal(size=encoding.dims) * encoding.stretch
-    best = liars.best_lies(lambda points: points @ direction, 20, seed)
+    best = liars.best_lies(lambda _, points: points @ direction, SearchPlan(n_climbed=20), seed)
     assert len(liars) > 0
     for lies in (liars.flips, best):
         check(encoding.rows(lies), encoding.rows(liars.start))

@@ -39,9 +39,12 @@ def scored(tmp_path):
 
 @pytest.mark.parametrize("choice", [choice for choice in CHOICES if choice != "task=gather"])
 def test_every_option_builds(choice, scored):
+    points = scored.with_name("points.csv")
+    points.write_text('column,bin,points\nincome,"(-inf, 9)",500\nincome,"[9, inf)",700\n')
     needs = {
         "data=file": [f"data.path='{scored}'"],
         "model=file": [f"model.path='{scored}'"],
+        "model=points": [f"model.path='{points}'", "model.cutoff=600"],
         "model=scores": SCORES[1:],
         "task=audit": [f"release='{scored}'"],
         "sampler=polytope": ["model=logistic"],

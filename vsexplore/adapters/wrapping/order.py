@@ -56,10 +56,18 @@ def columns_behind(adapter: Adapter, table: pd.DataFrame) -> tuple[Hashable, ...
 def order_matters(adapter: Adapter, rows: pd.DataFrame) -> bool | None:
     """Whether another order of the columns changes the answer. None if the model refuses one."""
     rows = thinned(rows, _PROBED_ROWS)
-    answers = [finest_scores(adapter, rows[order]) for order in _orders(rows)]
-    if any(answer is None for answer in answers):
+    found = (finest_scores(adapter, rows[order]) for order in _orders(rows))
+    answers = [answer for answer in found if answer is not None]
+    if len(answers) < len(_orders(rows)):
         return None
-    return not all(np.array_equal(answers[0], other) for other in answers)  # type: ignore[arg-type]
+    return not all(_agree(answers[0], other) for other in answers)
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> bool:
+    """Another order may lie otherwise in memory, and some processors then round sums otherwise."""
+    if first.dtype.kind == second.dtype.kind == "f" and first.shape == second.shape:
+        return np.allclose(first, second, rtol=1e-9, atol=1e-12)
+    return np.array_equal(first, second)
 
 
 def finest_scores(adapter: Adapter, data: Any) -> np.ndarray | None:
