@@ -24,6 +24,11 @@ device: auto
 applicants:
   returning: false
   signs: null
+  notice:
+    count: null
+    reference: all
+    ordered: true
+    rule: null
 reasons:
   count: null
   reference: all

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import RAW, linear_case, quick_explore
-from scipy.stats import rankdata
+from priors import forest_scores, linear_scores, network_scores
 
 import vsexplore as vs
 
@@ -17,34 +17,10 @@ MODEL = vs.LinearModel({"a": 1.0, "b": 0.4}, bias=0.0)
 FAR = np.array([[-1.0, 0.5], [1.2, -0.5]])
 # The median row, with each of the three values of b.
 ALONG_B = np.column_stack([[np.quantile(TABLE["a"], 0.5, method="nearest")] * 3, [-0.5, 0, 0.5]])
-
-
-def linear_scores(points, rng, n):
-    return np.column_stack([points, np.ones(len(points))]) @ rng.standard_normal((3, n))
-
-
-def network_scores(points, rng, n):
-    hidden = [np.maximum(linear_scores(points, rng, n) / 2**0.5, 0) for _ in range(3)]
-    return sum(unit * rng.standard_normal(n) for unit in [*hidden, 1])
-
-
-def forest_scores(depth):
-    def scores(points, rng, n):
-        apart = 0
-        for known, column in zip(TABLE.to_numpy().T, points.T, strict=True):
-            order = np.argsort(known)
-            ranks = np.interp(column, known[order], (rankdata(known)[order] - 0.5) / len(known))
-            apart = apart + np.abs(ranks[:, None] - ranks) / 2
-        values, vectors = np.linalg.eigh((1 - apart) ** depth)
-        return (vectors * np.sqrt(values.clip(0))) @ rng.standard_normal((len(points), n))
-
-    return scores
-
-
 PRIORS = {
     "linear": (linear_scores, {"sampler": vs.Polytope(2000)}),
-    "depth 1": (forest_scores(1), {"sampler": vs.Forest(1000, 1, "even")}),
-    "depth 3": (forest_scores(3), {"sampler": vs.Forest(1000, 3, "even")}),
+    "depth 1": (forest_scores(TABLE, 1), {"sampler": vs.Forest(1000, 1, "even")}),
+    "depth 3": (forest_scores(TABLE, 3), {"sampler": vs.Forest(1000, 3, "even")}),
     "network": (network_scores, {"sampler": vs.Posterior(500), "model_class": [3]}),
 }
 
@@ -164,8 +140,8 @@ def test_directions_are_signs_for_all_but_the_default_applicants():
         return vs.audit(model, X, X[:30], kappa=1, applicants=applicants, **options).summary
 
     plain, returning = audit(None, a="up"), audit("returning", a="up")
-    assert plain["applicants"] == {"returning": False, "signs": {}}
-    assert returning["applicants"] == {"returning": True, "signs": {"a": "up"}}
+    assert plain["applicants"] == {"returning": False, "signs": {}, "notice": None}
+    assert returning["applicants"] == {"returning": True, "signs": {"a": "up"}, "notice": None}
     assert plain["returning"]["value"] == returning["lie_certainty"][0]["value"]
     with pytest.raises(vs.VsexploreError, match="the sign of 'b'"):
         audit("returning", b="up")

@@ -92,7 +92,7 @@ def test_the_angle_in_a_thin_wedge_is_uniform():
 
 
 def test_chains_that_do_not_mix_are_left_to_the_billiard_walk(no_billiard, monkeypatch):
-    monkeypatch.setattr(wide, "_PATHS", (0.05,))
+    monkeypatch.setattr(wide, "MIXED_TURNS", (0.05,))
     with pytest.raises(HandedOver):
         sample_cone(CONES["few walls"], 10)
 

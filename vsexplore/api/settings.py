@@ -92,13 +92,16 @@ class Settings:
         self.kappa = check_number("kappa", self.kappa, at_least=0, at_most=1)
         self.seed = check_count("seed", self.seed, minimum=0)
         check_choice("metric", self.metric, METRICS)
+        self.applicants = check_applicants(self.applicants)
+        if self.budget is None and self.applicants.notice is not None:
+            self.budget = 0  # letters go out anyway, so a release answers for what it adds
         if self.budget is not None:
             self.budget = check_number("budget", self.budget, at_least=0, at_most=1000)
             if self.metric != "max":
                 raise VsexploreError(
-                    f"A budget replaces the metric. Leave out either it or metric={self.metric!r}."
+                    "A budget replaces the metric, and a notice always goes with one. Leave out "
+                    f"either those or metric={self.metric!r}."
                 )
-        self.applicants = check_applicants(self.applicants)
         self.reasons = check_reasons("reasons", self.reasons)
         check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = _component(

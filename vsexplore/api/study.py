@@ -32,6 +32,7 @@ from vsexplore.results.result import Result
 
 RADII = (0.1, 0.2, 0.3)
 LEVELS = tuple(range(0, 80, 5))
+_LETTERS_CHECKED = 200
 _UNCHECKED_MISFITS = (
     "The sampler keeps models that miss a label, which are no version space, so alone it cannot "
     "show that a release is safe. Turn keep_misfits off, or turn on a check that sees all the "
@@ -189,7 +190,7 @@ def _bound(
     """Columns of reasons are set aside where the settings say how they were made. Any others stay,
     and are in doubt as a score is."""
     tables, supplied = {"X": X, **lists}, {}
-    has_logged = isinstance(model, Scores) and settings.reasons
+    has_logged = isinstance(model, Scores) and (settings.reasons or settings.applicants.notice)
     for name in [*(lists if settings.reasons else ()), *(["X"] if has_logged else ())]:
         tables[name], supplied[name] = split_off_reasons(tables[name], name)
     space, choice, recorded = settings.space, settings.class_choice, settings.decisions
@@ -208,7 +209,7 @@ def _study(
 ) -> Result:
     if settings.anchors:
         population.encoding.check_nothing_follows()
-    applicant, reasons = applicant_of(settings.applicants, population), None
+    applicant, reasons = applicant_of(settings.applicants, population, supplied.get("X")), None
     compared = applicant.has_comparisons or settings.reasons is not None
     sampler, checker = settings.judges_for(population.model_class, compared=compared)
     if settings.reasons is not None:
@@ -220,6 +221,10 @@ def _study(
     if never_safe := Traits.of(sampler).keep_misfits and not is_checked:
         population = replace(population, doubts=(*population.doubts, _UNCHECKED_MISFITS))
     pairs, liars = _lies_to_judge(population, candidates.examples, applicant, settings)
+    if applicant.notice is not None:
+        applicant.notice.explain(population.table[liars.rows[:_LETTERS_CHECKED]]).check_possible(
+            sampler
+        )
     estimator = LeakEstimator(
         population=population,
         candidates=candidates.examples,

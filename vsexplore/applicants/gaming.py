@@ -13,6 +13,7 @@ from vsexplore._warnings import silenced
 from vsexplore.applicants.kinds import Applicant
 from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.players import Copiers, Inventors, Outcome, by_points
+from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.applicants.signs import Signs
 from vsexplore.binding.population import Population
 from vsexplore.core import Draws, Evidence, Moves
@@ -73,6 +74,13 @@ class Game:
         score = refit or (lambda points: points @ direction)
         ranked = np.mean(np.sign(score(self._pairs[:, 1]) - score(self._pairs[:, 0])) + 1) / 2
         return max(ways or [people.guess(rng)], key=lambda way: way[1].sum()), float(ranked)
+
+    def by_letter(self, notice: Reasoner, signs: Signs) -> Outcome:
+        """Each takes equal steps along their signs, and towards the reference in their reasons."""
+        encoding, people = self._population.encoding, self.people
+        towards = notice.explain(self._population.table[people.rows]).towards()
+        towards *= np.where(encoding.is_derived, encoding.stretch, 1)
+        return people.head(signs.direction + towards, self._rng)
 
     def best_tenth(self, shown: Evidence, signs: Signs) -> float:
         """The share who succeed, of the tenth whom a logistic fit to the rows puts nearest to

@@ -12,8 +12,11 @@ from typing import ClassVar, Self
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from vsexplore._checks import check_choice, listing
+from vsexplore.applicants.reasons.given import Reasoner
+from vsexplore.applicants.reasons.method import Reasons, check_reasons
 from vsexplore.applicants.signs import Signs
 from vsexplore.binding.population import Population
 from vsexplore.certainty.odds import Odds
@@ -36,13 +39,16 @@ class Applicants:
         signs: by column, `"up"` if they know that more helps, or `"down"` if less does. Any but the
             default applicants also take the feature space's `directions` for signs; None undoes
             that for a column.
+        notice: the reasons that each is sent with their refusal, which makes them returning. The
+            verdict is then about what a release adds to those, so with no budget it may add nobody.
 
     >>> Applicants(returning=True, signs={"income": "up"})
-    Applicants(returning=True, signs={'income': 'up'})
+    Applicants(returning=True, signs={'income': 'up'}, notice=None)
     """
 
     returning: bool = False
     signs: Mapping[Hashable, str | None] | None = None
+    notice: Reasons | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.returning, bool | np.bool_):
@@ -54,7 +60,8 @@ class Applicants:
         for name, way in (self.signs or {}).items():
             if way is not None:
                 check_choice(f"The sign of {name!r}", way, _WAYS)
-        object.__setattr__(self, "returning", bool(self.returning))
+        has_notice = check_reasons("notice", self.notice) is not None
+        object.__setattr__(self, "returning", bool(self.returning) or has_notice)
         object.__setattr__(self, "signs", dict(self.signs or {}))
 
 
@@ -65,6 +72,10 @@ class Applicant:
     signs: Signs
     outcomes: Evidence | None = None
     """Decisions that they know of, beyond the published ones."""
+    notice: Reasoner | None = None
+    """How the reasons are made that each is sent. Those are in no shared version space."""
+    letter: Comparisons | None = None
+    """What their own notice says, once they are `alone`."""
 
     name: ClassVar[str] = "first-time"
     is_returning: ClassVar[bool] = False
@@ -72,18 +83,18 @@ class Applicant:
     @cached_property
     def knowledge(self) -> str:
         """A hash of what they add to the evidence."""
-        return str(joblib.hash((self.signs.comparisons, self.outcomes)))
+        return str(joblib.hash((self.signs.comparisons, self.outcomes, self.letter)))
 
     @property
     def has_comparisons(self) -> bool:
-        return len(self.signs) > 0
+        return len(self.signs) > 0 or self.notice is not None
 
     def informed(self, evidence: Evidence) -> Evidence:
-        known = Comparisons.joined([evidence.comparisons, self.signs.comparisons])
+        known = Comparisons.joined([evidence.comparisons, self.signs.comparisons, self.letter])
         evidence = replace(evidence, comparisons=known)
         return evidence if self.outcomes is None else evidence.with_rows(self.outcomes)
 
-    def alone(self, truth: np.ndarray) -> Self:
+    def alone(self, truth: np.ndarray, letter: Comparisons | None = None) -> Self:
         """The one whose true profile is this point, with all that they know as evidence."""
         return self
 
@@ -122,10 +133,10 @@ class Returning(Applicant):
     name = "returning"
     is_returning = True
 
-    def alone(self, truth: np.ndarray) -> Self:
+    def alone(self, truth: np.ndarray, letter: Comparisons | None = None) -> Self:
         refusal = Evidence(truth[None], np.array([False]), ["the applicant's own"])
         outcomes = refusal if self.outcomes is None else self.outcomes.with_rows(refusal)
-        return replace(self, outcomes=outcomes)
+        return replace(self, outcomes=outcomes, notice=None, letter=letter)
 
     def chance(self, draws: Draws, truths: np.ndarray) -> Rho:
         return RhoAfterRefusal(draws, truths)
@@ -150,8 +161,10 @@ def check_applicants(applicants: object) -> Applicants:
     return applicants or Applicants()
 
 
-def applicant_of(applicants: Applicants, population: Population) -> Applicant:
-    """The stated applicants, as they meet this table."""
+def applicant_of(
+    applicants: Applicants, population: Population, logged: pd.DataFrame | None = None
+) -> Applicant:
+    """The stated applicants, as they meet this table. `logged` are its columns of reasons."""
     encoding, rows, stated = population.encoding, population.table.rows, applicants.signs or {}
     amounts = {f.name: f for f in encoding.visible.features if isinstance(f, Numeric)}
     said = dict(
@@ -165,4 +178,6 @@ def applicant_of(applicants: Applicants, population: Population) -> Applicant:
     ways = {name: f.direction for name, f in amounts.items() if applicants != Applicants()}
     ways |= {name: _WAYS.get(way or "", 0) for name, way in said.items()}
     signs = Signs.of({name: way for name, way in ways.items() if way}, population)
-    return Returning(signs) if applicants.returning else Applicant(signs)
+    method = applicants.notice
+    notice = None if method is None else Reasoner.of(method, population, logged)
+    return Returning(signs, notice=notice) if applicants.returning else Applicant(signs)

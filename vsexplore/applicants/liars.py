@@ -63,6 +63,12 @@ class Liars:
         return self.rules.encoding.encode(self.start)
 
     @property
+    def rows(self) -> np.ndarray:
+        """A row of the table for each liar who has one."""
+        liars, rows = np.unique(self.of_row, return_index=True)
+        return rows[liars >= 0]
+
+    @property
     def n_refused(self) -> int:
         return int((~self.population.table.favourable).sum())
 

@@ -1,6 +1,7 @@
 """Refused applicants who choose a lie without knowing whether it will work."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,6 +22,18 @@ Outcome = tuple[np.ndarray, np.ndarray]
 def by_points(score: Callable[[np.ndarray], np.ndarray]) -> Chance:
     """A score on which all applicants agree."""
     return lambda who, points: score(points)
+
+
+@dataclass(frozen=True, eq=False)
+class _Along:
+    """How far each point lies along one direction (dims,), or each applicant's own."""
+
+    direction: np.ndarray
+
+    def __call__(self, who: np.ndarray, points: np.ndarray) -> np.ndarray:
+        if self.direction.ndim == 1:
+            return points @ self.direction
+        return np.einsum("ij,ij->i", points, self.direction[who])
 
 
 class Inventors:
@@ -56,11 +69,11 @@ class Inventors:
         return self.rows[made], self._population.accepts(lies[made])
 
     def head(self, direction: np.ndarray, rng: np.random.Generator) -> Outcome:
-        """Everyone goes as far as they can along these coordinates."""
+        """Everyone goes as far as they can along these coordinates, or their own row of them."""
         if self._is_bent:
-            along = by_points(lambda points: points @ direction)
+            along = _Along(direction)
             return self.lie(along, along, 0.0, rng)
-        return self._along(np.tile(direction[self._rules.axes], (len(self.rows), 1)))
+        return self._along(direction[..., self._rules.axes] * np.ones((len(self.rows), 1)))
 
     def guess(self, rng: np.random.Generator) -> Outcome:
         """Any way at all, but along each stated direction."""
@@ -99,7 +112,8 @@ class Copiers:
     ) -> Outcome:
         who, rows = np.tile(self._mover, 2), np.concatenate([self._start, self._end])
         # A row is scored once for all applicants, unless each has a view of their own.
-        keys = rows + len(self._table) * who * isinstance(chance, RhoAfterRefusal)
+        is_own = isinstance(chance, _Along) and chance.direction.ndim > 1
+        keys = rows + len(self._table) * who * (is_own or isinstance(chance, RhoAfterRefusal))
         _, first, same = np.unique(keys, return_index=True, return_inverse=True)
         scores = chance(who[first], self._table.points[rows[first]]) if len(rows) else np.empty(0)
         before, after = scores[same].reshape(2, -1)
@@ -109,7 +123,7 @@ class Copiers:
         return self._start[made], self._table.favourable[self._end[made]]
 
     def head(self, direction: np.ndarray, rng: np.random.Generator) -> Outcome:
-        along = by_points(lambda points: points @ direction)
+        along = _Along(direction)
         return self.lie(along, along, 0.0, rng)
 
     def guess(self, rng: np.random.Generator) -> Outcome:

@@ -1,6 +1,6 @@
 """From a composed config to checked objects. Nothing here reads data or does work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from hydra.errors import InstantiationException
@@ -55,7 +55,9 @@ def build(config: DictConfig) -> Job:
     built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
     values = plain | built | {"space": FeatureSpace(**plain["space"])}
     if isinstance(plain["applicants"], dict):
-        values["applicants"] = _instantiate("applicants", plain["applicants"] | _APPLICANTS)
+        stated = plain["applicants"] | _APPLICANTS | {"notice": None}
+        notice = _reasons("applicants.notice", plain["applicants"].get("notice"))
+        values["applicants"] = replace(_instantiate("applicants", stated), notice=notice)
     values["reasons"] = _reasons("reasons", plain["reasons"])
     profiles = Profiles(**plain["profiles"])
     values["profiles"] = None if profiles == Profiles() else profiles
@@ -73,9 +75,13 @@ def build(config: DictConfig) -> Job:
 
 
 def _reasons(key: str, settings: Any) -> Reasons | None:
-    if settings["count"] is None:
+    if not isinstance(settings, dict | None):
+        raise VsexploreError(f"{key} has keys of its own. Say {key}.count=4, for example.")
+    if settings is None or settings["count"] is None:
         if any(
-            value != getattr(Reasons, name) for name, value in settings.items() if name != "count"
+            value != getattr(Reasons, name)
+            for name, value in (settings or {}).items()
+            if name != "count"
         ):
             raise VsexploreError(f"Say how many reasons there are, as in {key}.count=4.")
         return None

@@ -58,7 +58,7 @@ class Config:
     kappa: float
     metric: str
     budget: float | None
-    applicants: Any  # `returning` and `signs`, or a name
+    applicants: Any  # `returning`, `signs` and `notice`, or a name
     reasons: Reasons
     lies: str
     seed: int

@@ -80,6 +80,10 @@ class Evidence:
     comparisons: Comparisons | None = None
     """Given only to samplers that honour them."""
 
+    @property
+    def size(self) -> int:
+        return len(self.points) + len(self.comparisons or ())
+
     def stretched(self, stretch: np.ndarray) -> "Evidence":
         """With each coordinate multiplied by its `stretch`."""
         balls = self.balls and replace(

@@ -85,9 +85,27 @@ class Draws:
     the true profiles."""
 
 
+Chances = Callable[[np.ndarray], np.ndarray]
+"""From a chain's view of points, to each one's chance of acceptance under each draw (n, draws)."""
+
+
+class Chain(Protocol):
+    """Draws from one version space, a few at a time, and quick to start."""
+
+    def view(self, points: np.ndarray) -> np.ndarray:
+        """Points as its draws read them. That is the same for all the chains of a model class."""
+
+    def advance(self, n_draws: int) -> Chances | None:
+        """The next draws, or None if the version space is too thin to cross."""
+
+
 @runtime_checkable
 class Sampler(Protocol):
-    """Draws models that fit the evidence. It may also have any member of `Traits`."""
+    """Draws models that fit the evidence. It may also have any member of `Traits`.
+
+    Notices take a version space for each applicant. A sampler with `n_samples` speeds those up by a
+    method `chain(problem, seed)`, which returns a `Chain`, or None for evidence that it cannot fit.
+    """
 
     def prior(self, model_class: ModelClass) -> str:
         """The prior in words, for the verdict. Raises `VsexploreError` for an unsupported class."""

@@ -66,6 +66,7 @@ class Designed:
             Release(keep_furthest(candidates.favourable, search.ranks, level), level)
             for level in (_COMPARED_LEVELS if self.baseline else ())
         ]
+        levels = [release for release in levels if not estimator.is_dear(release)]
         with stage("Measuring margin-distancing, to compare"):
             in_parallel(verifier.look, levels)
         designs = [release for release, _ in search.tried.values()]

@@ -125,9 +125,14 @@ class _Study:
             rungs.append(("nothing", self._sample(nothing, first_time)))
         if len(self._signs) or simulate:
             rungs.append(("common sense", self._sample(nothing, self._sensible)))
+        returning = replace(returning, notice=None)  # only the two rungs below are worth its cost
         rungs.append(("their own refusal", self._sample(nothing, returning)))
         rows = [self._rung(name, x, self._rough_lies(x), simulate) for name, x in rungs]
 
+        if estimator.applicant.notice is not None:
+            told = next((x for x in self._judged if estimator.has_notices(x.sample)), last)
+            sample = replace(told.sample, release=nothing)
+            rows.append(self._rung("their notice", sample, told.without, simulate))
         for each in dict.fromkeys([self.verdict, last]):
             rows.append(self._rung("this release", each.sample, each.best, simulate))
         if not simulate:
@@ -150,13 +155,15 @@ class _Study:
         }
         records: list[tuple[object, ...]] = []
         for name, sample in samples.items():
-            rough = draws = self._draws(sample)
-            if estimator.liars.invent and sample.effort > search_sample(sample).effort:
+            # Cautious applicants with a notice would each take a version space, in reach or not.
+            rough = draws = None if applicant.notice else self._draws(sample)
+            if draws and estimator.liars.invent and sample.effort > search_sample(sample).effort:
                 rough = self._draws(search_sample(sample))
             if draws and rough:
                 outcome = game.cautiously(applicant, draws, rough, estimator.criterion.kappa)
                 records += game.records(name, "cautious", outcome)
             lucky = self._sensible if name == "no release" else Applicant(self._signs)
+            lucky = replace(lucky, notice=applicant.notice)
             outcome, ranked = self._with_luck(replace(sample, applicant=lucky))
             records += game.records(name, "refitter", outcome, ranked)
         if len(self._signs) == 0:
@@ -207,7 +214,9 @@ class _Study:
         """A plain sampler takes no signs, and may not cope with more rows than the candidates."""
         applicant, has_few = self._estimator.applicant_of(sample), len(self._nothing.kept) < _POOLED
         is_plain = len(applicant.signs) == 0 and not (applicant.outcomes and has_few)
-        return is_plain or can_compare(sample.sampler)
+        is_judged = sample.release is self._finding.release
+        is_dear = self._estimator.is_dear(sample.release, replace(applicant, notice=None))
+        return (is_plain or can_compare(sample.sampler)) and (is_judged or not is_dear)
 
     def _draws(self, sample: Sample) -> Draws | None:
         """None if the sampler cannot honour what the applicant knows, or no model fits it."""
@@ -243,7 +252,11 @@ class _Study:
             lucky = Applicant(signs, applicant.outcomes)
             draws = partial(self._draws, self._sample(sample.release, lucky))
             self._luck[key] = self._game.with_luck(self._shown(sample), lucky, draws)
-        return self._luck[key]
+        if applicant.notice is None:
+            return self._luck[key]
+        by_letter = self._game.by_letter(applicant.notice, signs)
+        outcome, ranked = self._luck[key]
+        return max(outcome, by_letter, key=lambda way: way[1].sum()), ranked
 
     def _rung(
         self, name: str, sample: Sample, best: BestLies | None, simulate: bool
@@ -262,6 +275,7 @@ class _Study:
             "disclosure": name,
             "applicants": applicant.name,
             "n_signs": len(applicant.signs),
+            **({"n_reasons": _n_reasons(applicant)} if estimator.applicant.notice else {}),
             "n_released": len(sample.release),
             "best_lie": best_lie,
             "tempted": np.round(tempted),
@@ -269,6 +283,10 @@ class _Study:
             "best_tenth_succeed": best_tenth,
             "examined": len(self._some.examined),
         }
+
+
+def _n_reasons(applicant: Applicant) -> int:
+    return 0 if applicant.notice is None else applicant.notice.method.count
 
 
 def _how_bad(estimate: Estimate) -> tuple[bool, float]:

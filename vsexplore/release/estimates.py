@@ -98,6 +98,8 @@ class Estimate:
     diagnostics: Diagnostics
     best: BestLies | None
     """None for table pairs."""
+    without: BestLies | None
+    """With no release, if the criterion needed them."""
     table: np.ndarray  # (radii, metrics, 3): value, lower, upper
     by_repeat: np.ndarray  # (repeats, radii, metrics)
     agreement: np.ndarray  # (radii, 2)

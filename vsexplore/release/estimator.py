@@ -1,11 +1,13 @@
 """From a release and a sampler to an estimate of the leak."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from vsexplore._cache import Arrays
+from vsexplore._runtime import child_seed
 from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.personal import LIGHT_SEARCH, SearchPlan
 from vsexplore.certainty.bounds import RISK
@@ -25,11 +27,15 @@ from vsexplore.release.estimates import (
     stored,
 )
 from vsexplore.release.lies import LieFinder
+from vsexplore.release.notices import NoticeFinder
 from vsexplore.release.spaces import VersionSpaces
 from vsexplore.samplers.choice import can_compare
 from vsexplore.samplers.diagnostics import rechecked
 
 _UNKNOWN = Tempted(np.nan, np.nan, np.nan, np.nan)
+# With a notice, enough applicants are examined that so many are in reach, and so many would be
+# tempted at the budget.
+_FOR_A_GLANCE, _FOR_A_LOOK, _FOR_A_VERDICT = (25, 0), (80, 5), (400, 20)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -95,6 +101,7 @@ class LeakEstimator(VersionSpaces):
             figures=criterion.reduce(parts["table"][-1], lambda: _UNKNOWN),
             diagnostics=diagnostics_from(arrays),
             best=None,
+            without=None,
             **parts,
         )
 
@@ -108,22 +115,24 @@ class LeakEstimator(VersionSpaces):
     ) -> Estimate:
         """Of the best lies, which are chosen on other draws than those of `sample`. Somebody must
         be in reach. A `light` search can show only that the leak is too large."""
-        liars = (self.liars if liars is None else liars).given(sample.release.kept)
+        liars = self.examined(sample, self.liars if liars is None else liars, risk, light)
+        liars = liars.given(sample.release.kept)
         criterion = self.criterion_for(invented=True)
         plan, is_verdict = criterion.plan(len(liars)), risk is not None
         best = self.best_lies(sample, liars, LIGHT_SEARCH if light else plan, is_verdict=is_verdict)
-        moves, problems = liars.moves(best.lies), [best.diagnostics.problem]
+        moves, measured = liars.moves(best.lies), [best]
 
         def tempted() -> Tempted:
             before = replace(sample, release=self.nothing)
             without = self.best_lies(
                 before, liars.given(self.nothing.kept), plan, is_verdict=is_verdict
             )
-            problems.append(without.diagnostics.problem)
+            measured.append(without)
             return self.tempted(sample, best, without, risk or RISK)
 
         parts = _parts(moves, _by_applicant(best, moves, risk or RISK))
         figures = criterion.reduce(parts["table"][-1], tempted)
+        problems = (each.diagnostics.problem for each in measured)
         return Estimate(
             sample=sample,
             moves=moves,
@@ -131,13 +140,33 @@ class LeakEstimator(VersionSpaces):
             figures=figures,
             diagnostics=replace(best.diagnostics, problem=next(filter(None, problems), "")),
             best=best,
+            without=measured[1] if measured[1:] else None,
             **parts,
         )
 
     def best_lies(
         self, sample: Sample, liars: Liars, plan: SearchPlan, *, is_verdict: bool = False
     ) -> BestLies:
-        return LieFinder(self, plan, self.criterion.kappa, is_verdict).find(sample, liars)
+        finder = NoticeFinder if self.has_notices(sample) else LieFinder
+        return finder(self, plan, self.criterion.kappa, is_verdict).find(sample, liars)
+
+    def examined(
+        self, sample: Sample, liars: Liars, risk: float | None = None, light: bool = False
+    ) -> Liars:
+        """Where each takes a version space of their own, only those among some random applicants.
+        The sample's purpose picks them, so a verdict's are not those that guided the search."""
+        if not self.has_notices(sample):
+            return liars
+        n_spaces, n_at_limit = _FOR_A_LOOK if risk is None else _FOR_A_VERDICT
+        if light and self.is_dear(sample.release):
+            n_spaces, n_at_limit = _FOR_A_GLANCE
+        n_spaces = n_spaces if Traits.of(sample.sampler).cheap else _FOR_A_GLANCE[0]
+        size = max(
+            n_spaces * len(self.liars.examined) / len(self.liars),
+            1000 * n_at_limit / max(self.criterion.limit, 1e-9),
+        )
+        rng = np.random.default_rng(child_seed(self.runtime.seed, "notified", sample.purpose))
+        return liars.among(np.sort(rng.permutation(liars.examined)[: math.ceil(size)]))
 
     def tempted(self, sample: Sample, best: BestLies, without: BestLies, risk: float) -> Tempted:
         """Among the applicants whom `without` examined. `best` must cover them too."""

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from vsexplore._runtime import child_seed
 from vsexplore.applicants.kinds import Applicant
+from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.personal import SearchPlan
 from vsexplore.certainty.bounds import risk_of_attempt
 from vsexplore.certainty.metrics import boundary_certainty
@@ -131,8 +132,10 @@ def _watches_for(
     """On the table's pairs, and on the best lies against these draws. `fits` (withheld, draws) is 1
     where a draw fits a row."""
     kinds = [(estimator.moves, Applicant(estimator.applicant.signs))]
-    if len(estimator.liars):
-        kinds.append((_best_lies(estimator, draws), estimator.applicant))
+    before, liars = Sample(estimator.nothing, estimator.sampler, "pilot"), estimator.liars
+    if len(liars):
+        liars = estimator.examined(before, liars)
+        kinds.append((_best_lies(estimator, draws, before, liars), estimator.applicant))
     watches = []
     for moves, applicant in kinds:
         if len(moves):
@@ -145,16 +148,16 @@ def _watches_for(
             counted = applicant.counted(truths).astype(np.float32)
             parts = [(lies - truths) * counted] + [counted] * (not counted.all())
             by_draw = [np.ascontiguousarray(part.T) for part in parts]
-            totals, n_examined = [fits @ each for each in by_draw], len(estimator.liars.examined)
+            totals, n_examined = [fits @ each for each in by_draw], len(liars.examined)
             watches.append(Watch(criterion, margin, n_examined, by_draw, totals))
     return watches
 
 
-def _best_lies(estimator: LeakEstimator, draws: Draws) -> Moves:
-    """Under a budget, those who are tempted with no release cost nothing, and are left out."""
-    liars, criterion = estimator.liars, estimator.criterion
+def _best_lies(estimator: LeakEstimator, draws: Draws, before: Sample, liars: Liars) -> Moves:
+    """Under a budget, those who are tempted with no release cost nothing, and are left out. The
+    others are priced without any notice, since the draws are shared."""
+    criterion = estimator.criterion
     if criterion.n_examined is not None and estimator.is_reach_known:
-        before = Sample(estimator.nothing, estimator.sampler, "pilot")
         odds = estimator.best_lies(before, liars, criterion.plan(len(liars))).odds
         liars = liars if odds is None else liars.only(odds.value <= criterion.kappa)
     if len(liars) == 0:

@@ -15,14 +15,26 @@ from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.reasons.shown import ShownReasons
 from vsexplore.binding.population import Population
 from vsexplore.certainty.votes import Votes
-from vsexplore.core import Comparisons, Diagnostics, Draws, Evidence, Examples, Moves, Problem
+from vsexplore.core import (
+    Chain,
+    Comparisons,
+    Diagnostics,
+    Draws,
+    Evidence,
+    Examples,
+    Moves,
+    Problem,
+)
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene, can_honour
+from vsexplore.models.classes import LinearClass
 from vsexplore.release.estimates import BASELINE, Release, Sample
 from vsexplore.samplers.choice import can_compare
 
 _PROBES = 256
 _REMEMBERED_SAMPLES = 8
+_DEAR_COMPARISONS = 1500
+_DEAR_FOR_EACH = 400  # labels and comparisons, in each applicant's own version space
 _NO_MODEL_OF_PROFILES = (
     "No model of the class fits the profiles' inferred decisions. Round less, or use higher levels."
 )
@@ -87,6 +99,17 @@ class VersionSpaces:
         compared = None if self.reasons is None else self.reasons.comparisons(release.kept)
         return replace(self.scene.pool.evidence(self.shown(release)), comparisons=compared)
 
+    def is_dear(self, release: Release, applicant: Applicant | None = None) -> bool:
+        """Whether reasons make it too slow to measure for mere comparison. A verdict never asks."""
+        published = self.published(release)
+        if (applicant or self.applicant).notice is not None:
+            return published.size > _DEAR_FOR_EACH
+        is_linear = isinstance(self.population.model_class, LinearClass)
+        return not is_linear and len(published.comparisons or ()) > _DEAR_COMPARISONS
+
+    def has_notices(self, sample: Sample) -> bool:
+        return self.applicant_of(sample).notice is not None and can_compare(sample.sampler)
+
     def applicant_of(self, sample: Sample) -> Applicant:
         return sample.applicant or self.applicant
 
@@ -109,6 +132,11 @@ class VersionSpaces:
         for stale in list(self._draws)[:-_REMEMBERED_SAMPLES]:
             self._draws.pop(stale, None)
         return draws
+
+    def chain(self, sample: Sample) -> Chain | None:
+        """None if the sampler has none for this evidence. Its points must be stretched."""
+        start = getattr(sample.sampler, "chain", None)
+        return start and start(self._problem(sample, self.evidence(sample)), self.seed_of(sample))
 
     def seed_of(self, sample: Sample) -> int:
         kept = hashlib.sha1(sample.release.kept.tobytes()).hexdigest()
@@ -149,16 +177,15 @@ class VersionSpaces:
         moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
         return moves.ends(moves.spread(_PROBES)) * self.population.encoding.stretch
 
-    def _draw(self, sample: Sample) -> Draws:
+    def _problem(self, sample: Sample, evidence: Evidence) -> Problem:
         """Samplers work in the prior's coordinates, so points are stretched on their way in."""
+        population, device = self.population, self.runtime.device
+        stretched = evidence.stretched(population.encoding.stretch)
+        return Problem(stretched, population.model_class, self._probes, sample.effort, device)
+
+    def _draw(self, sample: Sample) -> Draws:
         evidence, stretch = self.evidence(sample), self.population.encoding.stretch
-        problem = Problem(
-            evidence.stretched(stretch),
-            self.population.model_class,
-            self._probes,
-            sample.effort,
-            self.runtime.device,
-        )
+        problem = self._problem(sample, evidence)
         try:
             return _stretched(sample.sampler.sample(problem, self.seed_of(sample)), stretch)
         except VsexploreError as error:

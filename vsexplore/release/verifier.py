@@ -21,6 +21,7 @@ from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.state import ReleaseState
 
 _FAR_OVER = 1.5  # times the budget
+_MORE_WITH_NOTICES = 4  # times the applicants that a look examines, and at least that for the draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,7 @@ class Verifier:
         """Whether a verdict's narrower bound would pass, going by a search's estimate."""
         sample = estimate.sample
         more = Traits.of(sample.sampler).verdict_effort / min(sample.effort, 1)
+        more = _MORE_WITH_NOTICES if self.estimator.has_notices(sample) else more
         bound = estimate.value + widening * (estimate.upper - estimate.value) / math.sqrt(more)
         return not estimate.diagnostics.problem and bound <= estimate.criterion.limit
 

@@ -24,6 +24,7 @@ from vsexplore.results import facts, tables, wording
 from vsexplore.results.access import access_tables
 from vsexplore.results.explaining import explaining
 from vsexplore.results.privacy import nearness, privacy_notes
+from vsexplore.results.reason_wording import reason_assumptions
 from vsexplore.results.result import Result
 from vsexplore.results.sentences import changes, lie_sizes
 
@@ -147,6 +148,7 @@ class ResultBuilder:
             "applicants": {
                 "returning": estimator.applicant.is_returning,
                 "signs": estimator.applicant.signs.in_words(),
+                "notice": (notice := settings["applicants"].notice) and notice.describe(),
             },
             "reasons": settings["reasons"] and settings["reasons"].describe(),
             "radius": moves.radius,
@@ -163,7 +165,10 @@ class ResultBuilder:
             "lies_shown_for": lies and tables.estimate_row(lies),
             "would_pass": advice,
             "anchors_counted": isinstance(estimator.augmentation, Anchors),
-            "assumptions": wording.assumptions(estimator),
+            "assumptions": [
+                *wording.assumptions(estimator),
+                *reason_assumptions(estimator, finding),
+            ],
             "notes": [
                 *population.notes,
                 *self.candidates.notes,

@@ -14,8 +14,12 @@ from vsexplore.errors import EmptyVersionSpaceError
 
 LEAST_VARIANCE = 1e-11
 QUARTER_TURN = np.pi / 2
+# A quarter turn forgets a free direction, but swings one that walls hem in to its far side. A
+# shorter path forgets that one.
+MIXED_TURNS = (0.55 * QUARTER_TURN, QUARTER_TURN)
 _LEAST_ROOM = 1e-6
 _BURN_IN = 20
+_GAP = 4
 _BOUNCES_PER_FACET = 200
 
 
@@ -51,19 +55,48 @@ class Orthant:
 
         None if the orthant is too thin to cross: a path took more than `most_bounces`.
         """
+        start, gram, paths = self.interior(), self.factor @ self.factor.T, len(angles)
+        draws = np.empty((chains, length, len(gram)))
+        for chain in draws:
+            n_paths = (_BURN_IN + length) * paths
+            states = self.walk(start.copy(), gram, n_paths, rng, angles, most_bounces)
+            if states is None:
+                return None
+            chain[:] = states.reshape(-1, paths, len(gram))[_BURN_IN:, -1]
+        return draws
+
+    def walk(
+        self,
+        position: np.ndarray,
+        gram: np.ndarray,
+        n_paths: int,
+        rng: np.random.Generator,
+        angles: Sequence[float],
+        most_bounces: int | None = None,
+    ) -> np.ndarray | None:
+        """Moves `position` in place, and returns it after each path: (paths, facets)."""
         from vsexplore._kernels.orthant import orthant_chain
 
         facets, rank = self.factor.shape
         most_bounces = most_bounces or _BOUNCES_PER_FACET * (facets + 500)
-        start, gram, done = self.interior(), self.factor @ self.factor.T, np.zeros(1, np.int64)
-        draws, paths = np.empty((chains, length, facets)), len(angles)
-        for chain in draws:
-            states = rng.standard_normal(((_BURN_IN + length) * paths, rank)) @ self.factor.T
-            orthant_chain(start.copy(), gram, np.array(angles), most_bounces, states, done)
-            if done[0] < len(states):
-                return None
-            chain[:] = states.reshape(-1, paths, facets)[_BURN_IN:, -1]
-        return draws
+        states, done = rng.standard_normal((n_paths, rank)) @ self.factor.T, np.zeros(1, np.int64)
+        orthant_chain(position, gram, np.array(angles), most_bounces, states, done)
+        return states if done[0] == n_paths else None
+
+
+class Path:
+    """One chain on an orthant, which goes on from where it stopped."""
+
+    def __init__(self, orthant: Orthant, rng: np.random.Generator) -> None:
+        self._orthant, self._rng = orthant, rng
+        self._position, self._skipped = orthant.interior(), _BURN_IN
+
+    def advance(self, n_draws: int) -> np.ndarray | None:
+        """(draws, facets), which have forgotten any earlier ones."""
+        factor, skipped, self._skipped = self._orthant.factor, self._skipped, _GAP
+        gram = factor @ factor.T  # not kept, since hundreds of chains may be waiting
+        states = self._orthant.walk(self._position, gram, skipped + n_draws, self._rng, MIXED_TURNS)
+        return None if states is None else states[skipped:]
 
 
 @dataclass(frozen=True, eq=False)

@@ -133,6 +133,13 @@ class GivenReasons:
         )
         return Comparisons.joined(self._by_row[row] for row in rows)
 
+    def towards(self) -> np.ndarray:
+        """(rows, dims): 1 or -1 along each coordinate of a reason, towards its reference."""
+        reasoner, encode = self.reasoner, self.reasoner.population.encoding.encode
+        members = np.vstack([reasoner.factors.members, np.zeros(self.values.shape[1], dtype=bool)])
+        mended = np.where(members[self.named].any(axis=1), reasoner.reference, self.values)
+        return np.sign(encode(mended) - encode(self.values))
+
     def check_possible(self, sampler: Sampler) -> None:
         """Where the real model does not bear them out, some model of the class must."""
         if not (self.are_untrue.any() and Traits.of(sampler).cheap):

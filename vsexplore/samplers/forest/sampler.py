@@ -19,8 +19,9 @@ from vsexplore.models.assumed import Preference
 from vsexplore.models.classes import ClonedTrees, ForestClass
 from vsexplore.samplers.conflicts import conflict
 from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
+from vsexplore.samplers.forest.chain import ForestChain
 from vsexplore.samplers.forest.process import ForestVotes, Kernel
-from vsexplore.samplers.orthant import LEAST_VARIANCE, CholeskyOrthant
+from vsexplore.samplers.orthant import LEAST_VARIANCE, CholeskyOrthant, Path
 
 MAX_ROWS = 10_000
 _CHAINS = 4
@@ -93,8 +94,7 @@ class Forest:
             )
             return Draws(votes, Diagnostics(n, n), accepts_after=votes.after)
 
-        covariance = facets.matrix @ (facets.matrix @ kernel(facets.ranks, facets.ranks)).T
-        orthant = CholeskyOrthant.of(covariance)
+        orthant, known, whitening = facets.orthant(kernel)
         try:
             scores = orthant.sample(_CHAINS, length, rng)
         except EmptyVersionSpaceError as error:
@@ -103,14 +103,21 @@ class Forest:
             nothing = Diagnostics(0, 0, problem=_TOO_THIN)
             return Draws(lambda at: np.empty((len(at), 0), bool), nothing)
 
-        basis = facets.matrix[orthant.pivots]
-        known = np.unique(basis.indices)
-        whitening = orthant.whitened(basis[:, known].T.toarray())
         whitened = orthant.whitened(scores[..., orthant.pivots].reshape(n, -1))
         latent = np.column_stack([whitened, residuals, rng.standard_normal(n)])
-        votes = ForestVotes.of(kernel, facets.ranks[known], whitening, latent, problem.device)
+        votes = ForestVotes.of(kernel, known, whitening, latent, problem.device)
         diagnostics = _diagnostics(scores, votes, problem.probes)
         return Draws(votes, diagnostics, (length,) * _CHAINS, accepts_after=votes.after)
+
+    def chain(self, problem: Problem, seed: int) -> ForestChain:
+        kernel, evidence = self._kernel(problem.model_class), problem.evidence
+        facets = _Facets.of(evidence, kernel)
+        orthant, known, whitening = facets.orthant(kernel)
+        try:
+            path = Path(orthant, np.random.default_rng(seed))
+        except EmptyVersionSpaceError as error:
+            raise _conflict(evidence, facets.sources[error.rows], kernel.depth) from None
+        return ForestChain(kernel, known, whitening, orthant, path)
 
     def _kernel(self, model_class: ModelClass) -> Kernel:
         forest = model_class.forest if isinstance(model_class, ClonedTrees) else model_class
@@ -157,6 +164,14 @@ class _Facets:
 
     def __len__(self) -> int:
         return len(self.sources)
+
+    def orthant(self, kernel: Kernel) -> tuple[CholeskyOrthant, np.ndarray, np.ndarray]:
+        """With the ranks of the points whose scores fix it, and the map from a point's covariances
+        with those to its loadings."""
+        orthant = CholeskyOrthant.of(self.matrix @ (self.matrix @ kernel(self.ranks, self.ranks)).T)
+        basis = self.matrix[orthant.pivots]
+        known = np.unique(basis.indices)
+        return orthant, self.ranks[known], orthant.whitened(basis[:, known].T.toarray())
 
 
 def _diagnostics(scores: np.ndarray, votes: ForestVotes, probes: np.ndarray) -> Diagnostics:

@@ -12,15 +12,12 @@ from torch import Tensor
 
 from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.samplers.linear.constraints import Cone
-from vsexplore.samplers.orthant import QUARTER_TURN, Orthant
+from vsexplore.samplers.orthant import MIXED_TURNS, Orthant
 
 _LEAST_DIMS = 40
 _MOST_WALLS_PER_DIM = 8
 _MOST_WALLS = 5000  # their covariance takes 200 MB
 _LEAST_SINGULAR_VALUE = 1e-10  # a direction that no wall feels more than this is free
-# A quarter turn forgets a free direction, but swings one that walls hem in to its far side. A
-# shorter path forgets that one.
-_PATHS = (0.55 * QUARTER_TURN, QUARTER_TURN)
 _BOUNCES = 20  # a path may take this many for each wall and dimension; it needs about a half
 
 
@@ -55,7 +52,7 @@ class WideCone:
         (walls, rank), dims = self.from_scores.shape, len(self.axes)
         most_bounces = _BOUNCES * (walls + dims)
         try:
-            scores = self.orthant.sample(chains, length, rng, _PATHS * spacing, most_bounces)
+            scores = self.orthant.sample(chains, length, rng, MIXED_TURNS * spacing, most_bounces)
         except EmptyVersionSpaceError:
             return None
         if scores is None:
