@@ -9,28 +9,30 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Clock, Comparison, Figures
-from benchmarks.release import RELEASE, environment, source
+from benchmarks.release import PAIRS_ONLY, WITH_LIES, environment, source
 
 ROWS, FACTORS = 10_000, 5
 PATIENCE = 240  # seconds
 BAD_INPUT = 2
 
 
-def run(released: bool, arguments: list[str], status: int = 0) -> tuple[float, float]:
+def run(release: str | None, arguments: list[str], status: int = 0) -> tuple[float, float]:
     """Wall and CPU seconds."""
 
     def cpu() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     with tempfile.TemporaryDirectory() as folder:
-        command, variables = [sys.executable, "-m", "vsexplore", *arguments], environment(released)
+        command, variables = [sys.executable, "-m", "vsexplore", *arguments], environment(release)
         wall_before, cpu_before = time.perf_counter(), cpu()
         done = subprocess.run(
             command, cwd=folder, env=variables, capture_output=True, text=True, timeout=PATIENCE
@@ -41,17 +43,17 @@ def run(released: bool, arguments: list[str], status: int = 0) -> tuple[float, f
     return seconds
 
 
-def kernels(released: bool) -> set[Path]:
-    return set((source(released) / "vsexplore").rglob("*.nbc"))
+def kernels(release: str | None) -> set[Path]:
+    return set((source(release) / "vsexplore").rglob("*.nbc"))
 
 
-def study(released: bool, arguments: list[str], clock: Clock) -> Figures:
-    if not kernels(released):
-        run(released, ["experiment=smoke"])
+def study(release: str | None, arguments: list[str], clock: Clock) -> Figures:
+    if not kernels(release):
+        run(release, ["experiment=smoke"])
     compiled = None
     try:
-        while compiled != (compiled := kernels(released)):
-            seconds = run(released, arguments)
+        while compiled != (compiled := kernels(release)):
+            seconds = run(release, arguments)
     except subprocess.TimeoutExpired:
         clock.record(PATIENCE, np.nan)
         return {"lower_bound": True}
@@ -59,8 +61,9 @@ def study(released: bool, arguments: list[str], clock: Clock) -> Figures:
     return {}
 
 
-def reply(released: bool, argument: str, status: int, clock: Clock) -> None:
-    clock.record(*run(released, [argument], status))
+def reply(release: str | None, case: tuple[str, int], clock: Clock) -> None:
+    argument, status = case
+    clock.record(*run(release, [argument], status))
 
 
 def applicants(n_features: int) -> pd.DataFrame:
@@ -77,28 +80,30 @@ def logistic_study(n_features: int, clock: Clock) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         applicants(n_features).to_csv(path := Path(folder) / "applicants.csv", index=False)
         arguments = ["model=logistic", "data=file", f"data.path={path}", "data.outcome=default"]
-        return study(False, arguments, clock)
+        return study(None, arguments, clock)
 
 
-old_default = partial(study, True, [])
-COMMANDS = {
-    "default run": (partial(study, False, []), old_default, 1),
-    "lies=table": (partial(study, False, ["lies=table"]), old_default, 0.6),
-    "--help": (*(partial(reply, old, "--help", 0) for old in (False, True)), 0.2),
-    "mistyped key": (*(partial(reply, old, "kapa=0.1", BAD_INPUT) for old in (False, True)), 0.2),
-}
-COMPARISONS = [
-    Comparison(
+def against(
+    release: str, name: str, side: Callable[..., Any], ours: Any, theirs: Any, most: float
+) -> Comparison:
+    """`most` is the largest share of the release's time that ours may take."""
+    return Comparison(
         "command",
-        RELEASE,
-        ours,
-        {"defaults": old},
+        release,
+        partial(side, None, ours),
+        {"defaults": partial(side, release, theirs)},
         target=1 / most,
         variant=name,
         as_share=True,
         rounds=3,
     )
-    for name, (ours, old, most) in COMMANDS.items()
+
+
+COMPARISONS = [
+    against(WITH_LIES, "default run", study, [], [], 1),
+    against(PAIRS_ONLY, "lies=table", study, ["lies=table"], [], 0.6),
+    against(PAIRS_ONLY, "--help", reply, *[("--help", 0)] * 2, 0.2),
+    against(PAIRS_ONLY, "mistyped key", reply, *[("kapa=0.1", BAD_INPUT)] * 2, 0.2),
 ]
 COMPARISONS.append(
     Comparison(

@@ -10,21 +10,16 @@ cut a cone by a ball, so they get a box, which is another distribution.
 """
 
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import torch
 
-from benchmarks.harness import ROOT, Clock, Comparison, Figures, cores, standardised
-from benchmarks.release import RELEASE, environment
+from benchmarks.harness import Clock, Comparison, Figures, cores, standardised
 from vsexplore.data.datasets import bundled_clients, credit_default
 from vsexplore.samplers.linear import cone as sampler
 from vsexplore.samplers.linear.constraints import Cone
@@ -33,7 +28,6 @@ WANTED = 4000
 OUR_DRAWS = 5500
 NOT_FEATURES = ["ID", "SEX", "AGE", "MARRIAGE", "default payment next month"]
 SIZES = {"500x12": 500, "1000x21": 1000}
-WIDE = "300x250"
 
 
 def credit_cone(size: str) -> np.ndarray:
@@ -52,13 +46,6 @@ def boxed(cone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`A` and `b` of `A x <= b`."""
     box = np.eye(cone.shape[1])
     return np.r_[-cone, box, -box], np.r_[np.zeros(len(cone)), np.ones(2 * len(box))]
-
-
-def wide_cone() -> np.ndarray:
-    """Random rows, signed by a random linear model's decisions."""
-    rng = np.random.default_rng(0)
-    rows = rng.normal(size=(300, 250))
-    return rows * np.sign(rows @ rng.normal(size=250))[:, None]
 
 
 def directions_of(draws: np.ndarray) -> np.ndarray:
@@ -194,21 +181,6 @@ def polytopewalk(size: str, radius: float, clock: Clock) -> Figures:
     return scaled(draws, 0, clock)
 
 
-def whole_call(size: str, released: bool, clock: Clock) -> Figures:
-    """`sample_cone` with its set-up, here or in the earlier release."""
-    cone, repeats = (wide_cone(), 1 if released else 3) if size == WIDE else (credit_cone(size), 15)
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(path := Path(folder) / "cone.npz", cone=cone, n=WANTED, repeats=repeats)
-        command = [sys.executable, "-P", ROOT / "benchmarks" / "cone_draws.py", path]
-        subprocess.run(command, env=environment(released), check=True)
-        with np.load(path) as found:
-            runs, seconds = [mixing(draws) for draws in found["draws"]], found["seconds"]
-    clock.record(*min(seconds.tolist()))  # calls this short are easily disturbed
-    ess = statistics.median(run["ess"] for run in runs)
-    rhat = max(run["rhat"] for run in runs)
-    return {"seconds": clock.figures()["seconds"] * WANTED / ess, "ess": ess, "rhat": rhat}
-
-
 def against_peers(size: str) -> list[Comparison]:
     compare = partial(Comparison, "cone", ours=partial(ours, size), target=2, variant=size)
     axes = {"the cone's axes": True, "the table's axes": False}
@@ -219,7 +191,7 @@ def against_peers(size: str) -> list[Comparison]:
             conditions={"the same mean direction": lambda _, peer: peer["largest_z"] < 4.5},
         ),
         compare("tmg_hmc", peer_settings={"T=pi/16": partial(tmg_hmc, size)}),
-        compare("hopsy_box", peer_settings={"rounded": partial(hopsy_box, size)}),
+        compare("hopsy_box", peer_settings={"rounded": partial(hopsy_box, size)}, target=3),
         compare(
             "polytopewalk",
             peer_settings={f"r={r}": partial(polytopewalk, size, r) for r in (0.1, 0.2, 0.4)},
@@ -227,20 +199,4 @@ def against_peers(size: str) -> list[Comparison]:
     ]
 
 
-def against_release(size: str, most: float) -> Comparison:
-    now, before = (partial(whole_call, size, released) for released in (False, True))
-    return Comparison(
-        "sample_cone",
-        RELEASE,
-        now,
-        {"defaults": before},
-        target=1 / most,
-        variant=size,
-        as_share=True,
-        rounds=1 if size == WIDE else 5,
-    )
-
-
 COMPARISONS = [comparison for size in SIZES for comparison in against_peers(size)]
-# "No loss" allows a tenth for the clock's noise.
-COMPARISONS += [against_release(WIDE, 0.1), against_release("500x12", 1.1)]

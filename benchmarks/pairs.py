@@ -108,7 +108,7 @@ COMPARISONS = [
             for method, sizes in [(ball_queries, (32, 64, 128)), (dual_tree, (32, 64))]
             for size in sizes
         },
-        target=1,
+        target=1.5,
         conditions={
             "the same pairs as the peer": lambda ours, peer: all(
                 ours[figure] == peer[figure] for figure in ("n_pairs", "checksum")

@@ -9,18 +9,21 @@ from pathlib import Path
 
 from benchmarks.harness import ROOT, Unavailable
 
-RELEASE = "957fd18"
+PAIRS_ONLY, WITH_LIES = "957fd18", "1662e13"
+"""The release that judges table pairs only, and the first that judges invented lies."""
 
 
-def source(released: bool) -> Path:
+def source(release: str | None) -> Path:
     """The folder that holds the package: the release's, taken from git, or else ours."""
-    folder = ROOT / "build" / f"release_{RELEASE}" if released else ROOT
+    if release is None:
+        return ROOT
+    folder = ROOT / "build" / f"release_{release}"
     if not folder.exists():
-        command = ["git", "archive", RELEASE, "vsexplore", "conf"]
+        command = ["git", "archive", release, "vsexplore", "conf"]
         try:
             archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
         except (OSError, subprocess.CalledProcessError):
-            raise Unavailable(f"git has no release {RELEASE} here") from None
+            raise Unavailable(f"git has no release {release} here") from None
         folder.parent.mkdir(exist_ok=True)
         scratch = Path(tempfile.mkdtemp(dir=folder.parent))
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
@@ -29,7 +32,7 @@ def source(released: bool) -> Path:
     return folder
 
 
-def environment(released: bool) -> dict[str, str]:
+def environment(release: str | None) -> dict[str, str]:
     """For a Python process, started in an empty folder, that imports that package."""
     kept = {name: x for name, x in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    return kept | {"PYTHONPATH": str(source(released))}
+    return kept | {"PYTHONPATH": str(source(release))}

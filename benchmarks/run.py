@@ -43,7 +43,6 @@ MODULE_OF_CASE = {
     "pairs": "pairs",
     "command": "commands",
     "features": "commands",
-    "sample_cone": "cone",
 }
 SUMMARY = ["case", "peer", "ours_s", "peer_s", "ratio", "variant"]
 DETAILS = ["case", "variant", "peer", "side", "setting", "figure", "value"]

@@ -22,6 +22,7 @@ from vsexplore.release.state import ReleaseState
 
 _FAR_OVER = 1.5  # times the budget
 _MORE_WITH_NOTICES = 4  # times the applicants that a look examines, and at least that for the draws
+_SECOND_EFFORT = 4  # four times the draws halve the bounds' width
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,11 +132,21 @@ class Verifier:
         return self._finding(release, estimates)
 
     def _audit(self) -> Finding:
-        """Judge all the candidates together. It is the only attempt, so it takes all the risk."""
-        release = Release.of(np.ones(len(self.estimator.candidates), dtype=bool))
+        """Judge all the candidates together. There is no other release, so it takes all the risk.
+
+        A count is open while many applicants are near kappa, so it gets a second try on more draws.
+        """
+        estimator = self.estimator
+        release = Release.of(np.ones(len(estimator.candidates), dtype=bool))
+        efforts = (1,) if estimator.criterion.n_examined is None else (1, _SECOND_EFFORT)
         with stage(f"Judging a release of {len(release):,} rows"):
-            estimates = self._bounds(release, self.estimator.liars, "audit {}", RISK)
-            return self._finding(release, list(estimates))
+            for effort in efforts:
+                self.state(release).judged.clear()
+                risk = RISK / len(efforts)
+                estimates = list(self._bounds(release, estimator.liars, "audit {}", risk, effort))
+                if (finding := self._finding(release, estimates)).verdict != "inconclusive":
+                    break
+        return finding
 
     def endorsed(self, finding: object) -> Finding:
         """A strategy's finding, which is safe only if it was confirmed and nothing is in doubt."""
