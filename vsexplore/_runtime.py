@@ -75,3 +75,18 @@ def in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> l
             return list(pool.map(function, work))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def prefetching(function: Callable[[Item], object], items: Iterable[Item]) -> Iterator[None]:
+    """While the block runs, one more thread starts on items that will be needed after it, on cores
+    that the block leaves idle. `function` must remember its results, and its errors can wait."""
+    threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        for item in items if threads > 1 else ():
+            pool.submit(function, item)
+        yield
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # the worker also set the default for new threads

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from cases import RAW, linear_case, quick_explore
 
 import vsexplore as vs
@@ -158,3 +159,28 @@ def test_a_targeted_release_holds_for_returning_applicants(options):
     assert len(result.release) > (result.summary["n_released_by_margin"] or 0)
     again = vs.audit(model, table, result.release, 0.3, seed=1, gaming=False, **options)
     assert again.verdict != "unsafe"
+
+
+def test_an_audit_that_is_left_open_is_judged_again_on_more_draws():
+    few = vs.Polytope(100)
+    clear, close = (judged("audit", x * true_count(), sampler=few) for x in (3, 1.02))
+    n_draws = [each.tables["diagnostics"]["n_draws"].tolist() for each in (clear, close)]
+    assert n_draws[1] == [n_draws[0][0], 4 * n_draws[0][0]] and len(n_draws[0]) == 1
+
+
+@pytest.mark.parametrize("strategy", ["margin", "designed"])
+def test_work_done_early_by_other_threads_changes_no_table(strategy):
+    def tables(n_threads):
+        before = torch.get_num_threads()
+        torch.set_num_threads(n_threads)
+        try:
+            options = {"strategy": strategy, "explainer": vs.KMedoids(30), "levels": [0, 40, 70]}
+            options |= {"sampler": Rejection(), "space": RAW, "max_shown": 6}
+            return vs.explore(MODEL, X, 0.3, budget=50, applicants=KNOWING, **options).tables
+        finally:
+            torch.set_num_threads(before)
+
+    alone, together = tables(1), tables(3)
+    assert list(alone) == list(together) and "disclosures" in alone
+    for name, table in alone.items():
+        pd.testing.assert_frame_equal(table, together[name])

@@ -14,7 +14,7 @@ from typing import ClassVar
 import numpy as np
 
 from vsexplore._progress import stage
-from vsexplore._runtime import child_seed, in_parallel
+from vsexplore._runtime import child_seed, in_parallel, prefetching
 from vsexplore.certainty.search import bisect
 from vsexplore.core import Examples, Traits
 from vsexplore.errors import VsexploreError
@@ -52,7 +52,12 @@ class Designed:
                 "favourable label and the cut-off, or use more rows or a larger explainer."
             )
         search = _Search(verifier, self.max_shown)
-        with stage("Designing releases"):
+        levels = [
+            Release(keep_furthest(candidates.favourable, search.ranks, level), level)
+            for level in (_COMPARED_LEVELS if self.baseline else ())
+        ]
+        levels = [release for release in levels if not estimator.is_dear(release)]
+        with prefetching(verifier.prepare_look, levels), stage("Designing releases"):
             if search.find_margins():
                 is_cheap = Traits.of(estimator.sampler).cheap
                 for turn in range(max(2, _ROWS_REFILLED // len(candidates)) if is_cheap else 1):
@@ -62,13 +67,10 @@ class Designed:
         if found is None:
             found = verifier.verify(search.smallest(), pilots=False, effort=_LAST_EFFORT)
             verifier.look(estimator.nothing)  # which shows how much of the leak was there before
-        levels = [
-            Release(keep_furthest(candidates.favourable, search.ranks, level), level)
-            for level in (_COMPARED_LEVELS if self.baseline else ())
-        ]
-        levels = [release for release in levels if not estimator.is_dear(release)]
         with stage("Measuring margin-distancing, to compare"):
-            in_parallel(verifier.look, levels)
+            in_parallel(verifier.prepare_look, levels)
+        for release in levels:
+            verifier.look(release)
         designs = [release for release, _ in search.tried.values()]
         return replace(
             found, designs=designs, other_levels=levels, details={"strategy": "designed"}

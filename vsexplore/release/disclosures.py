@@ -3,6 +3,7 @@
 None of it can change the verdict.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._progress import stage
-from vsexplore._runtime import child_seed
+from vsexplore._runtime import child_seed, in_parallel
 from vsexplore.applicants.gaming import COLUMNS, Game, main_signs, simulated_rows
 from vsexplore.applicants.kinds import Applicant, Applicants, Returning, applicant_of
 from vsexplore.applicants.liars import Liars
@@ -36,6 +37,15 @@ class Disclosures:
     """Of the finding's release, if the verdict is about first-time applicants."""
     tempted: Tempted | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Rung:
+    name: str
+    sample: Sample
+    is_rough: bool = True
+    """Whether its lies are still to be searched for. If not, they are `best`."""
+    best: BestLies | None = None
 
 
 def disclosures(
@@ -116,34 +126,44 @@ class _Study:
         return None if np.isnan(found.added) else found
 
     def ladder(self, simulate: bool) -> list[dict[str, object]]:
+        rungs = self._rungs(simulate)
+
+        def play() -> None:  # in one task, since the game's random numbers come in one order
+            for rung in rungs if simulate else ():
+                self._with_luck(rung.sample)
+
+        # The last rungs take longest, so they start first. Their results are remembered.
+        searches = [partial(self._rough_lies, x.sample) for x in rungs[::-1] if x.is_rough]
+        tasks: list[Callable[[], object]] = [play, *searches]
+        in_parallel(lambda task: task(), tasks)
+        return [self._row(rung, simulate) for rung in rungs]
+
+    def _rungs(self, simulate: bool) -> list[_Rung]:
         assert self.verdict is not None
         estimator, nothing = self._estimator, self._nothing
         last = self.returning or self.verdict
         first_time, returning = Applicant(self._signs), estimator.applicant_of(last.sample)
         rungs = []
         if len(self._signs) == 0:
-            rungs.append(("nothing", self._sample(nothing, first_time)))
+            rungs.append(_Rung("nothing", self._sample(nothing, first_time)))
         if len(self._signs) or simulate:
-            rungs.append(("common sense", self._sample(nothing, self._sensible)))
+            rungs.append(_Rung("common sense", self._sample(nothing, self._sensible)))
         returning = replace(returning, notice=None)  # only the two rungs below are worth its cost
-        rungs.append(("their own refusal", self._sample(nothing, returning)))
-        rows = [self._rung(name, x, self._rough_lies(x), simulate) for name, x in rungs]
+        rungs.append(_Rung("their own refusal", self._sample(nothing, returning)))
 
         if estimator.applicant.notice is not None:
             told = next((x for x in self._judged if estimator.has_notices(x.sample)), last)
             sample = replace(told.sample, release=nothing)
-            rows.append(self._rung("their notice", sample, told.without, simulate))
+            rungs.append(_Rung("their notice", sample, is_rough=False, best=told.without))
         for each in dict.fromkeys([self.verdict, last]):
-            rows.append(self._rung("this release", each.sample, each.best, simulate))
+            rungs.append(_Rung("this release", each.sample, is_rough=False, best=each.best))
         if not simulate:
-            return rows
+            return rungs
         if not self._finding.release.kept.all():
-            sample = self._sample(self._everything, returning)
-            rows.append(self._rung("all the candidates", sample, self._rough_lies(sample), True))
+            rungs.append(_Rung("all the candidates", self._sample(self._everything, returning)))
         pooled = self._pooled.evidence(np.ones(len(self._pooled), dtype=bool))
         sample = self._sample(nothing, replace(returning, outcomes=pooled))
-        name = f"{len(self._pooled)} pooled outcomes"
-        return [*rows, self._rung(name, sample, self._rough_lies(sample), True)]
+        return [*rungs, _Rung(f"{len(self._pooled)} pooled outcomes", sample)]
 
     def gaming(self, whole: str, chosen: str) -> pd.DataFrame:
         estimator, finding, game = self._estimator, self._finding, self._game
@@ -258,10 +278,10 @@ class _Study:
         outcome, ranked = self._luck[key]
         return max(outcome, by_letter, key=lambda way: way[1].sum()), ranked
 
-    def _rung(
-        self, name: str, sample: Sample, best: BestLies | None, simulate: bool
-    ) -> dict[str, object]:
-        estimator, applicant = self._estimator, self._estimator.applicant_of(sample)
+    def _row(self, rung: _Rung, simulate: bool) -> dict[str, object]:
+        estimator, sample = self._estimator, rung.sample
+        applicant = estimator.applicant_of(sample)
+        best = self._rough_lies(sample) if rung.is_rough else rung.best
         best_lie = tempted = succeed = best_tenth = np.nan
         if best is not None and best.odds is not None:
             certainty, liars = best.odds.value, best.liars
@@ -272,7 +292,7 @@ class _Study:
             succeed = self._some.scale * self._with_luck(sample)[0][1].sum()
             best_tenth = self._game.best_tenth(self._shown(sample), applicant.signs or self._signs)
         return {
-            "disclosure": name,
+            "disclosure": rung.name,
             "applicants": applicant.name,
             "n_signs": len(applicant.signs),
             **({"n_reasons": _n_reasons(applicant)} if estimator.applicant.notice else {}),

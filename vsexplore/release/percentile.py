@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from vsexplore._progress import stage
-from vsexplore._runtime import child_seed, in_parallel
+from vsexplore._runtime import child_seed, in_parallel, prefetching
 from vsexplore.certainty.search import bisect
 from vsexplore.core import Examples
 from vsexplore.explain.margin import keep_furthest, margin_ranks
@@ -61,7 +62,11 @@ class Percentile:
             None,
             len(remaining) if self.bisection else sum(map(pairs_pass, remaining)),
         )
-        with stage("Trying the levels in turn", n_hopeful) as advance:
+        at_random = partial(_at_random, estimator)
+        with (
+            prefetching(at_random, list(measured.values()) if self.baseline else ()),
+            stage("Trying the levels in turn", n_hopeful) as advance,
+        ):
             for level in filter(pairs_pass, remaining):
                 if (finding := verifier.verify(releases[level])).is_safe:
                     safe = finding
@@ -138,19 +143,17 @@ def _best_failure(
 
 def _random_removal(visited: Sequence[Estimate], estimator: LeakEstimator) -> list[Estimate]:
     """The levels again, withholding as many rows of each class, chosen at random."""
-    favourable = estimator.candidates.favourable
-    rng = np.random.default_rng(child_seed(estimator.runtime.seed, "baseline"))
-    order, effort = rng.permutation(len(favourable)), _BASELINE_EFFORT * estimator.repeats
-
-    def measure(estimate: Estimate) -> Estimate:
-        release, kept = estimate.release, np.zeros(len(order), dtype=bool)
-        for side in (favourable, ~favourable):
-            kept[order[side[order]][: release.kept[side].sum()]] = True
-        if not np.array_equal(kept, release.kept):
-            release = Release(kept, release.omitted_pct)
-            estimate = estimator.measure(Sample(release, estimator.sampler, BASELINE, effort))
-        advance()
-        return estimate
-
     with stage("Measuring random removal", len(visited)) as advance:
-        return in_parallel(measure, visited)
+        return in_parallel(lambda level: (_at_random(estimator, level), advance())[0], visited)
+
+
+def _at_random(estimator: LeakEstimator, level: Estimate) -> Estimate:
+    favourable, release = estimator.candidates.favourable, level.release
+    rng = np.random.default_rng(child_seed(estimator.runtime.seed, "baseline"))
+    order, kept = rng.permutation(len(favourable)), np.zeros(len(favourable), dtype=bool)
+    for side in (favourable, ~favourable):
+        kept[order[side[order]][: release.kept[side].sum()]] = True
+    if np.array_equal(kept, release.kept):
+        return level
+    at_random, effort = Release(kept, release.omitted_pct), _BASELINE_EFFORT * estimator.repeats
+    return estimator.measure(Sample(at_random, estimator.sampler, BASELINE, effort))

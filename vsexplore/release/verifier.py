@@ -96,10 +96,7 @@ class Verifier:
         state = self.state(release)
         if state.rough_lies is None and len(self.estimator.liars.given(release.kept)):
             with stage(f"Searching for lies against {len(release):,} rows"):
-                estimate = self._light_look(release) or self.estimator.measure_lies(
-                    self.pilot(release)
-                )
-            state.rough_lies = self._taken("lies pilot", estimate)
+                state.rough_lies = self._taken("lies pilot", self._rough_lies(release))
         return state.rough_lies
 
     def look(self, release: Release) -> Estimate | None:
@@ -110,6 +107,13 @@ class Verifier:
         return max(
             filter(None, found), key=lambda x: (not self.is_promising(x), x.value), default=None
         )
+
+    def prepare_look(self, release: Release) -> None:
+        """Does the work of `look` and records nothing, so that any thread may do it early."""
+        if len(self.estimator.liars.given(release.kept)):
+            self._rough_lies(release)
+        if len(self.estimator.moves):
+            self.estimator.measure(self.pilot(release))
 
     def verify(self, kept: Any, *, pilots: bool = True, effort: float = 1) -> Finding:
         """Judge the candidates in the mask `kept`. Each attempt gets less of the risk.
@@ -180,14 +184,14 @@ class Verifier:
         lies = self.look_at_lies(release)
         return None if lies is None or self.is_promising(lies) else lies
 
-    def _light_look(self, release: Release) -> Estimate | None:
+    def _rough_lies(self, release: Release) -> Estimate:
         """Counting everyone who is tempted is dear, and needless for a release far over budget."""
         if self.estimator.criterion.n_examined is not None:
             estimate = self.estimator.measure_lies(self.pilot(release), light=True)
             if estimate.beyond and estimate.lower > _FAR_OVER * estimate.criterion.limit:
                 self._light.add(estimate)
                 return estimate
-        return None
+        return self.estimator.measure_lies(self.pilot(release))
 
     def _in_full(self, estimate: Estimate) -> Estimate:
         """The count that a result reports must come from the full search."""
