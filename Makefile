@@ -3,7 +3,7 @@ PIP = -m pip install --quiet --disable-pip-version-check
 # A worker for each core, so each keeps to one thread.
 PYTEST = OMP_NUM_THREADS=1 .venv/bin/pytest -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: run test test-slow lint test-wheel test-sklearn-extra bench bench-lenders
+.PHONY: run test test-slow browser lint test-wheel test-sklearn-extra bench bench-lenders
 
 # `make run ARGS="model=logistic kappa=0.1"` passes settings on.
 run: .venv/.run
@@ -14,6 +14,10 @@ test: .venv/.dev
 
 test-slow: .venv/.dev
 	$(PYTEST) -m slow
+
+# The pages' tests need Chromium on the PATH and the accessibility checker axe, or else they skip.
+browser: .venv/.dev
+	npm install --silent --no-save --no-audit --no-fund --prefix .venv axe-core@4.14.1
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
@@ -35,7 +39,7 @@ bench: .venv-bench/.ready .venv-jax/.ready
 bench-lenders: .venv/.dev
 	.venv/bin/python -m benchmarks.lenders $(ARGS)
 
-.venv/.run: pyproject.toml constraints.txt
+.venv/.run: pyproject.toml constraints.txt vsexplore/_version.py
 	$(PYTHON) -m venv .venv
 	.venv/bin/python $(PIP) -c constraints.txt -e .
 	touch $@

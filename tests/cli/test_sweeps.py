@@ -22,6 +22,7 @@ def launch(directory, *arguments):
     return subprocess.Popen([sys.executable, "-m", "vsexplore", *arguments], cwd=directory)
 
 
+@pytest.mark.slow
 def test_twelve_jobs_finish_and_gather_into_one_table_and_figure(command):
     grid = [
         "explainer=kmedoids,mmd_critic",
@@ -73,6 +74,7 @@ def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
     assert status == 2 and "a table 'lie'" in err and "'lies'" in err
 
 
+@pytest.mark.slow
 def test_without_table_pairs_the_figure_shows_invented_lies(command):
     assert command("-m", *LINEAR, "budget=1,1000")[0] == 0
     out = command("task=gather", "hydra.run.dir=curve")[1]
@@ -114,6 +116,7 @@ def test_the_slurm_config_composes(command):
     assert status == 0 and "SlurmLauncher" in out and "cpus_per_task: 4" in out
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_curve(command, tmp_path):
     arguments = [
         "model=logistic",

@@ -1,13 +1,14 @@
 import csv
-import re
-from html.parser import HTMLParser
+import shutil
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
-from cases import applicants, linear_case, quick_explore
+from cases import linear_case, quick_explore
+from pages import Page, first_screen
 
 import vsexplore as vs
+from vsexplore.results.figures.curves import decision_figure
 from vsexplore.results.figures.people import grouped_bars
 from vsexplore.results.figures.style import panels, png
 from vsexplore.results.narrative import surprises
@@ -15,24 +16,9 @@ from vsexplore.results.narrative import surprises
 HOSTILE = ["<script>alert(1)</script>", "=SUM(A1:A9)", r"$\frac{$ 5"]
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.links, self.text = [], [], ""
-        self.feed(html)
-        self.text = re.sub(r"\s+", " ", self.text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
-
-
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    model, X = linear_case()
+    model, X = linear_case(300)
     X = X.set_axis(HOSTILE, axis=1).assign(kind=np.resize(HOSTILE[:2], len(X)))
     X.index = [f"={name}<b>" for name in X.index]
     wrapped = vs.wrap(lambda rows: model.margin(rows[HOSTILE].to_numpy()), favourable=1)
@@ -47,6 +33,7 @@ def run(tmp_path_factory):
         gaming=True,
         baseline=True,
         anchors=True,
+        explainer=vs.KMedoids(20),
     )
     return result, result.save(tmp_path_factory.mktemp("run"))
 
@@ -91,82 +78,46 @@ def test_a_notebook_shows_the_verdict_and_the_curve(run):
     assert "SAFE." in page.text and page.tags.count("img") == 1
 
 
-def first_screen(directory):
-    text = Page((directory / "report.html").read_text(encoding="utf-8").partition("<body>")[2]).text
-    return text.partition("Keep this report internal")[0]
+def test_a_notebook_shows_a_designed_release_by_its_frontier(run):
+    designed = replace(run[0], summary=run[0].summary | {"strategy": "designed"})
+    assert Page(designed._repr_html_()).links != Page(run[0]._repr_html_()).links != []
 
 
-@pytest.fixture(scope="module")
-def lending(tmp_path_factory):
-    table = applicants()[0].drop(columns="housing")
-    model = vs.LinearModel({"income": 1 / 12_000, "debt ratio": -2}, -3)
-    table["pd"] = model.margin(table)
-    space = vs.FeatureSpace(
-        steps={"income": 5000}, directions={"income": "up"}, identifiers="applicant_id"
-    )
-    result = quick_explore(model, table, space=space, kappa=0.5, gaming=True)
-    return table, result, result.save(tmp_path_factory.mktemp("lending"))
+def test_no_legend_names_what_is_not_drawn_and_nothing_hides_the_verdicts_figure(run):
+    summary, tables = run[0].summary, run[0]._frames
+    unmeasured = tables | {"curve": tables["curve"].assign(value=np.nan)}
+    for given, has_pairs in ((tables, True), (unmeasured, False)):
+        figure = decision_figure(given, summary)
+        labels = [text.get_text() for text in figure.legends[0].get_texts()]
+        assert ("table pairs" in labels) == has_pairs and "invented lies" in labels
+    lines = {line.get_label().split(":")[0]: line for line in figure.axes[0].lines}
+    assert lines["recommended"].get_markerfacecolor() == "none"
+    assert lines["invented lies"].zorder > lines["recommended"].zorder
 
 
-def test_the_first_screen_needs_no_jargon(lending):
-    _, result, directory = lending
-    text, counts = first_screen(directory), result.release["decision"].value_counts()
-    flipped = result.tables["gaming"].set_index(["applicant", "release"])["flipped"]["refitter"]
-    lie, data = result.tables["riskiest_lies"].iloc[0], result.summary["data"]
-    assert lie["chance_after"] - lie["chance_before"] == pytest.approx(lie["value"])
-    for expected in [
-        "Yes: safe to publish",
-        f"{len(result.release)} to publish",
-        *(f"{n} {word}" for word, n in counts.items()),
-        "income overstated by up to 1,499",
-        f"{data['n_could_flip']} of the {data['n_refused']} refused",
-        f"from {lie['chance_before']:.0%} to {lie['chance_after']:.0%}",
-        f"{flipped['recommended release']} would get through with this release and "
-        f"{flipped['no release']} with none",
-    ]:
-        assert expected in text
-    assert not re.search("kappa|polytope|sampler|prior|radius|R-hat", text)
-
-
-def test_the_public_files_hold_the_release_and_nothing_else(lending):
-    table, result, directory = lending
-    sheet = pd.read_csv(directory / "release.csv")
-    assert list(sheet) == ["income", "debt ratio", "decision"] and len(result.withheld) > 0
-    html = (directory / "release.html").read_text(encoding="utf-8")
-    shown = re.search(r'id="examples">(.*?)</table>', html, re.DOTALL)[1]
-    cells = np.reshape(re.findall(r"<td[^>]*>(.*?)</td>", shown), (-1, 3))
-    assert cells[:, 0].tolist() == sheet["decision"].tolist()
-    np.testing.assert_array_equal(cells[:, 1:].astype(float), sheet.iloc[:, :2])
-
-    # Every number on the page is a published value or numbers a line, and no row label is there.
-    page = Page(html.partition("<body>")[2].partition("<script>")[0].replace("<", " <"))
-    numbers = set(map(float, re.findall(r"-?[\d.]*\d", page.text)))
-    assert numbers == {*sheet["income"], *sheet["debt ratio"], *range(1, len(sheet) + 1)}
-    assert not Page(html).links and not any(name in html for name in table["applicant_id"])
-    assert sheet.merge(result.withheld, on=["income", "debt ratio"]).empty
-
-
-def test_an_unsafe_run_has_no_public_page_and_says_what_would_pass(lending, tmp_path):
-    lending[1].save(tmp_path)
+def test_an_unsafe_run_has_no_public_page_and_says_what_would_pass(run, tmp_path):
+    shutil.copytree(run[1], tmp_path, dirs_exist_ok=True)
     quick_explore(*linear_case(), levels=[0]).save(tmp_path)
     assert not list(tmp_path.glob("release.*"))
-    assert re.search("No: unsafe.*What would pass ?Withholding", first_screen(tmp_path))
+    screen = first_screen((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "No: unsafe" in screen["answer"] and "withholding" in screen["What to do"]
 
 
-def test_surprises_are_explained_only_where_they_occur(lending):
-    result = lending[1]
-    tables = {"curve": result.curve, **result.tables}
+def test_surprises_are_explained_only_where_they_occur(run):
+    result = run[0]
+    tables = result._frames | {"gaming": result.tables["gaming"].assign(tried=0, flipped=0)}
+    tables |= {name: tables[name].assign(lower=0) for name in ("curve", "lies")}
 
     def headings(**changed):
         return " ".join(what for what, _ in surprises(result.summary, tables | changed))
 
-    rising = result.curve.assign(
-        lower=result.curve["omitted_pct"], upper=result.curve["omitted_pct"]
-    )
+    levels, gaming = result.curve["omitted_pct"], tables["gaming"]
+    rising = result.curve.assign(lower=levels, upper=levels)
     blind = tables["diagnostics"].assign(sampler="retraining", value=0.0)
-    assert headings(gaming=tables["gaming"].assign(tried=0)) == ""
+    assert headings() == ""
     assert "rises" in headings(curve=rising) and "0.000" in headings(diagnostics=blind)
-    assert "3 cautious" in headings(gaming=tables["gaming"].assign(tried=3))
+    assert "3 cautious" in headings(gaming=gaming.assign(tried=3))
+    assert "Fewer" in headings(gaming=gaming.assign(flipped=gaming["release"] == "no release"))
 
 
 @pytest.mark.filterwarnings("error")
@@ -176,8 +127,3 @@ def test_labels_in_any_script_have_a_glyph_or_a_number():
         axes[0, 0], ["北京", "القاهرة", "मुंबई", "\U00013000"], {"é": [1, 2, 3, 4]}, ("grey",)
     )
     assert png(figure)
-
-
-def test_a_verdict_on_table_pairs_alone_says_so_first(tmp_path):
-    quick_explore(*linear_case(), lies="table", kappa=0.5).save(tmp_path)
-    assert "Safe only against lies that copy" in first_screen(tmp_path)

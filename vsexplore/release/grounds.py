@@ -53,7 +53,7 @@ class Grounds:
             return None
         if deciding is None:
             return "no lies"
-        if deciding.diagnostics.problem:
+        if deciding.diagnostics.problem or np.isnan(deciding.value):
             return "draws"
         if deciding.within:
             return "doubt" if self.estimator.population.doubts else "unconfirmed"

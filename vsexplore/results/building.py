@@ -85,6 +85,8 @@ class ResultBuilder:
         summary, extras = self._summary(settings) | explained, extras | more
         summary |= {key: x for key, x in finding.details.items() if key not in summary}
         summary = wording.completed(summary)
+        if "disclosures" in extras:
+            extras["disclosures"] = facts.within_reach(extras["disclosures"], summary["data"])
         summary["privacy"] = privacy | {"blend": blend}
         summary["notes"] += (
             privacy_notes(privacy)

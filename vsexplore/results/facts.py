@@ -1,8 +1,10 @@
-"""The summary's entries that let the pages speak plainly. Older runs have none of them."""
+"""The summary's entries that let the pages speak plainly."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from vsexplore._rows import positions_among
 from vsexplore.adapters.base import margins_from
@@ -19,6 +21,7 @@ _SPREAD_DIGITS = 3
 def about_the_verdict(grounds: Grounds) -> dict[str, Any]:
     population = grounds.estimator.population
     return {
+        "n_judged": len(grounds.finding.release),
         "leak": grounds.deciding and figure_row(grounds.deciding),
         "leak_without": grounds.without and figure_row(grounds.without),
         "obstacle": grounds.obstacle,
@@ -39,11 +42,20 @@ def about_the_data(estimator: LeakEstimator) -> dict[str, Any]:
     }
     return {
         "reach": _reach(estimator),
-        "labels": {str(name): label for name, label in encoding.labels.items()},
+        "labels": {str(name): encoding.label(name) for name in encoding.labels},
         "codes": codes,
         "spreads": _spreads(encoding),
         "decisions": list(estimator.population.decisions.words),
     }
+
+
+def within_reach(ladder: pd.DataFrame, data: Mapping[str, Any]) -> pd.DataFrame:
+    """The ladder, without successes that cannot be known. By chance, a count that is scaled up
+    from a sample can also exceed the applicants who are in reach."""
+    if data["reach"] == "unknown":
+        return ladder.assign(succeed=np.nan, best_tenth_succeed=np.nan)
+    most = data["n_could_flip"] if data["reach"] == "exact" else None
+    return ladder.assign(**ladder[["tempted", "succeed"]].clip(upper=most))
 
 
 def _reach(estimator: LeakEstimator) -> str:

@@ -83,10 +83,10 @@ def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
     leak, match, tempted = (summary[key] or {} for key in ("leak", "match", "tempted"))
     is_budget = headline.has_budget(summary)
     return {
-        "answer": headline.decision(summary)[0],
+        "answer": headline.decision(summary).heading,
         "applicants": "returning" if headline.is_returning(summary) else "first-time",
         "n_released": summary["n_released"],
-        "n_judged": leak.get("n_released", summary["n_released"]),
+        "n_judged": summary["n_judged"],
         "measure": "budget" if is_budget else summary["lie_metric"],
         "leak": leak.get("value"),
         "lower": leak.get("lower"),

@@ -7,18 +7,20 @@ import pandas as pd
 
 _UNMEASURED = (
     *("budget", "tempted", "returning", "leak_without", "would_pass", "lies_shown_for"),
-    *("match", "match_of_candidates", "privacy", "strategy"),
+    *("match", "match_of_candidates", "privacy"),
 )
 
 
 def upgraded(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     """What an older release did not measure is None."""
     stated = _stated_decisions(tables["release"], summary)
+    judged = summary.get("lies_shown_for") or summary["pairs_shown_for"] or summary
     figures = [*summary["certainty"], *summary.get("lie_certainty", [])]
     defaults: dict[str, Any] = dict.fromkeys(_UNMEASURED) | {
         "lies": "table",
         "lie_metric": summary["metric"],
         "applicants": {"returning": False, "signs": {}},
+        "n_judged": judged["n_released"],
         "leak": max(figures, key=lambda row: row["upper"] or 0, default=None),
         "obstacle": {"safe": None, "unsafe": "leak"}.get(summary["verdict"], "unrecorded"),
         "doubts": [],

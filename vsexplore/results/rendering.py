@@ -3,7 +3,7 @@
 import base64
 import json
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -29,14 +29,11 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("vsexplore.results"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals["version"] = VERSION
-    environment.filters |= {"figure": _figure, "merged": operator.or_, "pretty": _pretty}
-    environment.tests["numeric"] = environment.filters["is_numeric"] = (
-        pd.api.types.is_any_real_numeric_dtype
-    )
+    environment.filters |= {"figure": _figure, "merged": operator.or_, "flat": _flat}
+    environment.tests["numeric"] = pd.api.types.is_any_real_numeric_dtype
     return environment
 
 
@@ -47,5 +44,11 @@ def _figure(value: Any, spec: str = ",") -> str:
     return shown(value) if spec == "auto" else format(value, spec)
 
 
-def _pretty(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False, default=str)
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Nested settings, as the command line would spell them."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            text = json.dumps(value, ensure_ascii=False, default=str)
+            yield f"{prefix}{key}={value if isinstance(value, str) else text}"

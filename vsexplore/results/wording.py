@@ -90,7 +90,9 @@ def coverage(finding: Finding, returning: Estimate | None) -> str:
 def _whom(applicant: Applicant) -> str:
     n_signs = len(applicant.signs)
     known = f" who know {n_signs} sign{'s' * (n_signs > 1)}" * bool(n_signs)
-    return f"{applicant.name} applicants{known}"
+    notice = applicant.notice and applicant.notice.method.count
+    told = f", each with a notice of {notice} reason{'s' * (notice > 1)}" if notice else ""
+    return f"{applicant.name} applicants{known}{told}"
 
 
 def _leaks(grounds: Grounds, leak: Estimate, advice: Estimate | None) -> tuple[str, str]:
@@ -262,9 +264,10 @@ def assumptions(estimator: LeakEstimator) -> list[str]:
 
 def _about_applicants(estimator: LeakEstimator) -> list[str]:
     applicant, liars = estimator.applicant, estimator.liars
+    pairs = " Table pairs are still measured as for those who have not applied, who gain less."
     lines = [
-        "Applicants know that they were refused, and do not reason from which rows are missing. "
-        "Table pairs are still measured as for those who have not applied, who gain less."
+        "Applicants know that they were refused, and do not reason from which rows are missing."
+        + pairs * bool(len(estimator.moves))
         if applicant.is_returning
         else "Applicants do not reason from which rows are missing, nor from their own decision."
     ]

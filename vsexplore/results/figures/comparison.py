@@ -21,6 +21,7 @@ from vsexplore.results.figures.style import (
     legend,
     panels,
     plain,
+    title,
 )
 
 _COLOURS = [colour for colour in PALETTE[:6] if colour != RED] + [GREY]  # red is the limit's
@@ -93,8 +94,8 @@ def curves_figure(
             axis.axhline(kappa, color=RED, linestyle="--", linewidth=1, label="kappa")
     for axis in axes.flat:
         start_at_zero(axis)
-    for axis, title in zip(axes[0], METRIC_TITLES.values(), strict=True):
-        axis.set_title(title.format(noun), fontsize=10)
+    for axis, heading in zip(axes[0], METRIC_TITLES.values(), strict=True):
+        title(axis, heading.format(noun), size=10)
     for axis, radius in zip(axes[:, 0], radii, strict=True):
         axis.set_ylabel(f"certainty at radius {radius:g}")
     for axis in axes[-1]:

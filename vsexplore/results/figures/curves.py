@@ -8,8 +8,19 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vsexplore.results.figures.style import BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED, panels
-from vsexplore.results.headline import is_returning
+from vsexplore.results.figures.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    PURPLE,
+    RED,
+    legend,
+    panels,
+    ring,
+    title,
+)
+from vsexplore.results.headline import has_budget, is_returning
 
 METRIC_TITLES = {
     "max": "Worst {} (max)",
@@ -17,6 +28,7 @@ METRIC_TITLES = {
     "mean": "All {}s (mean)",
 }
 WITHHELD = "examples withheld (%)"
+_CERTAINTY = "certainty, with 95% bounds"
 
 
 def band(
@@ -36,47 +48,42 @@ def by_share_withheld(axis: Axes) -> None:
     axis.set(xlabel=WITHHELD, xlim=(min(left, -2), max(right, 12)))
 
 
-def _kappa(axis: Axes, summary: Mapping[str, Any]) -> None:
-    kappa = summary["kappa"]
-    axis.axhline(
-        kappa, color=RED, linestyle="--", linewidth=1, label=f"the limit, kappa = {kappa:g}"
-    )
+def limit_line(axis: Axes, limit: float, name: str = "kappa") -> None:
+    label = f"the limit: {name} = {limit:g}"
+    axis.axhline(limit, color=RED, linestyle="--", linewidth=1, label=label)
 
 
-def start_at_zero(axis: Axes) -> None:
-    """Certainty starts at 0 unless a value is below it; a bound alone does not move the axis."""
-    values = np.concatenate([[0.0], *(np.asarray(line.get_ydata(), float) for line in axis.lines)])
-    lowest, highest = np.nanmin(values), np.nanmax(values)
-    top = max(axis.get_ylim()[1], 1.04 * highest)
-    axis.set_ylim(lowest - 0.02 * top, top)
+def start_at_zero(*axes: Axes) -> None:
+    """Of axes that share their scale. It starts at 0 unless a value is below it; a bound alone
+    does not move it."""
+    drawn = (np.asarray(line.get_ydata(), float) for axis in axes for line in axis.lines)
+    values = np.concatenate([[0.0], *drawn])
+    top = max(axes[0].get_ylim()[1], 1.08 * np.nanmax(values))
+    axes[0].set_ylim(np.nanmin(values) - 0.03 * top, top)
 
 
 def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
     """A panel a metric and a line a radius, as in Yan & Zhang's Figures 3 and 4."""
-    figure, axes = panels(1, len(METRIC_TITLES), size=(3.3, 3.4))
-    noun = "pairs" if summary["data"]["n_pairs"] else "lies"
-    for axis, (metric, title) in zip(axes.flat, METRIC_TITLES.items(), strict=True):
+    figure, axes = panels(1, len(METRIC_TITLES), size=(2.9, 3.2), sharey=True)
+    noun, own_metric = "table pair", summary["metric"]
+    if not summary["data"]["n_pairs"]:
+        noun, own_metric = "invented lie", summary["lie_metric"]
+    plural = f"{noun.split()[1]}s"
+    for axis, (metric, heading) in zip(axes.flat, METRIC_TITLES.items(), strict=True):
         rows = curve[(curve["metric"] == metric) & (curve["n_pairs"] > 0)]
         if summary["task"] == "audit":
-            _by_radius(axis, rows, noun)
+            _by_radius(axis, rows, plural)
         else:
             for index, (radius, line) in enumerate(rows.groupby("radius")):
-                label = f"r = {radius:g} ({line['n_pairs'].iloc[0]:,} {noun})"
+                label = f"radius {radius:g} ({line['n_pairs'].iloc[0]:,} {plural})"
                 band(axis, line, PALETTE[index % len(PALETTE)], label)
-            axis.set_xlabel(WITHHELD)
-        if rows.empty:
-            axis.text(0.5, 0.5, "nothing to measure", ha="center", transform=axis.transAxes)
-        if metric == summary["metric"]:
-            _kappa(axis, summary)
-            figure.legend(
-                *axis.get_legend_handles_labels(),
-                loc="outside lower center",
-                ncols=5,
-                frameon=False,
-            )
-        axis.set_title(title.format("table pair" if noun == "pairs" else "invented lie"), size=10)
-        start_at_zero(axis)
-    axes[0, 0].set_ylabel("certainty, with 95% bounds")
+            by_share_withheld(axis)
+        if metric == own_metric and not has_budget(summary):
+            limit_line(axis, summary["kappa"])
+        title(axis, heading.format(noun), size=10)
+    start_at_zero(*axes.flat)
+    axes[0, 0].set_ylabel(_CERTAINTY)
+    legend(figure, 4)
     return figure
 
 
@@ -90,70 +97,56 @@ def _by_radius(axis: Axes, rows: pd.DataFrame, noun: str) -> None:
     axis.set(xlabel="radius", xlim=(-0.6, max(len(rows), 1) - 0.4))
 
 
-def budget_figure(tempted: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
+def budget_figure(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Figure:
     """How many each level newly tempts, against the budget."""
     figure, axes = panels(size=(8.6, 3.8))
-    axis, budget = axes[0, 0], summary["budget"]
-    band(axis, tempted.rename(columns={"added": "value"}), ORANGE, "newly tempted")
-    axis.axhline(budget, color=RED, linestyle="--", linewidth=1, label=f"the budget, {budget:g}")
-    if summary["verdict"] == "safe":
-        _recommended(axis, summary, summary["tempted"]["added"])
-    title = f"Applicants whom the examples newly tempt, at radius {summary['radius']:g}"
-    axis.set(title=title, xlabel=WITHHELD, ylabel="per 1,000 refused, with 95% bounds")
-    start_at_zero(axis)
-    figure.legend(loc="outside right center", frameon=False)
-    return figure
-
-
-def _recommended(axis: Axes, summary: Mapping[str, Any], value: float) -> None:
-    label = f"recommended: {summary['n_released']:,} rows"
-    axis.axvspan(*[summary["omitted_pct"]] * 2, color=GREEN, linewidth=1, zorder=1)
-    axis.plot(summary["omitted_pct"], value, "*", color=GREEN, markersize=13, label=label)
-
-
-def decision_figure(
-    curve: pd.DataFrame, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]
-) -> Figure:
-    """The one curve that the verdict is about, beside random removal and the checks."""
-    figure, axes = panels(size=(8.6, 3.8))
     axis = axes[0, 0]
+    _deciding(axis, tables["tempted"].rename(columns={"added": "value"}), "newly tempted")
+    limit_line(axis, summary["budget"], "budget")
+    axis.set_ylabel("per 1,000 refused, with 95% bounds")
+    return _finished(figure, summary, "Applicants whom the examples newly tempt")
 
-    def decisive(rows: pd.DataFrame, metric: str = summary["metric"]) -> pd.DataFrame:
+
+def decision_figure(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Figure:
+    """The figures that the verdict rests on, beside random removal and the second sampler's."""
+    figure, axes = panels(size=(8.6, 4.1))
+    axis, diagnostics = axes[0, 0], tables["diagnostics"]
+
+    def decisive(name: str, metric: str = summary["metric"]) -> pd.DataFrame:
+        rows = tables[name]
         return rows[(rows["metric"] == metric) & (rows["radius"] == summary["radius"])]
 
-    diagnostics = tables["diagnostics"]
-
-    def by(*roles: str) -> str:
-        return f"({diagnostics['sampler'][diagnostics['role'].isin(roles)].iloc[-1]} sampler)"
-
+    invented, pairs = "invented lies", "table pairs"
+    if is_returning(summary):
+        invented, pairs = f"{invented}, returning", f"{pairs}, first-time"
     if "lies" in tables:
-        whose = ", returning" * is_returning(summary)
-        band(
-            axis,
-            decisive(tables["lies"], summary["lie_metric"]),
-            ORANGE,
-            f"invented lies{whose}\n{by('lies', 'lies pilot')}",
-        )
-    if summary["data"]["n_pairs"]:
-        whose = ", first-time" * is_returning(summary)
-        label = f"table pairs{whose}\n({diagnostics['sampler'].iloc[0]} sampler)"
-        band(axis, decisive(curve), BLUE, label)
+        _deciding(axis, decisive("lies", summary["lie_metric"]), invented)
+    band(axis, decisive("curve"), BLUE, pairs)
     if "baseline" in tables:
-        label = "table pairs, with rows\nwithheld at random"
-        band(axis, decisive(tables["baseline"]), GREY, label, linestyle=":")
-    for role, marker, name in (("pilot", "x", "quick look"), ("check", "D", "check")):
-        rows = diagnostics[diagnostics["role"] == role]
-        if len(rows):
-            label = f"table pairs, {name}\n{by(role)}"
-            axis.plot(rows["omitted_pct"], rows["value"], marker, color=PURPLE, label=label)
-        if role == "check":
-            axis.vlines(rows["omitted_pct"], rows["lower"], rows["upper"], color=PURPLE)
-    _kappa(axis, summary)
+        band(axis, decisive("baseline"), GREY, "table pairs, withheld at random", linestyle=":")
+    second = diagnostics[diagnostics["role"].isin(["pilot", "check"])]
+    second = second.drop_duplicates("omitted_pct", keep="last")
+    label = "table pairs, by a second sampler"
+    axis.plot(second["omitted_pct"], second["value"], "x", color=PURPLE, label=label, zorder=5)
+    limit_line(axis, summary["kappa"])
+    axis.set_ylabel(_CERTAINTY)
+    return _finished(figure, summary, METRIC_TITLES[summary["metric"]].format("lie"))
+
+
+def _deciding(axis: Axes, rows: pd.DataFrame, label: str) -> None:
+    """Few levels have these figures, so each stands out on its own, above all else."""
+    x = rows["omitted_pct"]
+    axis.vlines(x, rows["lower"], rows["upper"], color=ORANGE, linewidth=2, zorder=4)
+    axis.plot(x, rows["value"], "o-", color=ORANGE, linewidth=1, label=label, zorder=4)
+
+
+def _finished(figure: Figure, summary: Mapping[str, Any], heading: str) -> Figure:
+    (axis,) = figure.axes
     if summary["verdict"] == "safe":
-        worst = max(row["value"] for row in summary["certainty"] + summary.get("lie_certainty", []))
-        _recommended(axis, summary, worst)
-    title = f"{METRIC_TITLES[summary['metric']].format('lie')} at radius {summary['radius']:g}"
-    axis.set(title=title, xlabel=WITHHELD, ylabel="certainty, with 95% bounds")
+        label = f"recommended: {summary['n_released']:,} examples"
+        ring(axis, summary["omitted_pct"], summary["leak"]["value"], label)
+    title(axis, f"{heading} at radius {summary['radius']:g}")
+    by_share_withheld(axis)
     start_at_zero(axis)
-    figure.legend(loc="outside right center", frameon=False)
+    legend(figure, 3)
     return figure

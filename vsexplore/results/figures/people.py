@@ -6,14 +6,24 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from vsexplore.results.figures.style import BLUE, GREY, ORANGE, PALETTE, panels, plain
+from vsexplore.results.figures.curves import by_share_withheld
+from vsexplore.results.figures.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    legend,
+    panels,
+    plain,
+    title,
+)
 
 
 def grouped_bars(
     axis: Axes, names: list[str], series: dict[str, pd.Series], colours: tuple[str, ...]
 ) -> None:
     """Horizontal bars: a cluster for each name, a colour for each series."""
-    height = 0.8 / len(series)
+    height = 0.8 / max(len(series), 1)
     for index, (label, values) in enumerate(series.items()):
         places = np.arange(len(names)) + (index - (len(series) - 1) / 2) * height
         axis.barh(places, values, height, color=colours[index % len(colours)], label=plain(label))
@@ -26,53 +36,57 @@ def group_labels(groups: pd.DataFrame) -> list[str]:
     return [f"{row.attribute}: {row.group}" for row in groups.itertuples()]
 
 
-def groups_figure(groups: pd.DataFrame) -> Figure:
+def groups_figure(groups: pd.DataFrame, *, has_reach: bool) -> Figure:
     """Each group's share of the margin region (Yan & Zhang's Figure 11), and its access."""
     rows = groups.iloc[1:]
-    figure, axes = panels(1, 3, size=(3.8, 1.7 + 0.3 * len(rows)), sharey=True)
-    views = {
-        "Who is near the boundary": {
-            "share of all people": rows["share_of_people"],
-            "share of the margin region": rows["share_of_margin"],
-        },
-        "Whose explanations are withheld": {
-            "share of the group's explanations": rows["withheld"] / rows["explanations"]
-        },
-        "Distance to the nearest example": {
-            "if all were published": rows["distance_to_any"],
-            "as published": rows["distance_to_published"],
-        },
+    figure, axes = panels(1, 3, size=(3.1, 1.9 + 0.3 * len(rows)), sharey=True)
+    shares = {
+        "of all people": rows["share_of_people"],
+        "of the margin region": rows["share_of_margin"],
     }
-    if "in_reach" in groups:
-        shares = {"share of those in reach of a lie": rows["in_reach"] / groups["in_reach"].iloc[0]}
-        views["Who is near the boundary"] |= shares
-    for axis, (title, series) in zip(axes.flat, views.items(), strict=True):
-        grouped_bars(axis, group_labels(rows), series, (GREY, BLUE, ORANGE)[len(series) == 1 :])
-        axis.set_title(title, fontsize=11)
-        axis.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=2, frameon=False)
+    if has_reach and "in_reach" in groups:
+        shares["of those in reach of a lie"] = rows["in_reach"] / groups["in_reach"].iloc[0]
+    distances = {
+        "if all were published": rows["distance_to_any"],
+        "as published": rows["distance_to_published"],
+    }
+    withheld = {"withheld": rows["withheld"] / rows["explanations"]}
+    views = [
+        ("Who is near the boundary", "the group's share", shares),
+        ("Whose examples are withheld", "share of the group's examples", withheld),
+        ("How far the nearest example is", "mean distance, in steps", distances),
+    ]
+    for axis, (heading, unit, series) in zip(axes.flat, views, strict=True):
+        drawn = {name: values for name, values in series.items() if values.notna().any()}
+        grouped_bars(axis, group_labels(rows), drawn, (GREY, BLUE, ORANGE)[len(series) == 1 :])
+        title(axis, heading, size=10)
+        axis.set_xlabel(unit)
+        if len(series) > 1 and drawn:
+            below = {"bbox_to_anchor": (0.5, 0), "borderaxespad": 4}
+            axis.legend(loc="upper center", frameon=False, fontsize=9, **below)
     for axis in axes[0, :2]:
         axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
 
 
-def gaming_figure(gaming: pd.DataFrame) -> Figure:
-    everyone = gaming[(gaming["attribute"] == "all") & (gaming["group"] == "everyone")]
+def gaming_figure(played: pd.DataFrame, n_refused: int) -> Figure:
     titles = {"cautious": "Cautious applicants", "refitter": "Applicants who try their luck"}
-    figure, axes = panels(1, 2, size=(4.6, 2.7), sharex=True, sharey=True)
-    releases = list(everyone["release"].unique())
-    for axis, (kind, title) in zip(axes.flat, titles.items(), strict=True):
-        rows = everyone[everyone["applicant"] == kind].set_index("release").reindex(releases)
-        series = {"misreport": rows["tried"], "are then accepted": rows["flipped"]}
-        grouped_bars(axis, releases, series, (GREY, ORANGE))
+    titles = {kind: text for kind, text in titles.items() if kind in played["applicant"].to_numpy()}
+    figure, axes = panels(1, len(titles), size=(8.6 / len(titles), 2.7), sharex=True, sharey=True)
+    releases = list(played["release"].unique())
+    names = [name.replace("explanations", "the candidates") for name in releases]
+    for axis, (kind, heading) in zip(axes.flat, titles.items(), strict=True):
+        rows = played[played["applicant"] == kind].set_index("release").reindex(releases)
+        series = {"lie": rows["tried"], "lie, and are accepted": rows["flipped"]}
+        grouped_bars(axis, names, series, (GREY, ORANGE))
         for bars in axis.containers:
             axis.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=9)
-        axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axis.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axis.xaxis.set_major_formatter("{x:,.0f}")
-        axis.set(title=title, xlabel=f"of {everyone['simulated'].iloc[0]:,} refused applicants")
-    axes[0, 0].set_xlim(0, 1.15 * max(everyone["tried"].max(), 1))
-    figure.legend(
-        *axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
-    )
+        title(axis, heading)
+        axis.set_xlabel(f"of {n_refused:,} refused applicants")
+    axes[0, 0].set_xlim(0, 1.18 * max(played["tried"].max(), 1))
+    legend(figure, 2)
     return figure
 
 
@@ -82,21 +96,20 @@ def agreement_figure(agreement: pd.DataFrame, by: str = "radius") -> Figure:
         "within": "Two sampled models agree",
         "with_model": "A sampled model agrees with the real one",
     }
-    figure, axes = panels(1, 2, size=(4.6, 3.4), sharey=True)
-    for axis, (column, title) in zip(axes.flat, titles.items(), strict=True):
+    figure, axes = panels(1, 2, size=(4.3, 3.2), sharey=True)
+    for axis, (column, heading) in zip(axes.flat, titles.items(), strict=True):
         for index, (name, rows) in enumerate(
             agreement.dropna(subset="with_model").groupby(by, sort=False)
         ):
             line = rows.groupby("omitted_pct")[column].mean()
-            label = f"r = {name:g}" if by == "radius" else plain(name)
+            label = f"radius {name:g}" if by == "radius" else plain(name)
             axis.plot(
                 line, marker="o", markersize=3, color=PALETTE[index % len(PALETTE)], label=label
             )
-        axis.set(xlabel="explanations withheld (%)", ylim=(0, 1.02))
-        axis.set_title(title, fontsize=11)
+        axis.set_ylim(0, 1.02)
+        by_share_withheld(axis)
+        title(axis, heading)
         axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes[0, 0].set_ylabel("share of boundary points")
-    figure.legend(
-        *axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
-    )
+    axes[0, 0].set_ylabel("share of the rows in table pairs")
+    legend(figure, 3 if by == "radius" else 2)
     return figure

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
@@ -20,6 +22,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = PALETTE = (
 )  # fmt: skip
 GREY = "#6B7280"
 _FONT = "DejaVu Sans"
+_further_fonts: set[str] = set()  # those that some label has needed
 
 
 def panels(
@@ -44,8 +47,24 @@ def legend(figure: Figure, n_columns: int) -> None:
         if not isinstance(handle, Line2D) or np.isfinite(handle.get_xydata()).all(axis=1).any()
     }
     if handles:
-        options = {"ncols": n_columns, "frameon": False, "fontsize": 9}
+        options: dict[str, Any] = {"ncols": n_columns, "frameon": False, "fontsize": 9}
         figure.legend(handles.values(), handles, loc="outside lower center", **options)
+
+
+def title(axis: Axes, text: str, size: int = 11) -> None:
+    """At a stated height, which saves measuring all the axis's labels each time it is drawn."""
+    axis.set_title(text, y=1.0, fontsize=size)
+
+
+def ring(axis: Axes, x: float, y: float, label: str) -> None:
+    """Marks a point, and leaves it in view."""
+    style: dict[str, Any] = {
+        "markersize": 15,
+        "markerfacecolor": "none",
+        "markeredgewidth": 2,
+        "clip_on": False,
+    }
+    axis.plot(x, y, "o", color=GREEN, label=label, **style)
 
 
 def plain(text: object) -> str:
@@ -57,12 +76,14 @@ def plain(text: object) -> str:
 
 
 def png(figure: Figure) -> bytes:
-    for text in figure.findobj(Text):
+    for text in figure.findobj(Text) if _further_fonts else ():
         if not text.get_text().isascii():
             fonts = filter(None, map(_font_with, text.get_text()))
             text.set_fontfamily(list(dict.fromkeys([_FONT, *fonts])))
+    # `savefig` would draw the figure twice.
+    figure.set_dpi(110)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
+    FigureCanvasAgg(figure).print_png(buffer)
     return buffer.getvalue()
 
 
@@ -80,6 +101,7 @@ def _font_with(letter: str) -> str | None:
         with suppress(OSError, RuntimeError):  # a font that matplotlib cannot use
             if (font := font_manager.get_font(path)).get_char_index(ord(letter)):
                 font_manager.fontManager.addfont(path)  # its list may be older than the font
+                _further_fonts.add(font.family_name)
                 return str(font.family_name)
     return None
 

@@ -1,0 +1,91 @@
+"""What readers call a column, a code or a decision. The files keep the table's own names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore.results.sentences import shown
+
+_LETTERS_ACROSS_A4 = 116
+
+
+class Words:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        """`data` is that entry of a run's summary."""
+        self._labels, self._n_features = data["labels"], len(data["features"])
+        self._codes = {name: dict(codes) for name, codes in data["codes"].items()}
+        self._decisions = dict(zip(data["decisions"], ("Refused", "Accepted"), strict=True))
+
+    def label(self, name: object) -> str:
+        return str(self._labels.get(str(name), name))
+
+    def code(self, name: object, value: Any) -> str | None:
+        """None if the value is no special code of this column."""
+        codes = self._codes.get(str(name), {})
+        if pd.isna(value) is True or value not in codes:
+            return None
+        return str(codes[value] or f"special code {value:g}")
+
+    def features(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.iloc[:, : self._n_features]
+
+    def decisions(self, rows: pd.DataFrame) -> list[str]:
+        """A model's own label, such as "Bad", is no word for a person."""
+        return [self._decisions.get(word, word) for word in rows.iloc[:, self._n_features]]
+
+    def further(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The columns after the decision. Those of a release are its reasons."""
+        return rows.iloc[:, self._n_features + 1 :]
+
+    def unnamed_codes(self, rows: pd.DataFrame) -> list[str]:
+        """The labels of the columns in which these rows have a code without a name."""
+        return [
+            self.label(name)
+            for name, column in self.features(rows).items()
+            if column.isin(
+                [x for x, word in self._codes.get(str(name), {}).items() if not word]
+            ).any()
+        ]
+
+    def sheets(self, rows: pd.DataFrame, *, numbered: bool) -> list[list[tuple[str, ...]]]:
+        """The rows as tables of text that each fit across a page, each with its headings first.
+
+        `numbered` rows are the public page's examples, to the last digit. Others keep their labels.
+        """
+        spell = exactly if numbered else shown
+        first = ("example", *range(1, len(rows) + 1)) if numbered else ("row", *rows.index)
+        columns = [tuple(map(str, first)), ("decision", *self.decisions(rows))]
+        for name, column in (*self.further(rows).items(), *self.features(rows).items()):
+            # An array keeps a float32 as it is, where pandas would widen 24.4 to 24.399999618.
+            cells = (self.code(name, value) or spell(value) for value in column.array)
+            columns.append((self.label(name), *cells))
+        upright, turned = _fitted(columns), _fitted(list(zip(*columns, strict=True)))
+        # Under long headings, a column for each example takes less paper.
+        return upright if len(upright) == 1 else min(upright, turned, key=_n_lines)
+
+
+def _fitted(columns: list[tuple[str, ...]]) -> list[list[tuple[str, ...]]]:
+    """The lines of as many tables as these columns need. Each table repeats the first column."""
+
+    def width(column: tuple[str, ...]) -> int:
+        return 2 + max(map(len, " ".join(column).split()), default=0)
+
+    sheets: list[list[tuple[str, ...]]] = []
+    for column in columns[1:]:
+        if not sheets or sum(map(width, [*sheets[-1], column])) > _LETTERS_ACROSS_A4:
+            sheets.append([columns[0]])
+        sheets[-1].append(column)
+    return [list(zip(*sheet, strict=True)) for sheet in sheets]
+
+
+def _n_lines(sheets: list[list[tuple[str, ...]]]) -> int:
+    return sum(map(len, sheets))
+
+
+def exactly(value: Any) -> str:
+    """A published value, to its last digit."""
+    if isinstance(value, float | np.floating) and not np.isnan(value):
+        return np.format_float_positional(value, trim="-")
+    return "" if pd.isna(value) is True else str(value)
