@@ -11,6 +11,7 @@ from pages import Page, first_screen, numbers
 from runs import CHOSEN, FAR, FEW_DRAWS, KINDS, MODEL, NEAR, VERDICTS, X, run
 
 import vsexplore as vs
+from vsexplore.cli.tasks import _printed
 from vsexplore.results import page
 from vsexplore.results.facts import within_reach
 
@@ -245,3 +246,10 @@ def test_reasons_and_a_notice_are_named_where_the_verdict_says_whom_it_covers(re
         "a notice with the main reason for their own refusal. They also read up to 4 main reasons "
         "(in order) on each refused example."
     )
+
+
+@pytest.mark.parametrize(("kind", "is_fit"), [("scores", True), ("retrained", False)])
+def test_the_console_points_only_to_a_release_that_is_fit_to_publish(kind, is_fit, tmp_path):
+    lines = _printed(run(kind, "safe"), tmp_path)
+    assert any("release.csv, and" in line for line in lines) == is_fit
+    assert lines[0].startswith("SAFE: Not fit to publish") != is_fit

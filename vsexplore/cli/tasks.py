@@ -24,6 +24,7 @@ from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.results.folder import SUMMARY, RunFolder
+from vsexplore.results.headline import flaw
 from vsexplore.results.result import Result, save_into
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
@@ -104,7 +105,7 @@ def _printed(result: Result, directory: Path) -> list[str]:
         for paragraph in paragraphs
     ]
     lines.append(f"Report:  {directory / 'report.html'}")
-    if result.verdict == "safe":
+    if result.verdict == "safe" and not flaw(result.summary):
         lines.append(f"Release: {directory / 'release.csv'}, and release.html beside it")
     return lines
 

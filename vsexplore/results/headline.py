@@ -51,7 +51,7 @@ def decision(summary: Summary) -> Answer:
 def flaw(summary: Summary) -> tuple[str, str] | None:
     """A heading and a reason, for a release that is safe and yet should not be published."""
     if n_wrong := summary["n_misstated"]["release"]:
-        return "No: correct the examples first", (
+        return "Not fit to publish", (
             f"the model does not make the decision that {n_wrong:,} of the examples state"
         )
     if summary["n_released"] == 0:

@@ -1,0 +1,40 @@
+"""A sweep's tables and figures, from runs in memory."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from runs import run
+
+import vsexplore as vs
+from vsexplore.results.figures.comparison import curves_figure
+from vsexplore.results.gather import Sweep
+
+OLDER = Path(__file__).parents[1] / "compatibility" / "runs"
+
+
+def sweep(*results):
+    names = [str(number) for number in range(len(results))]
+    return Sweep(dict(zip(names, results, strict=True)), {name: {"a": name} for name in names})
+
+
+def test_no_column_of_a_users_is_replaced():
+    result = run("retrained", "safe")
+    result = replace(result, release=result.release.rename(columns={"b": "job"}))
+    table = sweep(result, result).gather("release")
+    assert list(table)[:6] == ["vsexplore_job", "variant", "a_setting", "verdict", "a", "job"]
+    assert table["job"].tolist() == 2 * result.release["job"].tolist()
+
+
+def test_runs_of_older_releases_have_verdicts_too():
+    verdicts = sweep(vs.load(OLDER / "957fd18"), vs.load(OLDER / "1662e13")).verdicts
+    assert verdicts["leak"].tolist() == pytest.approx([0.3132, 0.4904], abs=1e-4)
+    assert verdicts["n_judged"].tolist() == [6, 5] and verdicts["match"].isna().all()
+
+
+def test_a_figure_says_which_lies_it_shows_and_draws_kappa_where_it_applies():
+    table = sweep(run("scores", "safe"), run("earlier", "unsafe")).gather("curve")
+    worst, *others = curves_figure(table, "table pair", {(0.3, "max", 0.25)}).axes
+    assert worst.get_title() == "Worst table pair (max)"
+    assert [line.get_ydata()[0] for line in worst.lines if line.get_label() == "kappa"] == [0.25]
+    assert [len(axis.lines) for axis in others] == [2, 2]
