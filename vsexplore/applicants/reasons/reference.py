@@ -23,6 +23,7 @@ Score = Callable[[np.ndarray], np.ndarray]
 _JUST_PASSING = 0.1  # of the accepted
 _MOST_AVERAGED = 20_000
 _TRIED_FOR_SUMS = 50
+_MOST_BINS = 12
 
 
 def reference_profile(
@@ -59,7 +60,10 @@ def reference_profile(
             tried = np.tile(base, (len(options), 1))
             tried[:, places] = options
             points = score(tried)
-            on_a_line = is_amount & population.is_linear
+            is_smooth = population.is_linear or _is_a_slope(
+                options[is_amount, 0], points[is_amount]
+            )
+            on_a_line = is_amount & is_smooth
             profile[places] = _with_average_points(options, points, counts, on_a_line)
     return profile
 
@@ -100,6 +104,12 @@ def _nearest_amount(feature: Numeric, amount: float) -> float:
     if feature.allowed:
         return min(feature.allowed, key=lambda allowed: abs(allowed - amount))
     return round(amount) if feature.whole else amount
+
+
+def _is_a_slope(amounts: np.ndarray, points: np.ndarray) -> bool:
+    """Whether points always rise or always fall, over more amounts than a scorecard has bins."""
+    steps = np.sign(np.diff(points[np.argsort(amounts)]))
+    return len(steps) > _MOST_BINS and abs(steps.sum()) == len(steps)
 
 
 def _with_average_points(

@@ -1,0 +1,164 @@
+"""Reasons in a study: written beside examples, read from lists, and supplied by the lender."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import linear_case, quick_explore
+
+import vsexplore as vs
+
+MODEL, X = linear_case(200)
+WEIGHTS = pd.Series({"a": 1.0, "b": -0.5, "c": 0.25})
+FAR = X[abs(MODEL.margin(X)) > 1.5][:10]
+LABELLED = vs.FeatureSpace(labels={"a": "Income", "b": "Debts"})
+TWO, QUICK = vs.Reasons(2), {"sampler": vs.Polytope(400), "gaming": False, "radius": 0.3}
+SCORES = vs.Scores("score", cutoff=0, favourable="at_or_above")
+
+
+def own_rule(rows):
+    shortfalls = (X.mean() - rows) * WEIGHTS
+    return [list(row[row > 0].nlargest(2).index) for _, row in shortfalls.iterrows()]
+
+
+def with_reasons(rows):
+    padded = [[*reasons, None, None][:2] for reasons in own_rule(rows)]
+    named = pd.DataFrame(padded, rows.index, ["reason_1", "reason_2"])
+    return rows.join(named[MODEL.margin(rows) < 0])
+
+
+def audit(rows, reasons=TWO, model=MODEL, table=X, **options):
+    return vs.audit(model, table, rows, reasons=reasons, **(QUICK | {"kappa": 0.9} | options))
+
+
+def leak(result):
+    return result.summary["lie_certainty"][0]["value"]
+
+
+def test_a_list_is_judged_alike_by_name_by_label_and_with_its_reasons_worked_out():
+    worked_out, listed = audit(FAR, space=LABELLED), with_reasons(FAR)
+    assert worked_out.summary["reasons"] == {"count": 2, "reference": "all", "ordered": True}
+    written = listed.replace(LABELLED.labels).fillna("").loc[worked_out.release.index]
+    assert (
+        worked_out.release.drop(columns="decision").to_numpy().tolist()
+        == written.to_numpy().tolist()
+    )
+    for rows in (listed, written.loc[FAR.index].rename(columns={"reason_2": "Reason 2"})):
+        result = audit(rows, space=LABELLED)
+        assert result.verdict == "safe" and leak(result) == leak(worked_out)
+        assert result.release.equals(worked_out.release) and not result.summary["notes"][1:]
+    assert leak(worked_out) != leak(audit(FAR, None))
+
+
+def test_reasons_are_in_doubt_until_it_is_said_how_they_were_made():
+    result = audit(with_reasons(FAR), None)
+    assert result.verdict == "inconclusive" and "reasons= says how" in repr(result)
+
+
+def test_reasons_published_earlier_count_in_every_release():
+    plain, told = (audit([], published=rows) for rows in (FAR, with_reasons(FAR)))
+    assert leak(told) == pytest.approx(leak(audit(FAR)), abs=0.05) and leak(told) != leak(plain)
+
+
+def test_reasons_that_no_model_can_give_name_their_rows():
+    rows = pd.DataFrame({"a": [-3.0, 2.0], "b": [2.0, 9.0], "c": 0.0}, index=["low", "high"])
+    with pytest.raises(vs.VsexploreError, match=r"the reasons of rows .*'high'") as error:
+        audit(rows.assign(reason_1="a"), vs.Reasons(1))
+    assert set(error.value.rows) == {"low", "high"}
+    with pytest.raises(vs.VsexploreError, match="the reasons of rows"):
+        audit([], None, applicants=vs.Applicants(notice=vs.Reasons(rule=lambda t: ["c"] * len(t))))
+    with pytest.raises(vs.VsexploreError, match=r"give row 'low' the reason 'c'"):
+        audit(rows[:1].assign(reason_1="c"), vs.Reasons(1, dict.fromkeys(X, 0)))
+
+
+def test_reasons_that_some_model_gives_but_not_this_one_are_never_safe():
+    row = pd.DataFrame({"a": [-3.0], "b": 1.0, "c": 0.0, "reason_1": "b", "reason_2": "a"})
+    result = audit(row)
+    assert result.verdict == "inconclusive" and "not the model's largest" in repr(result)
+    assert audit(row, vs.Reasons(2, ordered=False)).verdict == "safe"
+
+
+def test_an_order_that_is_denied_but_shown_is_in_doubt():
+    rows = pd.DataFrame({"a": [-3.0, -1.0], "b": [1.0, 4.0], "c": 0.0})
+    result = audit(with_reasons(rows), vs.Reasons(2, ordered=False))
+    assert result.verdict == "inconclusive" and "their order varies" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reasons": vs.Reasons(3)}, r"Say vs.Reasons\(2\)"),
+        ({"reasons": 2}, "reasons must be like"),
+        ({"space": vs.FeatureSpace(labels={"a": "Means", "c": "Means"})}, "shares its label"),
+        ({"sampler": "random_init", "check": False}, "cannot honour reasons"),
+        ({"applicants": vs.Applicants(notice=TWO), "metric": "mean"}, "a notice always"),
+    ],
+)
+def test_bad_settings_name_their_cause(options, message):
+    with pytest.raises(vs.VsexploreError, match=message):
+        audit(with_reasons(FAR), **options)
+
+
+def test_the_lenders_own_rule_takes_the_place_of_the_shortfalls():
+    ruled = audit(FAR, vs.Reasons(2, rule=own_rule))
+    assert ruled.release.equals(audit(FAR).release) and leak(ruled) == leak(audit(FAR))
+    row = pd.DataFrame({"a": [-3.0], "b": 1.0, "c": 0.0})
+    other = audit(row, vs.Reasons(2, rule=lambda rows: [["b", "a", "c"]]))
+    assert other.release.iloc[0, -2:].tolist() == ["b", "a"]
+    assert "knows the rule itself" in " ".join(other.summary["assumptions"])
+
+
+def test_exported_scores_need_their_reasons_supplied():
+    table, options = X.assign(score=MODEL.margin(X)), {"model": SCORES, "model_class": "linear"}
+    with pytest.raises(vs.VsexploreError, match="must be supplied"):
+        audit(FAR, table=table, **options)
+    logged = with_reasons(X).assign(score=table["score"])
+    results = [
+        audit(with_reasons(FAR), table=table, **options),
+        audit(FAR, vs.Reasons(2, rule=own_rule), table=table, **options),
+        audit(FAR, table=logged, **options),
+    ]
+    assert len(set(map(leak, results))) == 1
+    assert all(each.release.equals(audit(FAR).release) for each in results)
+    told = {"applicants": vs.Applicants(notice=TWO), "kappa": 0.1}
+    assert audit([], None, table=logged[:30], **options, **told).summary["tempted"]["without"] > 0
+
+
+@pytest.mark.parametrize("strategy", ["margin", "targeted", "designed"])
+def test_every_strategy_shows_reasons_and_counts_them(strategy):
+    options = QUICK | {"kappa": 0.35, "reasons": TWO, "explainer": vs.KMedoids(16)}
+    result = quick_explore(MODEL, X, strategy=strategy, max_shown=8, levels=[0, 50], **options)
+    refused = result.release[result.release["decision"] == "refused"]
+    assert result.verdict == "safe" and len(refused)
+    assert refused["reason_1"].tolist() == [reasons[0] for reasons in own_rule(refused[list(X)])]
+    assert (result.release.drop(refused.index)[["reason_1", "reason_2"]] == "").all(axis=None)
+    assert leak(audit(result.release, seed=1)) == pytest.approx(leak(result), abs=0.07)
+
+
+def test_a_cache_does_not_answer_for_other_reasons(tmp_path):
+    methods = [TWO, vs.Reasons(2, ordered=False), vs.Reasons(2, "passing")]
+    studies = [{"reasons": method} for method in methods]
+    studies += [{"reasons": None, "applicants": vs.Applicants(notice=x)} for x in methods]
+
+    def figures(cache):
+        return [leak(audit(FAR, table=X[:80], cache=cache, **options)) for options in studies]
+
+    found = figures(tmp_path)
+    assert len(set(found)) > 4 and found == figures(None) and list(tmp_path.rglob("*.npz"))
+
+
+def test_a_notice_has_its_own_rung_and_the_verdict_is_about_what_is_added():
+    options = {"applicants": vs.Applicants(notice=TWO), "kappa": 0.1, "gaming": True}
+    result = audit([], None, **options)
+    ladder, summary = result.tables["disclosures"].set_index("disclosure"), result.summary
+    assert result.verdict == "safe" and summary["budget"] == summary["tempted"]["upper"] == 0
+    assert summary["applicants"]["notice"]["count"] == 2 and summary["applicants"]["returning"]
+    told, untold = ladder.loc["their notice"], ladder.loc["their own refusal"]
+    assert told["tempted"] == round(
+        summary["tempted"]["without"] * summary["data"]["n_refused"] / 1000
+    )
+    assert told["tempted"] > untold["tempted"] and told["succeed"] > untold["succeed"]
+    assert (told["n_reasons"], untold["n_reasons"]) == (2, 0)
+    assert (
+        audit(X[np.abs(MODEL.margin(X)) < 0.5], None, **options | {"kappa": 0.6}).verdict
+        == "unsafe"
+    )
