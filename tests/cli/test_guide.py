@@ -10,10 +10,11 @@ import pandas as pd
 import vsexplore as vs
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text(encoding="utf-8")
+REASONS = re.search(r"## Reason codes\n.*?\n(?=## )", GUIDE, re.DOTALL)[0]
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
+def blocks(language, text=GUIDE.replace(REASONS, "")):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def test_the_walk_through(command):
@@ -47,3 +48,16 @@ def test_the_walk_through(command):
     assert vs.load("from_file").summary["tempted"] == summary["tempted"]
     exported = vs.load("from_scores")
     assert exported.verdict == "safe" and "inferred" in " ".join(exported.summary["notes"])
+
+
+def test_the_section_on_reason_codes(command):
+    names = {}
+    exec("\n".join(blocks("python", GUIDE.partition("## 4. ")[0] + REASONS)), names)
+    result = names["explained"]
+    tempted, refused = result.summary["tempted"], result.release["decision"] == "default"
+    assert result.verdict == "safe" and tempted["upper"] <= 20
+    assert ((result.release["reason_1"] != "") == refused).all()
+    assert "Debt to income" in set(result.release["reason_1"])
+    assert "their notice" in set(result.tables["disclosures"]["disclosure"])
+    page = (result.save("explained") / "release.html").read_text(encoding="utf-8")
+    assert "<li>Debt to income</li>" in page
