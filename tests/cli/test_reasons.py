@@ -10,11 +10,20 @@ import vsexplore as vs
 
 MODEL, X = linear_case(120)
 FAR = X[abs(MODEL.margin(X)) > 1.5][:8]
-AUDIT = (
-    "task=audit release=list.csv data=file data.path=table.csv model=scores model.column=score "
-    "model.cutoff=0 model.favourable=above model_class=linear sampler.n_samples=400 radius=0.3 "
-    "gaming=false"
-).split()
+AUDIT = [
+    "task=audit",
+    "release=list.csv",
+    "data=file",
+    "data.path=table.csv",
+    "model=scores",
+    "model.column=score",
+    "model.cutoff=0",
+    "model.favourable=above",
+    "model_class=linear",
+    "sampler.n_samples=400",
+    "radius=0.3",
+    "gaming=false",
+]
 
 
 def by_shortfall(rows):

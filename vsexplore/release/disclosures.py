@@ -152,9 +152,11 @@ class _Study:
         rungs.append(_Rung("their own refusal", self._sample(nothing, returning)))
 
         if estimator.applicant.notice is not None:
-            told = next((x for x in self._judged if estimator.has_notices(x.sample)), last)
-            sample = replace(told.sample, release=nothing)
-            rungs.append(_Rung("their notice", sample, is_rough=False, best=told.without))
+            # The verdict has measured it, unless it stopped at a check that knows no notice.
+            told = [each.without for each in self._judged if estimator.has_notices(each.sample)]
+            sample = self._sample(nothing, estimator.applicant)
+            best = next(iter(told), None)
+            rungs.append(_Rung("their notice", sample, is_rough=best is None, best=best))
         for each in dict.fromkeys([self.verdict, last]):
             rungs.append(_Rung("this release", each.sample, is_rough=False, best=each.best))
         if not simulate:
@@ -253,7 +255,7 @@ class _Study:
         if len(self._some) == 0 or not self._can_judge(sample):
             return None
         try:
-            return estimator.best_lies(sample, self._some, LIGHT_SEARCH)
+            return estimator.best_lies(sample, estimator.examined(sample, self._some), LIGHT_SEARCH)
         except EmptyVersionSpaceError:
             return None
 
@@ -274,8 +276,9 @@ class _Study:
             self._luck[key] = self._game.with_luck(self._shown(sample), lucky, draws)
         if applicant.notice is None:
             return self._luck[key]
-        by_letter = self._game.by_letter(applicant.notice, signs)
-        outcome, ranked = self._luck[key]
+        if (told := ("by letter", id(signs))) not in self._luck:
+            self._luck[told] = self._game.by_letter(applicant.notice, signs), np.nan
+        (outcome, ranked), by_letter = self._luck[key], self._luck[told][0]
         return max(outcome, by_letter, key=lambda way: way[1].sum()), ranked
 
     def _row(self, rung: _Rung, simulate: bool) -> dict[str, object]:

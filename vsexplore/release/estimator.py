@@ -160,8 +160,9 @@ class LeakEstimator(VersionSpaces):
         n_spaces, n_at_limit = _FOR_A_LOOK if risk is None else _FOR_A_VERDICT
         if light and self.is_dear(sample.release):
             n_spaces, n_at_limit = _FOR_A_GLANCE
-        n_spaces = n_spaces if Traits.of(sample.sampler).cheap else _FOR_A_GLANCE[0]
-        size = max(
+        traits = Traits.of(sample.sampler)
+        n_spaces = n_spaces if traits.cheap else _FOR_A_GLANCE[0]
+        size = max(1, sample.effort / traits.verdict_effort) * max(
             n_spaces * len(self.liars.examined) / len(self.liars),
             1000 * n_at_limit / max(self.criterion.limit, 1e-9),
         )

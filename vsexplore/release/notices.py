@@ -21,7 +21,7 @@ from vsexplore.release.estimates import BestLies, Sample, diagnostics_from, read
 from vsexplore.release.lies import LieFinder
 from vsexplore.release.settling import settled_odds
 
-_SEARCH_DRAWS = {False: 64, True: 256}  # by whether it is for a verdict
+_SEARCH_DRAWS = {False: 64, True: 512}  # by whether it is for a verdict
 # An applicant near kappa gets this share of a shared sample's draws, but no fewer than these.
 _SHARE_OF_DRAWS, _LEAST_NEAR_KAPPA = 0.25, 1024
 _COVARIANCES_AT_ONCE = 1 << 24
