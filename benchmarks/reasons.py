@@ -40,7 +40,8 @@ def main() -> None:
             print(
                 f"| {name} | {has_reasons} | {VERDICTS[int(found['verdict'])]} | "
                 f"{found['rows']:.0f} | {found['match']:.2f} | {found['without']:.1f} | "
-                f"{found['added']:.1f} (at most {found['upper']:.1f}) | {found['cpu_seconds']:.0f} |"
+                f"{found['added']:.1f} (at most {found['upper']:.1f}) | "
+                f"{found['cpu_seconds']:.0f} |"
             )
         ratio = runs[True]["cpu_seconds"] / runs[False]["cpu_seconds"]
         print(f"{name}: {ratio:.1f} times the time without reasons", flush=True)

@@ -11,9 +11,10 @@ import vsexplore as vs
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text(encoding="utf-8")
 REASONS = re.search(r"## Reason codes\n.*?\n(?=## )", GUIDE, re.DOTALL)[0]
+WALK = GUIDE.replace(REASONS, "")
 
 
-def blocks(language, text=GUIDE.replace(REASONS, "")):
+def blocks(language, text=WALK):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 

@@ -10,20 +10,11 @@ import vsexplore as vs
 
 MODEL, X = linear_case(120)
 FAR = X[abs(MODEL.margin(X)) > 1.5][:8]
-AUDIT = [
-    "task=audit",
-    "release=list.csv",
-    "data=file",
-    "data.path=table.csv",
-    "model=scores",
-    "model.column=score",
-    "model.cutoff=0",
-    "model.favourable=above",
-    "model_class=linear",
-    "sampler.n_samples=400",
-    "radius=0.3",
-    "gaming=false",
-]
+AUDIT = (
+    "task=audit release=list.csv data=file data.path=table.csv model=scores model.column=score "
+    "model.cutoff=0 model.favourable=above model_class=linear sampler.n_samples=400 radius=0.3 "
+    "gaming=false"
+)
 
 
 def by_shortfall(rows):
@@ -37,7 +28,7 @@ def audit(command):
     logged = reasons.set_axis(["reason_1", "reason_2", "reason_3"], axis=1)
     X.assign(score=MODEL.margin(X)).join(logged).to_csv("table.csv", index=False)
     FAR.to_csv("list.csv", index=False)
-    return lambda *arguments: command(*AUDIT, *arguments)
+    return lambda *arguments: command(*AUDIT.split(), *arguments)
 
 
 @pytest.mark.slow

@@ -14,6 +14,10 @@ from cases import RAW
 from priors import altered, forest_scores, linear_scores, network_scores, reasons_of
 
 import vsexplore as vs
+from vsexplore.api import study
+from vsexplore.release import estimator, verifier
+from vsexplore.release.disclosures import Disclosures
+from vsexplore.release.estimates import Release, Sample
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(160, 3)), columns=["a", "b", "c"])
 WEIGHTS, BIAS, MEAN = np.array([1.0, -0.6, 0.3]), 0.2, TABLE.mean().to_numpy()
@@ -51,14 +55,11 @@ class Spy:
 
     seen: list = field(default_factory=list)
 
-    def search(self, candidates, estimator, verifier):
-        liars, everything = estimator.liars, estimator.nothing.of(np.ones(len(candidates), bool))
-        few = liars.among(np.sort(liars.rows[:: len(liars) // 3]))
-        effort = getattr(estimator.sampler, "verdict_effort", 1)
-        sample = type(verifier.pilot(everything))(everything, estimator.sampler, "spy", effort)
-        self.seen.append(
-            estimator.best_lies(sample, few, estimator.criterion.plan(4), is_verdict=True)
-        )
+    def search(self, candidates, judge, _):
+        few = judge.liars.among(np.sort(judge.liars.rows[:: len(judge.liars) // 3]))
+        effort = getattr(judge.sampler, "verdict_effort", 1)
+        sample = Sample(Release.of(np.ones(len(candidates), bool)), judge.sampler, "spy", effort)
+        self.seen.append(judge.best_lies(sample, few, judge.criterion.plan(4), is_verdict=True))
         raise StopIteration
 
 
@@ -179,8 +180,9 @@ def test_with_a_notice_a_budget_just_too_small_is_seldom_met(share, n_spaces, mo
     """With 12 version spaces, about half of the refused are examined."""
     monkeypatch.setattr(study, "disclosures", lambda *_, **__: Disclosures())
     monkeypatch.setattr(estimator, "_FOR_A_VERDICT", (n_spaces, 0))
+    monkeypatch.setattr(verifier, "_SECOND_EFFORT", 1)  # or else it would examine them all
     results = [judged(share * true_count(), seed, sampler=vs.Polytope(1000)) for seed in range(60)]
     n_safe = sum(result.verdict == "safe" for result in results)
     print(f"At {share} of the true count, {n_spaces} spaces: {n_safe} of {len(results)} safe")
-    assert n_safe <= 6 if share < 1 else n_safe >= 54
+    assert n_safe <= 3 if share < 1 else n_safe >= 54
     assert ("a random" in " ".join(results[0].summary["assumptions"])) == (n_spaces == 12)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from vsexplore._checks import check_count, check_draws, check_number
 from vsexplore._runtime import child_seed, in_parallel, single_threaded, torch_generator
-from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
+from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem, ReasonsOf
 from vsexplore.models.classes import NetworkClass, require_class
 from vsexplore.samplers.conflicts import sources_of
 from vsexplore.samplers.diagnostics import MAX_RHAT, never_fitted, uneven_mixing, varying
@@ -151,11 +151,14 @@ class _Group:
         states, chains, ranks = self._gather()
         votes = self._chains.architecture.accepts(states, evidence.points)
         fits = torch.from_numpy((evidence.favourable == votes.T).all(1)).to(states.device)
-        if penalty.n_paired and len(states):
+        if evidence.comparisons and len(states):
             compared = penalty.only(
                 torch.arange(len(penalty), device=fits.device) < penalty.n_paired
             )
-            fits &= (compared.clearances(states) >= 0).all(1)
+            # Where its units are dead a network is flat. That fits a sign, but gives no reason.
+            may_tie = [not isinstance(name, ReasonsOf) for name in evidence.comparisons.names]
+            gaps = compared.clearances(states)[:, ::2]
+            fits &= ((gaps > 0) | (gaps == 0) & fits.new_tensor(may_tie)).all(1)
         fits &= 10 * ranks > self._seen[chains]
         return [states[fits & (chains == chain)] for chain in range(len(self._seen))]
 
