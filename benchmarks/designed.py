@@ -47,9 +47,8 @@ def case(name: str) -> tuple[Any, pd.DataFrame, vs.FeatureSpace, dict[str, Any]]
         model, X = lenders.warm_case(table, getattr(lenders, fit))
         helps, hurts = (names.split() for names in HELPS_AND_HURTS[table])
         signs = dict.fromkeys(helps, "up") | dict.fromkeys(hurts, "down")
-    codes = dict.fromkeys(X, lenders.SPECIAL_CODES) if table == "heloc" else None
     covered = {"applicants": vs.Applicants(True, signs), "budget": lenders.BUDGET}
-    return model, X, vs.FeatureSpace(special=codes), covered
+    return model, X, lenders.space_of(table, X), covered
 
 
 def _strongest_signs(model: Any, X: pd.DataFrame) -> dict[str, str]:

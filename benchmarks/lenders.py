@@ -1,7 +1,7 @@
 """Lenders' models on all columns of HMEQ and HELOC: `python -m benchmarks.lenders [table ...]`.
 
-Prints each default study's verdict and time; the same for returning applicants with a budget; and
-the forest's time for a level against that of clones.
+Prints each default study's verdict and time; the same for returning applicants with a budget; what
+a derived column costs; and the forest's time for a level against that of clones.
 
 The tables are `hmeq.csv.gz` and `heloc.csv.gz`, in `$VSEXPLORE_DATA` or `../shared/data`.
 """
@@ -98,31 +98,46 @@ def scorecard(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
 
 def warm_case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
     X, y = table_of(name)
-    fitted, inputs = fit(X, y)
-    cutoff = float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
-    model = vs.wrap(fitted, favourable=0, cutoff=cutoff)
-    vs.explore(model, X[:200], kappa=1, levels=[50], explainer=vs.KMedoids(20))  # compiles kernels
+    model = _wrapped(fit, X, y)
+    _compile_kernels(model, X, space_of(name, X))
     return model, X
 
 
-def study(name: str, fit: Callable[..., Any], clock: Clock) -> Figures:
-    model, X = warm_case(name, fit)
-    with clock:
-        result = vs.explore(model, X)
-    return {"verdict": VERDICTS.index(result.verdict), "released": len(result.release)}
+def _wrapped(fit: Callable[..., Any], X: pd.DataFrame, y: np.ndarray) -> Any:
+    fitted, inputs = fit(X, y)
+    cutoff = float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
+    return vs.wrap(fitted, favourable=0, cutoff=cutoff)
 
 
-def returning_study(
-    name: str, fit: Callable[..., Any], budget: float | None, clock: Clock
-) -> Figures:
-    """With the special codes declared. Without a budget, it is the default study."""
+def _compile_kernels(model: Any, X: pd.DataFrame, space: vs.FeatureSpace) -> None:
+    vs.explore(model, X[:200], kappa=1, levels=[50], explainer=vs.KMedoids(20), space=space)
+
+
+def space_of(name: str, X: pd.DataFrame) -> vs.FeatureSpace:
+    return vs.FeatureSpace(special=dict.fromkeys(X, SPECIAL_CODES) if name == "heloc" else None)
+
+
+def study(name: str, fit: Callable[..., Any], budget: float | None, clock: Clock) -> Figures:
+    """The default study, or with a budget, one for returning applicants."""
     model, X = warm_case(name, fit)
-    space = vs.FeatureSpace(special=dict.fromkeys(X, SPECIAL_CODES) if name == "heloc" else None)
     applicants = None if budget is None else "returning"
     with clock:
-        result = vs.explore(model, X, space=space, applicants=applicants, budget=budget)
-    found = result.summary["tempted"]
-    return {"verdict": VERDICTS.index(result.verdict), "released": len(result.release), **found}
+        result = vs.explore(model, X, space=space_of(name, X), applicants=applicants, budget=budget)
+    found = {"verdict": VERDICTS.index(result.verdict), "released": len(result.release)}
+    if budget is not None:
+        return found | result.summary["tempted"]
+    return found | {"returning": result.summary["returning"]["value"]}
+
+
+def with_a_ratio(is_added: bool, clock: Clock) -> Figures:
+    """HMEQ's default logistic study, with or without a derived loan-to-value column."""
+    X, y = table_of("hmeq")
+    derived = {"LTV": "LOAN / VALUE"} if is_added else {}
+    X = X.assign(**{name: X.eval(formula).round(3) for name, formula in derived.items()})
+    model, space = _wrapped(logistic, X, y), vs.FeatureSpace(derived=derived)
+    _compile_kernels(model, X, space)
+    with clock:
+        return {"released": len(vs.explore(model, X, space=space).release)}
 
 
 def level(name: str, model_class: str, clock: Clock) -> Figures:
@@ -143,30 +158,32 @@ def level(name: str, model_class: str, clock: Clock) -> Figures:
 
 def main() -> None:
     share_cores()
-    print("| table | model | verdict | released | seconds | CPU seconds | against logistic |")
+    print("| table | model | verdict | released | returning | seconds | CPU seconds |")
     for name in sys.argv[1:] or ("hmeq", "heloc"):
-        base = None
+        defaults = {}
         for fit in (logistic, lightgbm, xgboost, catboost, ebm, scorecard):
-            found = measure(partial(study, name, fit))
-            base = base or found["cpu_seconds"]
+            found = defaults[fit] = measure(partial(study, name, fit, None))
             print(
                 f"| {name} | {fit.__name__} | {VERDICTS[int(found['verdict'])]} | "
-                f"{found['released']:.0f} | {found['seconds']:.1f} | {found['cpu_seconds']:.1f} | "
-                f"{found['cpu_seconds'] / base:.1f} |",
+                f"{found['released']:.0f} | {found['returning']:.2f} | {found['seconds']:.1f} | "
+                f"{found['cpu_seconds']:.1f} |",
                 flush=True,
             )
         for fit in (logistic, lightgbm):
-            default, found = (
-                measure(partial(returning_study, name, fit, x)) for x in (None, BUDGET)
-            )
+            found = measure(partial(study, name, fit, BUDGET))
             print(
                 f"{name}, {fit.__name__}, returning with a budget of {BUDGET}: "
                 f"{VERDICTS[int(found['verdict'])]}, {found['released']:.0f} released, "
                 f"{found['added']:.1f} newly tempted (at most {found['upper']:.1f}), "
-                f"{found['cpu_seconds'] / default['cpu_seconds']:.1f} times the default's CPU time",
+                f"{found['cpu_seconds'] / defaults[fit]['cpu_seconds']:.2f} times the default's "
+                "CPU time",
                 flush=True,
             )
         if name == "hmeq":  # HELOC has no table pairs
+            plain, derived = (measure(partial(with_a_ratio, x)) for x in (False, True))
+            print(
+                f"A ratio: {derived['cpu_seconds'] / plain['cpu_seconds']:.2f} times the CPU time"
+            )
             ours, clones = (
                 measure(partial(level, name, kind))["cpu_seconds"] for kind in ("trees", "clones")
             )
