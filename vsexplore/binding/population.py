@@ -1,7 +1,7 @@
 """A model bound to its table: features, decisions, groups and the class that applicants assume."""
 
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,8 +23,6 @@ from vsexplore.errors import VsexploreError
 from vsexplore.models.assumed import ClassChoice, Preference
 from vsexplore.models.forms import is_linear
 from vsexplore.tables.frames import as_frame, in_dtype
-
-_COORDINATES_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,18 +77,6 @@ class Population:
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return self.margins_at(values) >= 0
-
-    def by_values(
-        self, score: Callable[[np.ndarray], np.ndarray]
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """A function of points as one of profiles."""
-        size = max(1, _COORDINATES_AT_ONCE // self.encoding.dims)
-        return lambda values: np.concatenate(
-            [
-                score(self.encoding.encode(part))
-                for part in np.split(values, range(size, len(values), size))
-            ]
-        )
 
     def digest(self) -> str:
         """A hash of the features and the decisions."""
