@@ -98,6 +98,11 @@ def test_bad_settings_name_their_cause(options, message):
         audit(with_reasons(FAR), **options)
 
 
+def test_a_reason_may_not_stand_twice():
+    with pytest.raises(vs.VsexploreError, match="the same reason twice"):
+        audit(FAR[:1].assign(reason_1="a", reason_2="Income"), space=LABELLED)
+
+
 def test_the_lenders_own_rule_takes_the_place_of_the_shortfalls():
     ruled = audit(FAR, vs.Reasons(2, rule=own_rule))
     assert ruled.release.equals(audit(FAR).release) and leak(ruled) == leak(audit(FAR))

@@ -41,7 +41,13 @@ def read_columns(columns: pd.DataFrame, factors: Factors) -> np.ndarray:
             f"The reason {listing(sorted(merged, key=str))} names a column that shares its label, "
             "and so says more than that label. Write the label, or give the column its own."
         )
-    return _numbered(lists, columns.index, factors, columns.shape[1])
+    named = _numbered(lists, columns.index, factors, columns.shape[1])
+    if (repeats := (named != NO_REASON).sum(axis=1) < list(map(len, lists))).any():
+        raise VsexploreError(
+            f"Rows {listing(columns.index[repeats])} have the same reason twice. Give it once, or "
+            "give its columns labels of their own."
+        )
+    return named
 
 
 def ask_rule(
