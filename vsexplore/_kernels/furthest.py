@@ -9,7 +9,7 @@ import numpy as np
 
 from vsexplore._kernels.decorators import kernel, routine
 
-_SLOPE, _TO_LIMIT, _UNIT = range(3)
+_SLOPE, _TO_LIMIT, _UNIT, _PER_UNIT, _STEP, _TRIAL = range(6)
 _COARSE = 0.08  # of the ball's radius
 
 
@@ -21,7 +21,7 @@ def _scale(task: np.ndarray, scale: float, held: int, smooth_only: bool, step: n
         slope, to_limit, unit = task[_SLOPE, axis], task[_TO_LIMIT, axis], task[_UNIT, axis]
         if axis != held and not (smooth_only and unit > 0):
             size = min(scale * slope, to_limit)
-            step[axis] = np.floor(size / unit + 0.5) * unit if unit > 0 else size
+            step[axis] = np.floor(size * task[_PER_UNIT, axis] + 0.5) * unit if unit > 0 else size
         squared += step[axis] ** 2
     return squared
 
@@ -64,7 +64,9 @@ def _fill_units(task: np.ndarray, radius: float, held: int, step: np.ndarray) ->
 
 
 @routine
-def _solve(task: np.ndarray, radius: float, held: int, round_up: bool, step: np.ndarray) -> float:
+def _solve(
+    task: np.ndarray, radius: float, held: int, round_up: bool, is_mixed: bool, step: np.ndarray
+) -> float:
     """Fill `step` but for the coordinate `held`, and return how far it goes.
 
     With `round_up`, the next unit is taken too, and the smooth coordinates shrink to allow it.
@@ -74,7 +76,8 @@ def _solve(task: np.ndarray, radius: float, held: int, round_up: bool, step: np.
         _scale(task, too_far, held, False, step)
         if _scale(task, 0.0, held, True, step) > radius**2:
             return -1.0
-    _stretch(task, radius, held, True, step)
+    if is_mixed:
+        _stretch(task, radius, held, True, step)
     _fill_units(task, radius, held, step)
     gain = 0.0
     for axis in range(len(step)):
@@ -82,27 +85,53 @@ def _solve(task: np.ndarray, radius: float, held: int, round_up: bool, step: np.
     return gain
 
 
+@routine
+def _search(task: np.ndarray, radius: float, step: np.ndarray, trial: np.ndarray) -> None:
+    n_whole, best = 0, 0.0
+    for axis in range(len(step)):
+        n_whole += task[_UNIT, axis] > 0
+        step[axis] = 0.0
+    is_mixed = 0 < n_whole < len(step)
+    for attempt in range(-1, 2 * len(step)):  # nothing held; then each one unit up, and down
+        held, size = attempt // 2, 0.0
+        if held >= 0:
+            unit = task[_UNIT, held]
+            size = step[held] + (-unit if attempt % 2 else unit)
+            in_box = -unit / 2 < size < task[_TO_LIMIT, held] + unit / 2
+            if not (unit > _COARSE * radius and size <= radius and in_box):
+                continue
+        for rounding in range(1 + is_mixed):
+            trial[held] = size
+            gain = _solve(task, radius, held, rounding == 1, is_mixed, trial)
+            if gain > best:
+                best = gain
+                for axis in range(len(step)):
+                    step[axis] = trial[axis]
+
+
 @kernel
 def _furthest(
-    tasks: np.ndarray, radii: np.ndarray, n_roundings: int, steps: np.ndarray, trial: np.ndarray
+    slopes: np.ndarray,
+    to_limit: np.ndarray,
+    units: np.ndarray,
+    radii: np.ndarray,
+    steps: np.ndarray,
+    task: np.ndarray,
+    axes: np.ndarray,
 ) -> None:
-    for row in range(len(tasks)):
-        task, radius, step, best = tasks[row], radii[row], steps[row], 0.0
-        for attempt in range(-1, 2 * len(step)):  # nothing held; then each one unit up, and down
-            held, size = attempt // 2, 0.0
-            if held >= 0:
-                unit = task[_UNIT, held]
-                size = step[held] + (-unit if attempt % 2 else unit)
-                in_box = -unit / 2 < size < task[_TO_LIMIT, held] + unit / 2
-                if not (unit > _COARSE * radius and size <= radius and in_box):
-                    continue
-            for rounding in range(n_roundings):
-                trial[held] = size
-                gain = _solve(task, radius, held, rounding == 1, trial)
-                if gain > best:
-                    best = gain
-                    for axis in range(len(step)):
-                        step[axis] = trial[axis]
+    """`task` (6, dims) and `axes` (dims,) are room for the coordinates that can move at all."""
+    for row in range(len(steps)):
+        count = 0
+        for axis in range(len(units)):
+            if slopes[row, axis] > 0 and units[axis] <= radii[row]:
+                task[_SLOPE, count], task[_TO_LIMIT, count] = slopes[row, axis], to_limit[row, axis]
+                task[_UNIT, count], task[_PER_UNIT, count] = units[axis], 1 / units[axis]
+                axes[count] = axis
+                count += 1
+        if count:
+            _search(task, radii[row], task[_STEP][:count], task[_TRIAL][:count])
+        for place in range(count):
+            steps[row, axes[place]] = task[_STEP, place]
 
 
 def furthest_steps(
@@ -116,11 +145,8 @@ def furthest_steps(
     """
     slopes = slopes * (to_limit > 0)
     slopes /= np.linalg.norm(slopes, axis=1, keepdims=True).clip(min=1e-300)
-    tasks = np.stack(np.broadcast_arrays(slopes, to_limit, units), axis=1)
-    steps = np.zeros(slopes.shape)
-    is_mixed = units.any() and not units.all()
-    if steps.size:
-        _furthest(
-            np.ascontiguousarray(tasks), radii, 2 if is_mixed else 1, steps, np.zeros(len(units))
-        )
+    steps, room = np.zeros(slopes.shape), (np.empty((6, len(units))), np.empty(len(units), np.intp))
+    task = (np.ascontiguousarray(x, np.float64) for x in (slopes, to_limit, units, radii))
+    with np.errstate(divide="ignore"):  # a smooth coordinate's unit is 0
+        _furthest(*task, steps, *room)
     return steps

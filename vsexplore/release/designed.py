@@ -128,7 +128,12 @@ class _Search:
         return np.random.default_rng(child_seed(self._estimator.runtime.seed, purpose))
 
     def _is_hopeful(self, estimate: Estimate | None) -> bool:
-        return estimate is None or self._verifier.is_promising(estimate, _WIDENING)
+        if estimate is None:
+            return True
+        # An audit gives a count a second try on more draws, which stands in for the widening.
+        is_count = estimate.criterion.n_examined is not None
+        has_room = is_count and not self._estimator.has_notices(estimate.sample)
+        return self._verifier.is_promising(estimate, 1 if has_room else _WIDENING)
 
     def _passes(self, kept: np.ndarray) -> bool:
         if kept.tobytes() not in self.tried:

@@ -20,6 +20,8 @@ from vsexplore.release.estimates import Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.state import ReleaseState
 
+_PILOT = "pilot"
+_FEW_FACTS = 100  # rows and comparisons, among which draws cost less than the search for lies
 _FAR_OVER = 1.5  # times the budget
 _MORE_WITH_NOTICES = 4  # times the applicants that a look examines, and at least that for the draws
 _SECOND_EFFORT = 4  # four times the draws halve the bounds' width
@@ -81,15 +83,23 @@ class Verifier:
     def is_promising(self, estimate: Estimate, widening: float = 1) -> bool:
         """Whether a verdict's narrower bound would pass, going by a search's estimate."""
         sample = estimate.sample
-        more = Traits.of(sample.sampler).verdict_effort / min(sample.effort, 1)
+        effort = sample.effort if sample.purpose == _PILOT else min(sample.effort, 1)
+        more = Traits.of(sample.sampler).verdict_effort / effort
         more = _MORE_WITH_NOTICES if self.estimator.has_notices(sample) else more
         bound = estimate.value + widening * (estimate.upper - estimate.value) / math.sqrt(more)
         return not estimate.diagnostics.problem and bound <= estimate.criterion.limit
 
     def pilot(self, release: Release) -> Sample:
         """A few draws by the check, or by the main sampler if there is none."""
-        sampler = self.estimator.checker or self.estimator.sampler
-        return Sample(release, sampler, "pilot", Traits.of(sampler).pilot_effort)
+        estimator = self.estimator
+        sampler = estimator.checker or estimator.sampler
+        traits = Traits.of(sampler)
+        sample = Sample(release, sampler, _PILOT, traits.pilot_effort)
+        # Noise pushes many of those just under kappa over it, so a count needs more draws.
+        is_count = estimator.criterion.n_examined is not None and not estimator.has_notices(sample)
+        if is_count and traits.cheap and estimator.published(release).size <= _FEW_FACTS:
+            return replace(sample, effort=max(sample.effort, traits.verdict_effort / 2))
+        return sample
 
     def look_at_lies(self, release: Release) -> Estimate | None:
         """A rough estimate of the invented lies; None if nobody is in reach."""
@@ -188,7 +198,7 @@ class Verifier:
         """Counting everyone who is tempted is dear, and needless for a release far over budget."""
         if self.estimator.criterion.n_examined is not None:
             estimate = self.estimator.measure_lies(self.pilot(release), light=True)
-            if estimate.beyond and estimate.lower > _FAR_OVER * estimate.criterion.limit:
+            if estimate.beyond and estimate.value > _FAR_OVER * estimate.criterion.limit:
                 self._light.add(estimate)
                 return estimate
         return self.estimator.measure_lies(self.pilot(release))
