@@ -6,6 +6,7 @@ it then takes some rows out of the best design, and refills it from all the cand
 row's leak is priced before it is added.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
@@ -32,7 +33,7 @@ _REFILLS_AT_ONCE = 2
 _ROWS_REFILLED = 150  # among fewer candidates refills are cheap, and there are more rounds of them
 _WIDENING = 1.5  # of a design's bound, so that an audit on other draws passes it too
 _MOST_ATTEMPTS = 4
-_LAST_EFFORT = 2
+_SECOND_EFFORT, _LAST_EFFORT = 4, 2
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Designed:
                 is_cheap = Traits.of(estimator.sampler).cheap
                 for turn in range(max(2, _ROWS_REFILLED // len(candidates)) if is_cheap else 1):
                     search.refill_best(turn)
-        attempts = (verifier.verify(each) for each in islice(search.passing(), _MOST_ATTEMPTS))
+        attempts = islice(_verdicts(search.passing(), verifier), _MOST_ATTEMPTS)
         found = next((each for each in attempts if each.is_safe), None)
         if found is None:
             found = verifier.verify(search.smallest(), pilots=False, effort=_LAST_EFFORT)
@@ -75,6 +76,14 @@ class Designed:
         return replace(
             found, designs=designs, other_levels=levels, details={"strategy": "designed"}
         )
+
+
+def _verdicts(releases: list[Release], verifier: Verifier) -> Iterator[Finding]:
+    """On each in turn, and again on more draws where only the bound's width stood in the way."""
+    for release in releases:
+        yield verifier.verify(release)
+        if verifier.state(release).is_nearly_settled:
+            yield verifier.verify(release, pilots=False, effort=_SECOND_EFFORT)
 
 
 class _Search:
