@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import vsexplore as vs
 
@@ -18,6 +19,7 @@ def blocks(language, text=WALK):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_walk_through(command):
     names = {}
     exec("\n".join(blocks("python")), names)
@@ -51,6 +53,7 @@ def test_the_walk_through(command):
     assert exported.verdict == "safe" and "inferred" in " ".join(exported.summary["notes"])
 
 
+@pytest.mark.slow
 def test_the_section_on_reason_codes(command):
     names = {}
     exec("\n".join(blocks("python", GUIDE.partition("## 4. ")[0] + REASONS)), names)

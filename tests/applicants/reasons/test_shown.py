@@ -59,6 +59,12 @@ def test_reasons_published_earlier_count_in_every_release():
     assert leak(told) == pytest.approx(leak(audit(FAR)), abs=0.05) and leak(told) != leak(plain)
 
 
+def test_reasons_published_earlier_are_in_doubt_until_they_are_explained():
+    plain, told = (audit(FAR[:2], None, published=rows) for rows in (FAR, with_reasons(FAR)))
+    assert (plain.verdict, told.verdict) == ("safe", "inconclusive")
+    assert "say with reasons= how" in told.summary["reason"]
+
+
 def test_reasons_that_no_model_can_give_name_their_rows():
     rows = pd.DataFrame({"a": [-3.0, 2.0], "b": [2.0, 9.0], "c": 0.0}, index=["low", "high"])
     with pytest.raises(vs.VsexploreError, match=r"the reasons of rows .*'high'") as error:
