@@ -180,7 +180,7 @@ def test_with_a_notice_a_budget_just_too_small_is_seldom_met(share, n_spaces, mo
     """With 12 version spaces, about half of the refused are examined."""
     monkeypatch.setattr(study, "disclosures", lambda *_, **__: Disclosures())
     monkeypatch.setattr(estimator, "_FOR_A_VERDICT", (n_spaces, 0))
-    monkeypatch.setattr(verifier, "_SECOND_EFFORT", 1)  # or else it would examine them all
+    monkeypatch.setattr(verifier, "SECOND_EFFORT", 1)  # or else it would examine them all
     results = [judged(share * true_count(), seed, sampler=vs.Polytope(1000)) for seed in range(60)]
     n_safe = sum(result.verdict == "safe" for result in results)
     print(f"At {share} of the true count, {n_spaces} spaces: {n_safe} of {len(results)} safe")

@@ -25,6 +25,7 @@ from vsexplore.explain.match import readers
 from vsexplore.release.estimates import Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
 from vsexplore.release.pricing import Prices
+from vsexplore.release.state import SECOND_EFFORT
 from vsexplore.release.verifier import Finding, Verifier
 
 _MARGINS = (0, 20, 40, 55, 70, 82, 92)  # the percentages of a decision's rows that lie within
@@ -33,7 +34,7 @@ _REFILLS_AT_ONCE = 2
 _ROWS_REFILLED = 150  # among fewer candidates refills are cheap, and there are more rounds of them
 _WIDENING = 1.5  # of a design's bound, so that an audit on other draws passes it too
 _MOST_ATTEMPTS = 4
-_SECOND_EFFORT, _LAST_EFFORT = 4, 2
+_LAST_EFFORT = 2
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def _verdicts(releases: list[Release], verifier: Verifier) -> Iterator[Finding]:
     for release in releases:
         yield verifier.verify(release)
         if verifier.state(release).is_nearly_settled:
-            yield verifier.verify(release, pilots=False, effort=_SECOND_EFFORT)
+            yield verifier.verify(release, pilots=False, effort=SECOND_EFFORT)
 
 
 class _Search:

@@ -14,13 +14,12 @@ from vsexplore.core import Examples
 from vsexplore.explain.margin import keep_furthest, margin_ranks
 from vsexplore.release.estimates import BASELINE, Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
-from vsexplore.release.state import ReleaseState
+from vsexplore.release.state import SECOND_EFFORT, ReleaseState
 from vsexplore.release.verifier import Finding, Verifier
 
 LEVEL_ROLE = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
-_REJUDGING_EFFORT = 4  # four times the draws halve the bounds' width
 _MOST_LEVELS_REJUDGED = 2
 _MOST_PAIRS_REJUDGED = 1_000_000
 
@@ -123,7 +122,7 @@ def _verdicts_on_more_draws(
     """Verdicts on more draws, for the levels that narrower bounds would settle."""
     if len(verifier.estimator.moves) <= _MOST_PAIRS_REJUDGED:
         for state in [each for each in states if each.is_nearly_settled][:_MOST_LEVELS_REJUDGED]:
-            yield verifier.verify(state.release, pilots=False, effort=_REJUDGING_EFFORT)
+            yield verifier.verify(state.release, pilots=False, effort=SECOND_EFFORT)
 
 
 def _best_failure(
@@ -143,8 +142,14 @@ def _best_failure(
 
 def _random_removal(visited: Sequence[Estimate], estimator: LeakEstimator) -> list[Estimate]:
     """The levels again, withholding as many rows of each class, chosen at random."""
+
+    def measure(level: Estimate) -> Estimate:
+        estimate = _at_random(estimator, level)
+        advance()
+        return estimate
+
     with stage("Measuring random removal", len(visited)) as advance:
-        return in_parallel(lambda level: (_at_random(estimator, level), advance())[0], visited)
+        return in_parallel(measure, visited)
 
 
 def _at_random(estimator: LeakEstimator, level: Estimate) -> Estimate:

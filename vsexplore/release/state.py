@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from vsexplore.release.estimates import Estimate, Release
 
+SECOND_EFFORT = 4
+"""For a verdict that is tried again: four times the draws halve the bounds' width."""
 _NEARLY = 0.6  # of a bound's width: about what is left of it on four times the draws
 
 

@@ -18,13 +18,12 @@ from vsexplore.core import Moves, Traits
 from vsexplore.errors import VsexploreError
 from vsexplore.release.estimates import Estimate, Release, Sample
 from vsexplore.release.estimator import LeakEstimator
-from vsexplore.release.state import ReleaseState
+from vsexplore.release.state import SECOND_EFFORT, ReleaseState
 
 _PILOT = "pilot"
 _FEW_FACTS = 100  # rows and comparisons, among which draws cost less than the search for lies
 _FAR_OVER = 1.5  # times the budget
 _MORE_WITH_NOTICES = 4  # times the applicants that a look examines, and at least that for the draws
-_SECOND_EFFORT = 4  # four times the draws halve the bounds' width
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +151,7 @@ class Verifier:
         """
         estimator = self.estimator
         release = Release.of(np.ones(len(estimator.candidates), dtype=bool))
-        efforts = (1,) if estimator.criterion.n_examined is None else (1, _SECOND_EFFORT)
+        efforts = (1,) if estimator.criterion.n_examined is None else (1, SECOND_EFFORT)
         with stage(f"Judging a release of {len(release):,} rows"):
             for effort in efforts:
                 self.state(release).judged.clear()
