@@ -302,7 +302,7 @@ def test_a_lists_other_columns_are_named_as_not_judged():
     model, X = linear_case()
     scored = X.assign(pd=model.margin(X))
     result = vs.audit(model, X, scored[:3], published=scored[3:5], gaming=False)
-    assert notes(result).count("'pd', which were NOT judged") == 2
+    assert notes(result).count("were NOT judged") == 2
 
 
 def test_rounded_rows_of_a_score_column_still_open_the_full_region():

@@ -60,7 +60,24 @@ def test_a_score_a_band_or_a_reason_rules_out_safe(name, values):
     result = audit(release)
     assert result.verdict == "inconclusive" and repr(name) in repr(result) and result.release.empty
     earlier = audit([], published=release)
-    assert earlier.verdict == "safe" and "NOT judged" in " ".join(earlier.summary["notes"])
+    assert earlier.verdict == "inconclusive"
+    assert f"{name!r} of the rows published earlier" in earlier.summary["reason"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "labels"),
+    [
+        ("reason_1", "Too little earned", {}),
+        ("Reason 2", "R07", {}),
+        ("why", "Yearly pay is too low", {"income": "Yearly pay"}),
+    ],
+)
+def test_one_reason_for_every_refusal_is_no_copy_of_the_decision(name, text, labels):
+    listed = ROWS.assign(**{name: np.where(MARGINS < 0, text, None)})
+    space = vs.FeatureSpace(labels=labels)
+    assert audit(listed, space=space).verdict == "inconclusive"
+    assert audit([], published=listed, space=space).verdict == "inconclusive"
+    assert audit(listed[MARGINS >= 0], space=space).verdict == "safe"
 
 
 @pytest.mark.parametrize(
@@ -108,6 +125,7 @@ def test_harmless_columns_change_nothing(n_rows):
     listed = table.loc[ROWS.index].assign(**harmless)[:n_rows]
     plain, padded = audit(ROWS[:n_rows], NAMED), audit(listed, NAMED, table, space=space)
     assert padded.verdict == "safe" and padded.release.equals(plain.release)
+    assert audit([], NAMED, table, space=space, published=listed).verdict == "safe"
     assert padded.curve.equals(plain.curve)
 
 

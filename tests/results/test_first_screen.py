@@ -224,7 +224,7 @@ def test_an_inconclusive_run_gets_advice_for_its_own_cause(
     assert (result.verdict, result.summary["obstacle"]) == ("inconclusive", obstacle)
     assert advice in screen["What to do"] and not re.search(JARGON, " ".join(screen.values()))
     if obstacle == "doubt":
-        assert re.search(r"Check before you sign The list's column 'pd' may give", Page(html).text)
+        assert re.search(r"Check before you sign The column 'pd' of the list may", Page(html).text)
 
 
 def test_a_lie_from_an_example_that_is_nobody_is_not_put_on_an_applicant(report):

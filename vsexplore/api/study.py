@@ -33,10 +33,6 @@ from vsexplore.results.result import Result
 RADII = (0.1, 0.2, 0.3)
 LEVELS = tuple(range(0, 80, 5))
 _LETTERS_CHECKED = 200
-_EARLIER_REASONS = (
-    "The rows published earlier have columns of reasons, which were not judged. If those were "
-    "public, say with reasons= how they were made. If not, leave the columns out."
-)
 _UNCHECKED_MISFITS = (
     "The sampler keeps models that miss a label, which are no version space, so alone it cannot "
     "show that a release is safe. Turn keep_misfits off, or turn on a check that sees all the "
@@ -199,10 +195,7 @@ def _bound(
         tables[name], supplied[name] = split_off_reasons(tables[name], name)
     space, choice, recorded = settings.space, settings.class_choice, settings.decisions
     X = tables.pop("X")
-    population = bind(model, X, space, choice, recorded=recorded, groups=groups, **tables)
-    if split_off_reasons(tables["published"], "published")[1] is not None:
-        population = replace(population, doubts=(*population.doubts, _EARLIER_REASONS))
-    return population, supplied
+    return bind(model, X, space, choice, recorded=recorded, groups=groups, **tables), supplied
 
 
 def _study(

@@ -121,7 +121,7 @@ class Binder:
     @cached_property
     def giveaways(self) -> Giveaways:
         others = self.X.drop(columns=self.schema.features).assign(**index_columns(self.X))
-        return Giveaways(self.table, others, self.space.identifiers)
+        return Giveaways(self.table, others, self.space.identifiers, self.encoding.labels.values())
 
     @cached_property
     def assumed(self) -> tuple[ModelClass, str]:

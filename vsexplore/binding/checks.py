@@ -27,6 +27,10 @@ from vsexplore.tables.totals import check_no_totals
 
 _PROBED_ROWS = 20_000
 _NOT_JUDGED = "teaches far more than decisions do, and is not judged"
+_LISTS = {
+    "release": ("the list", "Leave it out of what you publish, and run again without it."),
+    "published": ("the rows published earlier", "If it was not public, run again without it."),
+}
 
 
 class Finding(NamedTuple):
@@ -161,18 +165,18 @@ def _special_codes(binder: Binder) -> Iterator[Finding]:
 
 
 def _further_columns(binder: Binder) -> Iterator[Finding]:
-    further, release = binder.lists["release"].further, binder.examples["release"]
-    if found := [x for x in further if not binder.giveaways.is_harmless(further[x], release)]:
-        yield Finding(
-            f"The list's column {listing(found)} may give the model away. A score, a band, a "
-            f"reason or advice {_NOT_JUDGED}. Leave it out of what you publish, and run again "
-            "without it. If it is only a reference, list it under identifiers; if the model reads "
-            "it, name it under features. Reasons are judged once they are called reason_1, "
-            "reason_2 and so on, and reasons= says how they were made.",
-            is_doubt=True,
-        )
-    for listed in binder.lists.values():
-        yield from map(Finding, listed.notes)
+    for name, (whose, remedy) in _LISTS.items():
+        further, listed = binder.lists[name].further, binder.examples[name]
+        if found := [x for x in further if not binder.giveaways.is_harmless(further[x], listed)]:
+            yield Finding(
+                f"The column {listing(found)} of {whose} may give the model away. A score, a "
+                f"band, a reason or advice {_NOT_JUDGED}. {remedy} If it is only a reference, "
+                "list it under identifiers; if the model reads it, name it under features. "
+                "Reasons are judged once they are called reason_1, reason_2 and so on, and "
+                "reasons= says how they were made.",
+                is_doubt=True,
+            )
+        yield from map(Finding, binder.lists[name].notes)
 
 
 CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (

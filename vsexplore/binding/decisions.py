@@ -1,6 +1,7 @@
 """Decisions as a release states them."""
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -32,16 +33,13 @@ WORDS: dict[Hashable, bool] = {
     **dict.fromkeys(("denied", "deny", "referred", "refer", "unfavourable"), False),
     **_EITHER_WAY,
 }
-_UNJUDGED = {
-    "release": (
-        "The list also has the columns {}, which were NOT judged. A few scores give a model away, "
-        "so never publish these columns. No release.csv holds them."
-    ),
-    "published": (
-        "The rows published earlier also have the columns {}, which were NOT judged. If scores "
-        "were public too, applicants know far more than this verdict assumes."
-    ),
-}
+_REASON_HEADING = re.compile(r"\s*reason[ _]?(\d+)\s*", re.IGNORECASE)
+
+
+def reason_columns(names: Iterable[Hashable]) -> list[Hashable]:
+    """Those called `reason_1`, `reason_2` and so on, in that order."""
+    numbers = {x: int(found[1]) for x in names if (found := _REASON_HEADING.fullmatch(str(x)))}
+    return sorted(numbers, key=lambda name: numbers[name])
 
 
 def margins_of(model: Model, rows: pd.DataFrame, whose: str) -> np.ndarray:
@@ -98,7 +96,10 @@ class Decisions:
         rows = frame[require_columns(frame, self.features, "The model", name)]
         column, notes = find_column(frame, self.column), []
         if unjudged := [each for each in frame if each not in rows and each != column]:
-            notes.append(_UNJUDGED[name].format(listing(unjudged, 30)))
+            notes.append(
+                f"The columns {listing(unjudged, 30)} of {name} were NOT judged, and no "
+                "release.csv holds them."
+            )
         further = frame[unjudged].assign(**index_columns(frame))
         rows = respelled(rows.set_axis(self.features, axis=1), table, name)
         stated = None if column is None else self.meaning(frame[column], name)

@@ -1,7 +1,7 @@
 """Columns beside the features that could give the model away.
 
 A verdict covers features and decisions only, while a few scores reveal a linear model exactly. So
-any further column is in doubt unless its values show it to be harmless. Its name plays no part.
+any further column is in doubt unless its values show it to be harmless. No name clears it.
 """
 
 import re
@@ -14,7 +14,7 @@ from pandas.api.types import is_numeric_dtype
 from scipy.stats import rankdata
 
 from vsexplore._rows import positions_among
-from vsexplore.binding.decisions import WORDS
+from vsexplore.binding.decisions import WORDS, reason_columns
 from vsexplore.binding.guesses import mentions
 from vsexplore.core import Examples
 from vsexplore.tables.amounts import CURRENCY
@@ -37,9 +37,13 @@ class Giveaways:
     others: pd.DataFrame
     """The table's columns that are no features, and what its index holds."""
     identifiers: Collection[Hashable]
+    labels: Collection[str]
+    """What readers call the features."""
 
     def is_harmless(self, column: pd.Series, listed: Examples) -> bool:
         """Of a further column of these rows."""
+        if reason_columns([column.name]):  # one reason for every refusal is still a reason
+            return not any(str(value).strip() for value in column.dropna())
         if self._only_repeats_the_decision(column, listed):
             return True
         is_declared = loose(column.name) in map(loose, self.identifiers)
@@ -47,7 +51,7 @@ class Giveaways:
         if own is not None and self._are_from(self.others[own], column, listed):
             return not self.tracks_the_model(self.others[own])
         is_reference = column.is_unique and all(_REFERENCE.fullmatch(str(x)) for x in column)
-        is_reference = is_reference and not mentions(column, self.table.rows.columns)
+        is_reference = is_reference and not self._speaks_of_a_feature(column)
         if not (is_declared or is_reference or _numbers_the_lines(column)):
             return False
         numbers, margins = _numbers_in(column), listed.margins
@@ -73,6 +77,9 @@ class Giveaways:
                 return True
         return not is_numeric_dtype(column) and _tree_share(kinds, table) > _EXACT_KINDS
 
+    def _speaks_of_a_feature(self, column: pd.Series) -> bool:
+        return mentions(column, [*self.table.rows.columns, *self.labels])
+
     def _are_from(self, own: pd.Series, column: pd.Series, listed: Examples) -> bool:
         """Whether the values are the table's. An edited row cannot be traced to its applicant."""
         values, places = list(map(loose, column)), positions_among(listed.points, self.table.points)
@@ -84,7 +91,7 @@ class Giveaways:
     def _only_repeats_the_decision(self, column: pd.Series, listed: Examples) -> bool:
         """As a constant does too. A value that stands in one row only could be its score."""
         by_decision = pd.Series(_kinds(column)).groupby(listed.favourable)
-        if (by_decision.nunique() > 1).any() or mentions(column, self.table.rows.columns):
+        if (by_decision.nunique() > 1).any() or self._speaks_of_a_feature(column):
             return False
         alone = column[~column.astype(str).duplicated(keep=False).to_numpy()].dropna()
         return all(loose(value) in WORDS or not re.search(r"\d", str(value)) for value in alone)

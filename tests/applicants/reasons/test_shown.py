@@ -62,7 +62,7 @@ def test_reasons_published_earlier_count_in_every_release():
 def test_reasons_published_earlier_are_in_doubt_until_they_are_explained():
     plain, told = (audit(FAR[:2], None, published=rows) for rows in (FAR, with_reasons(FAR)))
     assert (plain.verdict, told.verdict) == ("safe", "inconclusive")
-    assert "say with reasons= how" in told.summary["reason"]
+    assert "reasons= says how" in told.summary["reason"]
 
 
 def test_reasons_that_no_model_can_give_name_their_rows():

@@ -13,8 +13,8 @@ from vsexplore._rows import positions_among
 from vsexplore.applicants.reasons.factors import Factors
 from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.applicants.reasons.reference import reference_profile
-from vsexplore.applicants.reasons.stated import NO_REASON, ask_rule, read_columns, reason_columns
-from vsexplore.binding.decisions import margins_of
+from vsexplore.applicants.reasons.stated import NO_REASON, ask_rule, read_columns
+from vsexplore.binding.decisions import margins_of, reason_columns
 from vsexplore.binding.population import Population
 from vsexplore.core import Comparisons, Evidence, Examples, Problem, ReasonsOf, Sampler, Traits
 from vsexplore.data.features import differs

@@ -1,7 +1,6 @@
 """Reasons that the lender supplies: in columns, or by its own rule."""
 
-import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from vsexplore._checks import listing, suggestion
 from vsexplore.applicants.reasons.factors import Factors
+from vsexplore.binding.decisions import reason_columns
 from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.tables.frames import as_frame, has_names
 from vsexplore.tables.spelling import loose
@@ -17,13 +17,6 @@ Supplied = Mapping[str, pd.DataFrame | None]
 """The columns of reasons that came with `"X"`, `"release"` and `"published"`."""
 
 NO_REASON = -1
-_HEADING = re.compile(r"\s*reason[ _]?(\d+)\s*", re.IGNORECASE)
-
-
-def reason_columns(names: Iterable[Hashable]) -> list[Hashable]:
-    """Those called `reason_1`, `reason_2` and so on, in that order."""
-    numbers = {name: int(found[1]) for name in names if (found := _HEADING.fullmatch(str(name)))}
-    return sorted(numbers, key=lambda name: numbers[name])
 
 
 def split_off_reasons(rows: Any, name: str) -> tuple[Any, pd.DataFrame | None]:
