@@ -47,7 +47,9 @@ def test_the_lowest_row_is_the_island(comparison):
 
 def test_the_files_hold_the_tables(comparison, tmp_path):
     lines = save_coverage(tmp_path, comparison)
-    assert lines[-1].endswith("refined line, ordinary constant, refined constant.")
+    assert lines[-1].endswith(
+        "line (read as refined), constant (read as ordinary), constant (read as refined)."
+    )
     saved = pd.read_csv(tmp_path / "coverage.csv")
     saved = saved.set_index(["model", "row"]).loc["tree"]
     assert saved["upper"].tolist() == pytest.approx(comparison.tables["tree"]["upper"].tolist())

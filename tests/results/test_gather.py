@@ -36,5 +36,6 @@ def test_a_figure_says_which_lies_it_shows_and_draws_kappa_where_it_applies():
     table = sweep(run("scores", "safe"), run("earlier", "unsafe")).gather("curve")
     worst, *others = curves_figure(table, "table pair", {(0.3, "max", 0.25)}).axes
     assert worst.get_title() == "Worst table pair (max)"
-    assert [line.get_ydata()[0] for line in worst.lines if line.get_label() == "kappa"] == [0.25]
+    limits = [line.get_ydata()[0] for line in worst.lines if line.get_label() == "kappa = 0.25"]
+    assert limits == [0.25]
     assert [len(axis.lines) for axis in others] == [2, 2]

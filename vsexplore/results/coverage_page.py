@@ -33,7 +33,7 @@ def save_coverage(directory: Path, comparison: CoverageComparison) -> list[str]:
         bounds=_ranges(least),
     )
     everywhere = summary[summary["pointwise"] == "infinite"].itertuples()
-    infinite = ", ".join(f"{line.classifier} {line.model}" for line in everywhere) or "none"
+    infinite = ", ".join(f"{x.model} (read as {x.classifier})" for x in everywhere) or "none"
     image = png(coverage_figure(comparison))
     context = {"summary": summary, "lowest": lowest, "infinite": infinite}
     page = render("coverage.html", {"coverage": image}, is_flat=is_flat(comparison), **context)

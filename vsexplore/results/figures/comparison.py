@@ -80,18 +80,20 @@ def curves_figure(
         for column, metric in enumerate(METRIC_TITLES)
     }
     for (variant, radius, metric), rows in means.reset_index().groupby(keys, sort=False):
-        dash, colour = divmod(variants.index(variant), len(_COLOURS))
+        # Neighbours differ in their dashes too, so that both show where their curves are the same.
+        turn, colour = divmod(variants.index(variant), len(_COLOURS))
         band(
             panel[radius, metric],
             rows.sort_values("omitted_pct"),
             _COLOURS[colour],
             plain(variant),
             bounds=len(variants) <= _MOST_WITH_BOUNDS,
-            linestyle=_DASHES[dash % len(_DASHES)],
+            linestyle=_DASHES[(turn + colour) % len(_DASHES)],
         )
+    label = "kappa = " + ", ".join(f"{x:g}" for x in sorted({kappa for *_, kappa in limits}))
     for radius, metric, kappa in limits:
         if axis := panel.get((radius, metric)):
-            axis.axhline(kappa, color=RED, linestyle="--", linewidth=1, label="kappa")
+            axis.axhline(kappa, color=RED, linestyle="--", linewidth=1, label=label)
     for axis in axes.flat:
         start_at_zero(axis)
     for axis, heading in zip(axes[0], METRIC_TITLES.values(), strict=True):
