@@ -163,7 +163,10 @@ def test_a_targeted_release_holds_for_returning_applicants(options):
 
 def test_an_audit_that_is_left_open_is_judged_again_on_more_draws():
     few = vs.Polytope(100)
-    clear, close = (judged("audit", x * true_count(), sampler=few) for x in (3, 1.02))
+    clear = judged("audit", 1000, sampler=few)
+    # The first try has the same draws under any budget, so the middle of its bounds is open.
+    first = clear.summary["tempted"]
+    close = judged("audit", (first["lower"] + first["upper"]) / 2, sampler=few)
     n_draws = [each.tables["diagnostics"]["n_draws"].tolist() for each in (clear, close)]
     assert n_draws[1] == [n_draws[0][0], 4 * n_draws[0][0]] and len(n_draws[0]) == 1
 

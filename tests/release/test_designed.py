@@ -10,6 +10,7 @@ import vsexplore as vs
 from vsexplore.binding.population import bind
 from vsexplore.explain.match import readers
 from vsexplore.explain.pool import Pool
+from vsexplore.results.headline import decision
 
 MODEL, X = linear_case(1200)
 QUICK = {"radius": 0.3, "strategy": "designed", "gaming": False, "explainer": Pool(160)}
@@ -86,6 +87,18 @@ def test_where_nothing_passes_it_says_what_the_smallest_costs_and_why(tmp_path):
         "rows published earlier: with no new row"
         in (result.save(tmp_path) / "report.html").read_text()
     )
+
+
+@pytest.mark.parametrize("options", [{}, RETURNING, {"lies": "table"}])
+def test_with_nobody_in_reach_it_is_inconclusive(options):
+    result = vs.explore(MODEL, X[:300], **QUICK | {"radius": 1e-6} | options)
+    assert (result.verdict, result.summary["obstacle"]) == ("inconclusive", "no lies")
+
+
+def test_where_no_design_passes_full_ones_are_tried_too():
+    result = vs.explore(MODEL, X[:400], kappa=0.01, baseline=False, **QUICK, max_shown=20)
+    assert result.verdict == "unsafe" and "of the smallest design" in decision(result.summary).text
+    assert (result.tables["frontier"]["n_released"] == 20).sum() >= 2
 
 
 @pytest.mark.parametrize(

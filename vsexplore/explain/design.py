@@ -35,6 +35,15 @@ class Designer:
             (self._from_a_random_start(allowed, rng) for _ in range(n_starts)), key=self.match
         )
 
+    def filled(
+        self, kept: np.ndarray, allowed: np.ndarray, least_gain: float = _LEAST_GAIN
+    ) -> np.ndarray:
+        """With the best allowed rows added in turn, while there is room and they gain this much."""
+        kept = kept.copy()
+        while (row := self.next_row(kept, allowed, least_gain)) is not None:
+            kept[row] = True
+        return kept
+
     def lacking(self, kept: np.ndarray) -> np.ndarray:
         """The other candidates of any decision that the release shows too few of."""
         n_shown = np.bincount(self._accepts[kept], minlength=2)
@@ -60,9 +69,7 @@ class Designer:
                 kept[row] = False
                 if (other := self.next_row(kept, allowed, least_gain)) is not None:
                     kept[other] = True
-        while (row := self.next_row(kept, allowed)) is not None:
-            kept[row] = True
-        return kept
+        return self.filled(kept, allowed)
 
     def _gains(self, kept: np.ndarray, among: np.ndarray) -> np.ndarray:
         """For each candidate; -inf for those that are kept already, or not `among` the options."""

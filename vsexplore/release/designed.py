@@ -30,6 +30,7 @@ from vsexplore.release.verifier import Finding, Verifier
 
 _MARGINS = (0, 20, 40, 55, 70, 82, 92)  # the percentages of a decision's rows that lie within
 _COMPARED_LEVELS = (0, 50, 75, 90)
+_FULL_DESIGNS = 3
 _REFILLS_AT_ONCE = 2
 _ROWS_REFILLED = 150  # among fewer candidates refills are cheap, and there are more rounds of them
 _WIDENING = 1.5  # of a design's bound, so that an audit on other draws passes it too
@@ -120,6 +121,8 @@ class _Search:
         refused = bisect(lambda margin: passes(margin, accepted), accepted + 1)
         if refused is not None:
             bisect(lambda margin: passes(refused, margin), accepted + 1)
+        if not self.passing():
+            self._try_full_designs()
         return True
 
     def refill_best(self, turn: int) -> None:
@@ -133,6 +136,13 @@ class _Search:
         """Of the smallest designs, the one that leaks least."""
         self._passes(self._beyond(100, 100))
         return min(self.tried.values(), key=lambda x: (len(x[0]), x[1].value if x[1] else 0))[0]
+
+    def _try_full_designs(self) -> None:
+        """More rows can leak less than a few, where those few leave a wrong impression."""
+        for margin in _MARGINS[-_FULL_DESIGNS:]:
+            allowed = self._beyond(margin, margin)
+            design = self._designer.design(allowed, self._rng("design"))
+            self._passes(self._designer.filled(design, allowed, least_gain=-1))
 
     def _rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng(child_seed(self._estimator.runtime.seed, purpose))

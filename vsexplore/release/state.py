@@ -34,6 +34,8 @@ class ReleaseState:
     @property
     def is_nearly_settled(self) -> bool:
         """Whether narrower bounds would settle a verdict that was left open."""
+        if not self.judged:  # as when nobody is in reach, and nothing was measured
+            return False
         last = self.deciding
         if last not in self.judged or last.beyond or last.within or last.diagnostics.problem:
             return False
