@@ -184,6 +184,10 @@ def test_a_release_is_audited_and_can_fail_a_pipeline(command, scored):
     assert command(*own, "task=audit", "release=run/release.csv", "kappa=0.6")[0] == 0
     status, out, _ = command(*own, "task=audit", "release=run/release.csv", f"published={scored}")
     assert status == 3 and out.startswith("UNSAFE")
+    listed = pd.read_csv("run/release.csv", dtype=str)
+    listed.assign(decision="accepted").to_csv("wrong.csv", index=False)
+    status, out, _ = command(*own, "task=audit", "release=wrong.csv", "kappa=1")
+    assert status == 3 and out.startswith("SAFE: Not fit to publish")
 
 
 def test_a_config_file_that_would_be_ignored_is_refused(command, tmp_path):

@@ -40,10 +40,11 @@ class Saved:
     def __init__(self, directory):
         self.summary = json.loads((directory / "summary.json").read_bytes())
         self.tables = {path.stem: pd.read_csv(path) for path in directory.glob("*.csv")}
+        self.tables["release"] = vs.load(directory).release  # a list that is unfit has no file
         self.verdict, self.limit = self.summary["verdict"], 100 * self.summary["kappa"]
         self.n_judged, self.everyone = len(self.tables["privacy"]), self.tables["groups"].iloc[0]
         self.n_refused = self.summary["data"]["n_refused"]
-        self.n_candidates = len(self.tables["withheld"]) + len(self.tables.get("release", ()))
+        self.n_candidates = len(self.tables["withheld"]) + len(self.tables["release"])
         self.is_blind = self.summary["model"]["description"].startswith("exported scores")
         self.is_played = self.verdict == "safe" or self.summary["task"] == "audit"
 
@@ -72,12 +73,14 @@ class Saved:
         return ((MODEL.margin(rows[list(X)]) >= 0) != (rows["decision"] == "accepted")).sum()
 
     def what_to_do(self):
+        found = []
         if advice := self.summary["would_pass"]:
             if advice["radius"] < self.summary["radius"]:
                 return [self.n_judged, 100 * advice["radius"] / self.summary["radius"]]
-            return [advice["omitted_pct"], advice["n_released"]]
-        is_over = self.summary["budget"] is not None and self.verdict == "unsafe"
-        return [math.ceil(self.tables["tempted"]["upper"].item())] if is_over else []
+            found = [advice["omitted_pct"], advice["n_released"]]
+        if self.summary["budget"] is not None and self.verdict == "unsafe":
+            found += [self.n_judged, math.ceil(self.tables["tempted"]["upper"].item())]
+        return found
 
     def wrong_decisions(self):
         return [self.n_wrong()]
@@ -144,7 +147,9 @@ class Saved:
         return [
             *(self.n_refused, self.succeed("refitter", -2)),
             *[self.n_candidates] * (not self.is_played),
-            *(self.succeed("refitter", -1), self.succeed("guesser", -1)),
+            self.succeed("refitter", -1),
+            *[count for count in [self.summary["n_published_earlier"]] if count],
+            self.succeed("guesser", -1),
             *(self.succeed("cautious", -2), self.succeed("cautious", -1)),
             *[n_simulated] * int(n_simulated < self.n_refused),
         ]
@@ -253,3 +258,16 @@ def test_the_console_points_only_to_a_release_that_is_fit_to_publish(kind, is_fi
     lines = _printed(run(kind, "safe"), tmp_path)
     assert any("release.csv, and" in line for line in lines) == is_fit
     assert lines[0].startswith("SAFE: Not fit to publish") != is_fit
+    assert ("can be published" in lines[0]) == is_fit
+
+
+def test_a_list_with_wrong_decisions_gets_no_public_file_and_its_rows_can_be_found(tmp_path):
+    result = run("retrained", "safe")
+    assert not list(result.save(tmp_path).glob("release.*"))
+    assert vs.load(tmp_path).release.equals(result.release)
+    text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
+    named = re.search(r"Rows ([\d, ]+) of release state", text)[1].split(", ")
+    assert len(named) == result.summary["n_misstated"]["release"]
+    for row in named:
+        opposite = "Refused" if MODEL.margin(X.loc[[int(row)]]) >= 0 else "Accepted"
+        assert f" {row} {opposite} " in text.partition("as they stand")[2]

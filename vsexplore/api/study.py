@@ -25,6 +25,7 @@ from vsexplore.models.assumed import ClassChoice
 from vsexplore.release.advice import what_would_pass
 from vsexplore.release.disclosures import disclosures
 from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.notices import some_letters
 from vsexplore.release.strategy import Audit, Strategy
 from vsexplore.release.verifier import Verifier
 from vsexplore.results.building import AUDIT, EXPLORE, ResultBuilder, Task
@@ -32,7 +33,6 @@ from vsexplore.results.result import Result
 
 RADII = (0.1, 0.2, 0.3)
 LEVELS = tuple(range(0, 80, 5))
-_LETTERS_CHECKED = 200
 _UNCHECKED_MISFITS = (
     "The sampler keeps models that miss a label, which are no version space, so alone it cannot "
     "show that a release is safe. Turn keep_misfits off, or turn on a check that sees all the "
@@ -222,9 +222,7 @@ def _study(
         population = replace(population, doubts=(*population.doubts, _UNCHECKED_MISFITS))
     pairs, liars = _lies_to_judge(population, candidates.examples, applicant, settings)
     if applicant.notice is not None:
-        applicant.notice.explain(population.table[liars.rows[:_LETTERS_CHECKED]]).check_possible(
-            sampler
-        )
+        some_letters(applicant.notice, liars).check_possible(sampler)
     estimator = LeakEstimator(
         population=population,
         candidates=candidates.examples,

@@ -127,8 +127,8 @@ class Decisions:
             )
         if differing.any():
             notes.append(
-                f"Rows {listing(rows.index[differing])} of {name} state a decision that the model "
-                "does not make on the values shown. They are judged as stated."
+                f"Rows {listing(rows.index[differing], 30)} of {name} state a decision that the "
+                "model does not make on the values shown. They are judged as stated."
             )
         margins = signed(np.nan_to_num(margins, nan=np.inf), stated)
         return Listed(rows, margins, notes, further)

@@ -19,7 +19,7 @@ from vsexplore.binding.guesses import mentions
 from vsexplore.core import Examples
 from vsexplore.tables.amounts import CURRENCY
 from vsexplore.tables.frames import find_column, thinned
-from vsexplore.tables.spelling import loose
+from vsexplore.tables.spelling import loose, means_missing
 
 # Such as C-17, Example 4 or a UUID; but not an amount such as EUR41000.
 _REFERENCE = re.compile(
@@ -43,7 +43,7 @@ class Giveaways:
     def is_harmless(self, column: pd.Series, listed: Examples) -> bool:
         """Of a further column of these rows."""
         if reason_columns([column.name]):  # one reason for every refusal is still a reason
-            return not any(str(value).strip() for value in column.dropna())
+            return all(map(means_missing, column))
         if self._only_repeats_the_decision(column, listed):
             return True
         is_declared = loose(column.name) in map(loose, self.identifiers)

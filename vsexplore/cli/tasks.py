@@ -24,7 +24,7 @@ from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.results.folder import SUMMARY, RunFolder
-from vsexplore.results.headline import flaw
+from vsexplore.results.headline import flaw, has_public_files
 from vsexplore.results.result import Result, save_into
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
@@ -95,7 +95,9 @@ class _Study:
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
             save_into(folder, result)
-        return Outcome(_printed(result, folder.path), result.verdict)
+        is_unfit = result.verdict == "safe" and not has_public_files(result.summary)
+        verdict = "not fit to publish" if is_unfit else result.verdict
+        return Outcome(_printed(result, folder.path), verdict)
 
 
 def _printed(result: Result, directory: Path) -> list[str]:

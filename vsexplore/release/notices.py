@@ -12,7 +12,7 @@ from vsexplore._progress import stage
 from vsexplore._runtime import in_parallel
 from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.personal import SearchPlan
-from vsexplore.applicants.reasons.given import GivenReasons
+from vsexplore.applicants.reasons.given import GivenReasons, Reasoner
 from vsexplore.certainty.odds import Odds
 from vsexplore.core import Chain, Chances, Diagnostics
 from vsexplore.errors import EmptyVersionSpaceError
@@ -26,8 +26,14 @@ _SEARCH_DRAWS = {False: 64, True: 512}  # by whether it is for a verdict
 _SHARE_OF_DRAWS, _LEAST_NEAR_KAPPA = 0.25, 1024
 _COVARIANCES_AT_ONCE = 1 << 24
 _MOST_AT_ONCE = 256
+_LETTERS_CHECKED = 200
 _ODDS = [field.name for field in fields(Odds)]
 _TOO_THIN = "An applicant's version space is too thin to sample. Show fewer rows, or fewer reasons."
+
+
+def some_letters(notice: Reasoner, liars: Liars) -> GivenReasons:
+    """Enough of the liars' notices to check how they are made."""
+    return notice.explain(liars.population.table[liars.rows[:_LETTERS_CHECKED]])
 
 
 class _NoDraws(Exception):

@@ -24,7 +24,7 @@ from vsexplore.results import facts, tables, wording
 from vsexplore.results.access import access_tables
 from vsexplore.results.explaining import explaining
 from vsexplore.results.privacy import nearness, privacy_notes
-from vsexplore.results.reason_wording import reason_assumptions
+from vsexplore.results.reason_wording import reason_assumptions, rule_departs
 from vsexplore.results.result import Result
 from vsexplore.results.sentences import changes, lie_sizes
 
@@ -153,6 +153,7 @@ class ResultBuilder:
                 "notice": (notice := settings["applicants"].notice) and notice.describe(),
             },
             "reasons": settings["reasons"] and settings["reasons"].describe(),
+            "rule_departs": rule_departs(estimator, finding),
             "radius": moves.radius,
             "lies": "any" if liars.invent else "table",
             "n_explanations": len(examples),

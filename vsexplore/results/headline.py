@@ -5,6 +5,10 @@ from typing import Any, NamedTuple
 
 Summary = Mapping[str, Any]
 
+UNKNOWN_RULE = (
+    "Your own rule gives other reasons than the model's largest shortfalls, so applicants who know "
+    "that rule were not covered, and may gain more."
+)
 _LIES = {
     "max": "the best lie{}",
     "top5": "the best twentieth of lies{}, on average,",
@@ -45,6 +49,8 @@ def decision(summary: Summary) -> Answer:
     if summary["returning"] and not summary["returning"]["within"]:
         others = "That does not cover applicants who have been refused, and know it."
         return Answer("Safe for first-time applicants only", f"{finding} {others}", "warning")
+    if summary["rule_departs"]:
+        return Answer("Safe only while your rule for reasons stays unknown", finding, "warning")
     return Answer("Yes: safe to publish", finding, "safe")
 
 
@@ -61,6 +67,11 @@ def flaw(summary: Summary) -> tuple[str, str] | None:
     return None
 
 
+def has_public_files(summary: Summary) -> bool:
+    """A list that states wrong decisions gets none, however little it leaks."""
+    return summary["verdict"] == "safe" and not summary.get("n_misstated", {}).get("release")
+
+
 def whom(summary: Summary) -> str:
     """Whom the verdict is about, and what they know."""
     applicants, labels = summary["applicants"], summary["data"]["labels"]
@@ -75,8 +86,12 @@ def whom(summary: Summary) -> str:
         parts.append(f"Each has a notice with {_reasons(notice)} for their own refusal.")
     if reasons := summary.get("reasons"):
         parts.append(f"They also read {_reasons(reasons)} on each refused example.")
+    if summary["rule_departs"]:
+        parts.append(UNKNOWN_RULE)
     if n_earlier := summary["n_published_earlier"]:
         parts.append(f"They have seen the {n_earlier:,} rows published earlier.")
+    if summary["verdict"] != "safe" and summary["lies"] != "any":  # else the answer says so
+        parts.append("They lie only by copying another applicant's figures.")
     if summary["verdict"] == "safe" and summary["returning"]:
         parts.append(_what_returning_gain(summary))
     return " ".join(parts)
@@ -90,14 +105,14 @@ def added(summary: Summary) -> str:
     doubt = " The first point to check below may make these too low." * bool(summary["doubts"])
     if not is_reach_known(summary):
         return (
-            f"With the examples, {new} of every 1,000 refused applicants (at most {most}) have a "
+            f"With the examples, {new} of every 1,000 {_refused(summary)} (at most {most}) have a "
             f"lie that {worth}. Without them {before} do. Exported scores cannot say which lies "
             f"work, so all are counted.{doubt}"
         )
     anyway = "anyway, given their notice" if summary["applicants"].get("notice") else "anyway"
     return (
-        f"Of every 1,000 refused applicants, the examples newly tempt {new} (at most {most}), and "
-        f"{before} are tempted {anyway}. To be tempted is to have a lie that works, and "
+        f"Of every 1,000 {_refused(summary)}, the examples newly tempt {new} (at most {most}), "
+        f"and {before} are tempted {anyway}. To be tempted is to have a lie that works, and "
         f"{worth}.{doubt}"
     )
 
@@ -117,6 +132,12 @@ def match(summary: Summary) -> str:
         f"{found} With all {summary['n_explanations']:,} candidates it would be "
         f"{whole['refused']:.0%} and {whole['accepted']:.0%}."
     )
+
+
+def which_were_judged(summary: Summary) -> str:
+    """By a search that found no safe release."""
+    is_designed = summary.get("strategy") == "designed"
+    return "of the smallest design" if is_designed else "that came nearest to passing"
 
 
 def points(certainty: float) -> str:
@@ -160,12 +181,12 @@ def _against_the_limit(summary: Summary, bounds: str) -> str:
     count = summary["n_judged"]
     examples = f"these {count:,} examples" if count != 1 else "this example"
     if summary["task"] == "explore" and summary["verdict"] != "safe":
-        examples = f"the {count:,} example{'s' * (count != 1)} that came nearest to passing"
+        examples = f"the {count:,} example{'s' * (count != 1)} {which_were_judged(summary)}"
     spell = _per_thousand if has_budget(summary) else _in_points
     figure = bounds.format(**{key: spell(summary["leak"][key]) for key in ("lower", "upper")})
     if has_budget(summary):
         return (
-            f"Publishing {examples} would newly tempt {figure} of every 1,000 refused applicants "
+            f"Publishing {examples} would newly tempt {figure} of every 1,000 {_refused(summary)} "
             f"to lie. The budget that was set is {summary['budget']:g}."
         )
     return (
@@ -191,6 +212,13 @@ def _what_returning_gain(summary: Summary) -> str:
         f"Returning applicants, who know of their refusal, can expect {_in_points(value)} points "
         f"(at most {_in_points(upper)}): {side} the limit."
     )
+
+
+def _refused(summary: Summary) -> str:
+    """A reader takes "refused applicants" for those who know it."""
+    if is_returning(summary):
+        return "refused applicants"
+    return "first-time applicants who would be refused"
 
 
 def _lie(summary: Summary) -> str:

@@ -27,7 +27,8 @@ def answers(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
 def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     """The rest of what a committee signs."""
     yield "Examples", _examples(summary, tables)
-    yield "What counts as a lie", _sizes(summary)
+    copies = " It must land on another applicant's figures." * (summary["lies"] != "any")
+    yield "What counts as a lie", _sizes(summary) + copies
     if summary["data"]["n_could_flip"] is not None:
         yield "Who is in reach", _in_reach(summary)
     if lies := riskiest(summary, tables, 1):
@@ -150,7 +151,8 @@ def _examples(summary: Summary, tables: Tables) -> str:
     counts = [f"{decisions.count(word):,} {word.lower()}" for word in sorted(set(decisions))]
     split = f": {' and '.join(counts)}" * bool(counts)
     if not is_safe:
-        judged = f" The figures are for the {summary['n_judged']:,} that came nearest to passing."
+        which = headline.which_were_judged(summary)
+        judged = f" The figures are for the {summary['n_judged']:,} {which}."
         judged *= summary["n_judged"] < n_withheld
         return f"{n_withheld:,} were considered{split}. None is released.{judged}"
     state = "passed" if headline.flaw(summary) else "to publish"
@@ -223,7 +225,7 @@ def _more_successes(summary: Summary, tables: Tables) -> str:
     more = with_examples - without
     return (
         f" If all {summary['data']['n_refused']:,} lied regardless, about {more:,.0f} more would "
-        "get through than with no examples."
+        "get through than without these examples."
     ) * int(more > 0)
 
 
@@ -243,17 +245,20 @@ def _successes(summary: Summary, tables: Tables) -> str:
     )
     n_candidates = summary["n_explanations"]
     shown = "these examples" if _was_played(summary) else f"all {n_candidates:,} candidates"
+    n_earlier = summary["n_published_earlier"]
+    none = f"only the {n_earlier:,} published earlier" if n_earlier else "none"
     text = (
         f"If all {n_refused:,} refused applicants tried their luck, "
         f"{'about ' * int(n_simulated < n_refused)}{lucky[0]:,.0f} would get through with {shown} "
-        f"and {lucky[1]:,.0f} with none"
+        f"and {lucky[1]:,.0f} with {none}"
     )
     if guessing[1] is not None:
-        text += f", going by common sense ({guessing[1]:,.0f} if they only guess)"
+        plain = "without it" if n_earlier else "if they only guess"
+        text += f", going by common sense ({guessing[1]:,.0f} {plain})"
     if None not in cautious:
         text += (
-            f". If they lied only on odds above the limit, it would be {cautious[0]:,.0f} and "
-            f"{cautious[1]:,.0f}"
+            f". If they lied only on odds above the limit, {cautious[0]:,.0f} would with the "
+            f"examples and {cautious[1]:,.0f} without"
         )
     return f"{text}.{_from_a_sample(n_simulated, n_refused)}"
 

@@ -24,6 +24,7 @@ def upgraded(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> 
         "leak": max(figures, key=lambda row: row["upper"] or 0, default=None),
         "obstacle": {"safe": None, "unsafe": "leak"}.get(summary["verdict"], "unrecorded"),
         "doubts": [],
+        "rule_departs": False,
         "n_misstated": {"release": 0, "published": 0},
         "shows_both_decisions": len(stated) == 2,
     }

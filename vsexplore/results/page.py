@@ -30,7 +30,7 @@ def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     files["report.html"] = render(
         "report.html", figures, headline=headline, narrative=narrative, **context
     )
-    if summary["verdict"] == "safe":
+    if headline.has_public_files(summary):
         is_ordered = bool((summary.get("reasons") or {}).get("ordered"))
         files["release.html"] = release_page(
             tables["release"], words, summary["data"]["spreads"], ordered_reasons=is_ordered

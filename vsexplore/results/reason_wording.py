@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.release.estimator import LeakEstimator
+from vsexplore.release.notices import some_letters
 from vsexplore.release.verifier import Finding
 from vsexplore.samplers.choice import can_compare
 
@@ -29,6 +30,17 @@ def reason_assumptions(estimator: LeakEstimator, finding: Finding) -> Iterator[s
             )
     if (shown or notice) and estimator.checker and not can_compare(estimator.checker):
         yield "The check under a second prior knows no reason."
+
+
+def rule_departs(estimator: LeakEstimator, finding: Finding) -> bool:
+    """Whether the lender's own rule gives reasons that are not the shortfalls. Those teach more
+    than is measured to anyone who knows that rule."""
+    shown, notice, given = estimator.reasons, estimator.applicant.notice, []
+    if shown is not None:
+        given += [shown.candidates[finding.release.kept], *shown.parts[1:]]
+    if notice is not None:
+        given.append(some_letters(notice, estimator.liars))
+    return any(x.reasoner.method.rule is not None and x.are_untrue.any() for x in given)
 
 
 def _how_made(reasoner: Reasoner) -> str:

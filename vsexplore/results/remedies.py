@@ -41,6 +41,11 @@ def _after_a_pass(summary: Summary) -> str:
             "Publish only if refused applicants cannot apply again. Otherwise, ask your analyst "
             "for a verdict on returning applicants."
         )
+    if summary["rule_departs"]:
+        return (
+            "Publish only if applicants cannot learn how your reasons are made. Otherwise, ask "
+            "your analyst for a verdict with the reference profile that your rule really uses."
+        )
     return "Read the facts below, and sign. The page release.html can then be published."
 
 
@@ -52,7 +57,7 @@ def _smaller_leak(summary: Summary) -> str:
             f"which leaves {advice['n_released']:,}, passed a first check"
         )
     if summary.get("strategy") == "designed":
-        return "review the limit with you, since even the smallest useful release exceeds it"
+        return "review the limit with you, since no design was found that meets it"
     return "design a smaller release, of a few examples chosen to explain well and leak little"
 
 
@@ -61,8 +66,12 @@ def _what_would_pass(summary: Summary) -> str:
     if advice and advice["radius"] < summary["radius"]:
         return (
             f" These {advice['n_released']:,} would pass if your checks held lies to "
-            f"{advice['radius'] / summary['radius']:.0%} of the size that was set."
+            f"{advice['radius'] / summary['radius']:.0%} of the size that was set"
+            f"{', but only against lies that copy another applicant' * (summary['lies'] != 'any')}."
         )
     if headline.has_budget(summary) and summary["obstacle"] == "leak":
-        return f" These would need a budget of about {math.ceil(summary['leak']['upper']):,}."
+        return (
+            f" The {summary['n_judged']:,} that were judged would need a budget of about "
+            f"{math.ceil(summary['leak']['upper']):,}."
+        )
     return ""

@@ -15,6 +15,7 @@ import pyarrow
 from vsexplore._files import write_atomically
 from vsexplore.errors import VsexploreError
 from vsexplore.results.folder import FORMAT_VERSION, SUMMARY, RunFolder
+from vsexplore.results.headline import has_public_files
 from vsexplore.results.parquet import json_value, read_frame, write_frame
 from vsexplore.tables.export import write_csv
 
@@ -25,9 +26,7 @@ def write_run(
     frames: Mapping[str, pd.DataFrame],
     files: Mapping[str, str | bytes],
 ) -> None:
-    sheets = {
-        f"{name}.csv": name for name in frames if name != "release" or summary["verdict"] == "safe"
-    }
+    sheets = {f"{x}.csv": x for x in frames if x != "release" or has_public_files(summary)}
     stores = {f"tables/{name}.parquet": name for name in frames}
     written = [*sheets, *stores, *files]
     manifest = {"format_version": FORMAT_VERSION, **summary, "files": written}

@@ -19,6 +19,8 @@ from vsexplore.release.verifier import Finding
 from vsexplore.results import headline
 from vsexplore.samplers.choice import can_compare
 
+_PUBLISHABLE = "can be published"
+
 
 def reason(grounds: Grounds, noun: str, advice: Estimate | None) -> str:
     """`noun` is what the candidates are called."""
@@ -28,7 +30,7 @@ def reason(grounds: Grounds, noun: str, advice: Estimate | None) -> str:
         return why_no_pairs(population, estimator.moves.radius, invent=liars.invent)
     limit, obstacle = str(estimator.criterion), grounds.obstacle
     if obstacle is None:
-        first = f"{len(release):,} of {len(release.kept):,} {noun} can be published"
+        first = f"{len(release):,} of {len(release.kept):,} {noun} {_PUBLISHABLE}"
         rest = f"With them, {_figures(finding.estimates, 'upper')}, within {limit}."
     elif obstacle == "doubt":
         first, rest = f"The figures are within {limit}, but may hide a leak", ""
@@ -149,7 +151,9 @@ def completed(summary: Mapping[str, Any]) -> dict[str, Any]:
     """The summary, whose reason now opens with any warning, and ends with the match."""
     parts = [summary["reason"]]
     if summary["verdict"] == "safe" and (flaw := headline.flaw(summary)):
-        parts.insert(0, "{}, as {}.".format(*flaw))
+        parts = ["{}, as {}.".format(*flaw), parts[0].replace(_PUBLISHABLE, "pass", 1)]
+    if summary["verdict"] == "safe" and summary["rule_departs"]:
+        parts.append(headline.UNKNOWN_RULE)
     if summary["verdict"] == "safe" or summary["task"] == "audit":
         parts.append(headline.match(summary))
     return {**summary, "reason": " ".join(filter(None, parts))}

@@ -6,6 +6,7 @@ import pytest
 from cases import linear_case, quick_explore
 
 import vsexplore as vs
+from vsexplore.results.headline import decision
 
 MODEL, X = linear_case(200)
 WEIGHTS = pd.Series({"a": 1.0, "b": -0.5, "c": 0.25})
@@ -15,8 +16,8 @@ TWO, QUICK = vs.Reasons(2), {"sampler": vs.Polytope(400), "gaming": False, "radi
 SCORES = vs.Scores("score", cutoff=0, favourable="at_or_above")
 
 
-def own_rule(rows):
-    shortfalls = (X.mean() - rows) * WEIGHTS
+def own_rule(rows, weights=WEIGHTS):
+    shortfalls = (X.mean() - rows) * weights
     return [list(row[row > 0].nlargest(2).index) for _, row in shortfalls.iterrows()]
 
 
@@ -116,6 +117,65 @@ def test_the_lenders_own_rule_takes_the_place_of_the_shortfalls():
     other = audit(row, vs.Reasons(2, rule=lambda rows: [["b", "a", "c"]]))
     assert other.release.iloc[0, -2:].tolist() == ["b", "a"]
     assert "knows the rule itself" in " ".join(other.summary["assumptions"])
+
+
+def test_a_rule_that_departs_from_the_shortfalls_gets_no_plain_yes():
+    def by_other_weights(rows):
+        return own_rule(rows, WEIGHTS * [1, 9, 9])
+
+    for rule, departs in ((own_rule, False), (by_other_weights, True)):
+        method = vs.Reasons(2, rule=rule)
+        result = audit(FAR, method, applicants="returning")
+        assert decision(result.summary).heading.startswith("Safe only while") == departs
+        assert ("know that rule were not covered" in repr(result)) == departs
+        told = audit([], None, applicants=vs.Applicants(notice=method))
+        assert told.summary["rule_departs"] == departs
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_a_rule_vouches_only_for_the_reasons_that_it_gives(ordered):
+    listed = audit(FAR, vs.Reasons(2, ordered=ordered)).release
+    own, other = (vs.Reasons(2, ordered=ordered, rule=x) for x in (own_rule, always_c))
+    assert audit(listed, own).verdict == audit([], own, published=listed).verdict == "safe"
+    for result in (audit(listed, other), audit([], other, published=listed)):
+        assert result.verdict == "inconclusive" and "not those that your rule" in repr(result)
+
+
+def always_c(rows):
+    return [["c"]] * len(rows)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda answers: answers.sort_index(),
+        lambda answers: answers.sort_index().to_dict(),
+        lambda answers: answers.apply(pd.Series).sort_index(),
+        lambda answers: answers.reset_index(drop=True),
+    ],
+    ids=["sorted series", "mapping", "sorted frame", "renumbered"],
+)
+def test_each_row_gets_its_own_answer_however_a_rule_orders_them(form):
+    method = vs.Reasons(2, rule=lambda rows: form(pd.Series(own_rule(rows), rows.index)))
+    assert audit(FAR[::-1], method).release.equals(audit(FAR).release)
+
+
+def test_answers_that_may_be_anyones_are_refused():
+    rows = FAR[MODEL.margin(FAR) < 0][:2].set_axis([1, 0])
+    with pytest.raises(vs.VsexploreError, match="do not say whose each is"):
+        audit(rows, vs.Reasons(2, rule=lambda rows: pd.Series(own_rule(rows))))
+
+
+@pytest.mark.parametrize("blank", ["", " ", "-", "n/a", "None"])
+def test_an_empty_reason_may_be_written_as_people_do(blank):
+    assert audit(with_reasons(FAR).fillna(blank)).release.equals(audit(FAR).release)
+
+
+def test_labels_that_differ_only_in_case_are_one_reason():
+    space = vs.FeatureSpace(labels={"b": "A"})
+    release = audit(FAR, space=space).release
+    assert "A" not in set(release["reason_1"]) | set(release["reason_2"])
+    assert audit(release, space=space).release.equals(release)
 
 
 def test_exported_scores_need_their_reasons_supplied():

@@ -33,8 +33,10 @@ class Factors:
             return encoding.labels.get(name, str(name))
 
         sets: dict[str, list[tuple[Hashable, ...]]] = {}
+        first_spelling: dict[Hashable, str] = {}  # to a reader, Income and income are one reason
         for names in column_sets(encoding):
-            sets.setdefault(" / ".join(dict.fromkeys(map(label, names))), []).append(names)
+            text = " / ".join(dict.fromkeys(map(label, names)))
+            sets.setdefault(first_spelling.setdefault(loose(text), text), []).append(names)
         members = np.zeros((len(sets), len(encoding.features)), dtype=bool)
         by_text: dict[Hashable, int] = {}
         merged: set[Hashable] = set()

@@ -8,7 +8,7 @@ import numpy as np
 from vsexplore._checks import listing
 from vsexplore.applicants.reasons.given import GivenReasons, Reasoner
 from vsexplore.applicants.reasons.method import Reasons
-from vsexplore.applicants.reasons.stated import Supplied, have_a_fixed_order
+from vsexplore.applicants.reasons.stated import NO_REASON, Supplied, have_a_fixed_order
 from vsexplore.binding.population import Population
 from vsexplore.core import Comparisons, Examples
 from vsexplore.errors import VsexploreError
@@ -33,10 +33,10 @@ class ShownReasons:
                 f"{method.count}. Say vs.Reasons({listed.shape[1]})."
             )
         own, earlier = reasoner.explain(candidates, listed), None
-        doubts = [] if listed is None else list(_doubts(own, "the list"))
+        doubts = [] if listed is None else list(_doubts(own, candidates, "the list"))
         if published is not None:
             earlier = reasoner.explain(population.published, published)
-            doubts += _doubts(earlier, "the rows published earlier")
+            doubts += _doubts(earlier, population.published, "the rows published earlier")
         return cls(own, earlier, tuple(doubts))
 
     @property
@@ -50,7 +50,7 @@ class ShownReasons:
         return Comparisons.joined([own, *earlier])
 
 
-def _doubts(stated: GivenReasons, whose: str) -> Iterator[str]:
+def _doubts(stated: GivenReasons, rows: Examples, whose: str) -> Iterator[str]:
     """Reasons that were made in another way teach other things than those that are measured."""
     method = stated.reasoner.method
     if method.rule is None and stated.are_untrue.any():
@@ -59,8 +59,25 @@ def _doubts(stated: GivenReasons, whose: str) -> Iterator[str]:
             "the model's largest shortfalls on the values shown. Correct the reference, give your "
             "own rule, or leave the columns out to have them worked out."
         )
+    if method.rule is not None and (unlike := _unlike_the_rule(stated, rows)).any():
+        yield (
+            f"In {whose}, the reasons of rows {listing(stated.names[unlike])} are not those that "
+            "your rule gives on the values shown. Correct the rule, or the reasons."
+        )
     if not (method.ordered or have_a_fixed_order(stated.named)):
         yield (
             f"In {whose}, the reasons are said to be unordered, but their order varies from row to "
             "row, and may tell their importance. Sort them alike, or say ordered=True."
         )
+
+
+def _unlike_the_rule(stated: GivenReasons, rows: Examples) -> np.ndarray:
+    """For each row. It may leave out the rule's last reasons, or all of them."""
+
+    def differ(listed: np.ndarray, ruled: np.ndarray) -> bool:
+        listed = listed[listed != NO_REASON]
+        if stated.reasoner.method.ordered:
+            return not np.array_equal(listed, ruled[: len(listed)])
+        return not np.isin(listed, ruled).all()
+
+    return np.array(list(map(differ, stated.named, stated.reasoner.explain(rows).named)), bool)

@@ -11,7 +11,7 @@ from vsexplore.applicants.reasons.factors import Factors
 from vsexplore.binding.decisions import reason_columns
 from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.tables.frames import as_frame, has_names
-from vsexplore.tables.spelling import loose
+from vsexplore.tables.spelling import loose, means_missing
 
 Supplied = Mapping[str, pd.DataFrame | None]
 """The columns of reasons that came with `"X"`, `"release"` and `"published"`."""
@@ -49,6 +49,8 @@ def ask_rule(
     """(rows, count): the first factors that it gives for each."""
     try:
         answer = rule(rows.copy())
+        answer = pd.Series(answer) if isinstance(answer, Mapping) else answer
+        labels = answer.index if isinstance(answer, pd.Series | pd.DataFrame) else rows.index
         answer = answer.to_numpy(object) if isinstance(answer, pd.DataFrame) else answer
         lists = [_without_blanks([x] if pd.api.types.is_scalar(x) else x) for x in answer]
     except Exception as error:  # a user's function may raise anything
@@ -61,7 +63,22 @@ def ask_rule(
             f"The rule for reasons gave {len(lists):,} answers for {len(rows):,} rows. It must "
             "return a list of columns or labels for each row."
         )
+    lists = [lists[place] for place in _places_of(rows.index, labels)]
     return _numbered(lists, rows.index, factors, count)
+
+
+def _places_of(rows: pd.Index, answers: pd.Index) -> np.ndarray:
+    """Where each row's answer stands. A rule that groups or sorts gives them in another order."""
+    by_label = rows.is_unique and set(answers) == set(rows)
+    by_place = answers.equals(pd.RangeIndex(len(rows)))
+    if answers.equals(rows) or (by_place and not by_label):
+        return np.arange(len(rows))
+    if by_label and not by_place:
+        return answers.get_indexer(rows)
+    raise VsexploreError(
+        f"The rule for reasons labels its answers {listing(answers)}, which do not say whose each "
+        "is. Return a plain list, in the rows' order."
+    )
 
 
 def have_a_fixed_order(named: np.ndarray) -> bool:
@@ -74,7 +91,7 @@ def have_a_fixed_order(named: np.ndarray) -> bool:
 
 
 def _without_blanks(cells: Iterable[Any]) -> list[Any]:
-    return [cell for cell in cells if not pd.isna(cell) and str(cell).strip()]
+    return [cell for cell in cells if not means_missing(cell) and str(cell).strip() != "-"]
 
 
 def _numbered(lists: list[list[Any]], names: pd.Index, factors: Factors, count: int) -> np.ndarray:
