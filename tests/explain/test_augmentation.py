@@ -75,7 +75,8 @@ def test_a_level_that_wrong_draws_make_impossible_is_never_safe():
 
 def test_knowing_the_full_region_leaks_more():
     plain, full = (
-        quick_explore(*linear_case(), augmentation=name).curve for name in ("none", "full_region")
+        quick_explore(*linear_case(), augmentation=name, explainer=vs.KMedoids(10)).curve
+        for name in ("none", "full_region")
     )
     at_zero = "omitted_pct == 0 and metric == 'mean'"
     assert full.query(at_zero)["lower"].item() > plain.query(at_zero)["upper"].item()

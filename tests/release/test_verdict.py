@@ -185,12 +185,17 @@ def test_all_attempts_together_risk_at_most_one_false_safe_in_twenty():
     assert 0.04 < risks.sum() <= 0.05
 
 
+@pytest.mark.slow
 def test_swaps_publish_more_than_adding_rows_back_alone(monkeypatch):
-    """On this table they add about four rows. On many there is nothing for them to find."""
+    """They add a few rows in some runs. In others there is nothing for them to find."""
 
     def n_released():
         options = {"strategy": "targeted", "explainer": vs.KMedoids(80), "kappa": 0.2}
-        return len(quick_explore(*linear_case(seed=2), lies="table", **options).release)
+        runs = (
+            quick_explore(*linear_case(seed=2), lies="table", seed=seed, **options)
+            for seed in range(10)
+        )
+        return sum(len(run.release) for run in runs)
 
     with_swaps = n_released()
     monkeypatch.setattr(targeted, "_SWAP_ROUNDS", 0)

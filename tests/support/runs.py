@@ -72,7 +72,12 @@ KINDS = {
 def run(kind, verdict):
     """An inconclusive one has its limit in the middle of the bounds that were measured."""
     if verdict == "inconclusive":
-        leak = run(kind, "safe").summary["leak"]
-        return KINDS[kind](round((leak["lower"] + leak["upper"]) / 2, 3))
+        result = run(kind, "safe")
+        for _ in range(3):  # a second try on more draws can settle it, and has other bounds
+            leak = result.summary["leak"]
+            result = KINDS[kind](round((leak["lower"] + leak["upper"]) / 2, 3))
+            if result.verdict == verdict:
+                break
+        return result
     limits = (500, 1) if kind == "budget" else (0.99, 0.02)
     return KINDS[kind](limits[VERDICTS.index(verdict)])

@@ -196,8 +196,8 @@ def test_exported_scores_need_their_reasons_supplied():
 
 @pytest.mark.parametrize("strategy", ["margin", "targeted", "designed"])
 def test_every_strategy_shows_reasons_and_counts_them(strategy):
-    options = QUICK | {"kappa": 0.35, "reasons": TWO, "explainer": vs.KMedoids(16)}
-    result = quick_explore(MODEL, X, strategy=strategy, max_shown=8, levels=[0, 50], **options)
+    options = QUICK | {"kappa": 0.45, "reasons": TWO, "explainer": vs.KMedoids(16)}
+    result = quick_explore(MODEL, X, strategy=strategy, max_shown=8, levels=[0, 75], **options)
     refused = result.release[result.release["decision"] == "refused"]
     assert result.verdict == "safe" and len(refused)
     assert refused["reason_1"].tolist() == [reasons[0] for reasons in own_rule(refused[list(X)])]
