@@ -74,9 +74,11 @@ def test_a_level_that_wrong_draws_make_impossible_is_never_safe():
 
 
 def test_knowing_the_full_region_leaks_more():
+    model, X = linear_case()
+    near = X[abs(abs(model.margin(X)) - 0.15) < 0.05][:6]
     plain, full = (
-        quick_explore(*linear_case(), augmentation=name, explainer=vs.KMedoids(10)).curve
+        vs.audit(model, X, near, 0.3, augmentation=name, lies="table", gaming=False).curve
         for name in ("none", "full_region")
     )
-    at_zero = "omitted_pct == 0 and metric == 'mean'"
-    assert full.query(at_zero)["lower"].item() > plain.query(at_zero)["upper"].item()
+    mean = "metric == 'mean'"
+    assert full.query(mean)["lower"].item() > plain.query(mean)["upper"].item() + 0.3

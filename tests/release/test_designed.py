@@ -34,7 +34,8 @@ def test_a_few_rows_explain_as_well_as_all_and_an_audit_agrees(designed):
     assert summary["match"]["mean"] >= summary["match_of_candidates"]["mean"] - 0.02
     audit = vs.audit(MODEL, X, designed.release, 0.3, seed=1, gaming=False, **RETURNING)
     assert audit.verdict == "safe"
-    assert audit.summary["match"] == pytest.approx(summary["match"], abs=0.05)
+    # Each is measured on a random half of the table, which gives their gap an error of 0.02.
+    assert audit.summary["match"]["mean"] == pytest.approx(summary["match"]["mean"], abs=0.07)
 
 
 def test_the_frontier_and_the_first_screen_show_the_choice(designed, tmp_path):

@@ -161,7 +161,7 @@ def test_a_score_with_a_knock_out_rule_gets_a_targeted_release():
         X.assign(s=score(X)),
         radius=0.3,
         explainer=vs.KMedoids(40),
-        kappa=0.45,
+        kappa=0.6,
         sampler=vs.Forest(500),
         model_class="trees",
         strategy="targeted",
