@@ -275,7 +275,7 @@ def test_retraining_a_network_is_checked_against_the_posterior():
         model_class=[4],
         sampler=vs.Retrain(100),
         explainer=vs.KMedoids(12),
-        kappa=0.6,
+        kappa=0.9,
         check=vs.Posterior(300),
     )
     assert [figure["sampler"] for figure in result.summary["certainty"]] == [
