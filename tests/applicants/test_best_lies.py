@@ -5,21 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW
+from cases import RAW, FirstRows
 from truths import best_lies, linear_votes, network_votes
 
 import vsexplore as vs
 from vsexplore.certainty.votes import Rho
 
 RADIUS = 0.6
-
-
-@dataclass(frozen=True)
-class FirstRows:
-    k: int
-
-    def select(self, X, seed=0):
-        return np.arange(self.k)
 
 
 def linear_truth(seed, n_rows=120, n_draws=20_000):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, linear_case, quick_explore
+from cases import RAW, FirstRows, linear_case, quick_explore
 
 import vsexplore as vs
 from vsexplore.data.codes import likely_codes
@@ -164,19 +164,20 @@ def test_unsafe_names_the_largest_radius_that_passes():
 
 
 def test_a_targeted_release_shows_a_fifth_of_each_decision():
-    def n_refusals(kappa, level, **options):
-        """Of 18."""
+    def n_shown(kappa, level, **options):
+        """How many rows of each decision, the fewer first. There are 20 candidates of each."""
         options |= {"strategy": "targeted", "kappa": kappa, "levels": [level], "lies": "table"}
-        return (quick_explore(*linear_case(), **options).release["decision"] == "refused").sum()
+        options |= {"explainer": FirstRows(40), "sampler": vs.Polytope(16_000)}
+        decisions = quick_explore(*linear_case(), **options).release["decision"]
+        return sorted([(decisions == "refused").sum(), (decisions != "refused").sum()])
 
-    # From a kappa of 0.16, releases with 3 to 8 refusals are equally large, and luck picks one.
-    # At 0.13 none with 4 is found. Many draws keep the search clear of both.
-    precise = {"sampler": vs.Polytope(16_000)}
-    assert n_refusals(0.145, 75, min_shown=0, **precise) < 4 <= n_refusals(0.145, 75, **precise)
-    assert n_refusals(0.12, 95) == 1  # all that the percentile rule keeps
-    assert quick_explore(
-        *linear_case(), strategy="targeted", kappa=0.08, lies="table"
-    ).release.empty
+    # At this kappa the largest release shows one decision only, and the next has fewer rows.
+    assert n_shown(0.125, 75, min_shown=0) == [0, 20]
+    assert n_shown(0.125, 75)[0] >= 4
+    # Here the percentile rule keeps one row of each, so less than a fifth is enough.
+    fewer, more = n_shown(0.1, 95)
+    assert 1 <= fewer < 4 <= more
+    assert n_shown(0.08, 75) == [0, 0]
 
 
 def test_a_targeted_release_holds_against_invented_lies():

@@ -1,5 +1,7 @@
 """Small problems that several test modules share."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,16 @@ import vsexplore as vs
 
 RAW = vs.FeatureSpace(scale="none")
 QUICK = {"levels": [0, 30, 60], "baseline": False, "gaming": False}
+
+
+@dataclass(frozen=True)
+class FirstRows:
+    """An explainer whose rows do not depend on the seed."""
+
+    k: int
+
+    def select(self, X, seed=0):
+        return np.arange(self.k)
 
 
 def linear_case(n=600, seed=0):
