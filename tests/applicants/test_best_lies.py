@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, FirstRows
+from cases import RAW, Rows
 from truths import best_lies, linear_votes, network_votes
 
 import vsexplore as vs
@@ -56,7 +56,7 @@ def verdicts(task, seed, shift, n):
     if task == "audit":
         return [vs.audit(model, X, X[:7], seed=run, **options).verdict for run in range(n)]
     # Each of these levels keeps all seven rows, so every one is another try at a false safe.
-    options |= {"explainer": FirstRows(7), "levels": [0, 1, 2], "baseline": False}
+    options |= {"explainer": Rows(range(7)), "levels": [0, 1, 2], "baseline": False}
     return [vs.explore(model, X, seed=run, **options).verdict for run in range(n)]
 
 

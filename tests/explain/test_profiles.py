@@ -1,11 +1,9 @@
 """Blended and rounded profiles, against loops over people."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, applicants, linear_case, quick_explore
+from cases import RAW, Rows, applicants, linear_case, quick_explore
 from hypothesis import given
 from hypothesis import strategies as st
 from lenders import lender
@@ -17,14 +15,6 @@ from vsexplore.binding.population import bind
 from vsexplore.explain.candidates import Candidates
 from vsexplore.explain.profiles import as_profiles
 from vsexplore.models.reference import Logistic, fit_reference
-
-
-@dataclass(frozen=True)
-class Rows:
-    positions: tuple
-
-    def select(self, X, seed=0):
-        return np.array(self.positions)
 
 
 def profiles_of(model, X, positions, profiles, space=RAW):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from cases import RAW, linear_case, quick_explore
+from cases import RAW, Rows, linear_case, quick_explore
 
 import vsexplore as vs
 from vsexplore.api import study
@@ -45,12 +45,6 @@ class Rejection:
         )
 
 
-@dataclass(frozen=True)
-class Given:
-    def select(self, X, seed=0):
-        return SHOWN
-
-
 @cache
 def truly_tempted(n_shown):
     """For each refused row: whether some working lie gains more than kappa."""
@@ -76,7 +70,7 @@ def judged(task, budget, seed=0, **options):
     options = {"applicants": KNOWING, "space": RAW, "gaming": False, "budget": budget} | options
     if task == "audit":
         return vs.audit(MODEL, X, X.iloc[SHOWN], RADIUS, KAPPA, seed, **options)
-    options |= {"explainer": Given(), "levels": [0], "baseline": False}
+    options |= {"explainer": Rows(SHOWN), "levels": [0], "baseline": False}
     return vs.explore(MODEL, X, RADIUS, KAPPA, seed, **options)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, FirstRows, linear_case, quick_explore
+from cases import RAW, Rows, linear_case, quick_explore
 
 import vsexplore as vs
 from vsexplore.data.codes import likely_codes
@@ -167,7 +167,7 @@ def test_a_targeted_release_shows_a_fifth_of_each_decision():
     def n_shown(kappa, level, **options):
         """How many rows of each decision, the fewer first. There are 20 candidates of each."""
         options |= {"strategy": "targeted", "kappa": kappa, "levels": [level], "lies": "table"}
-        options |= {"explainer": FirstRows(40), "sampler": vs.Polytope(16_000)}
+        options |= {"explainer": Rows(range(40)), "sampler": vs.Polytope(16_000)}
         decisions = quick_explore(*linear_case(), **options).release["decision"]
         return sorted([(decisions == "refused").sum(), (decisions != "refused").sum()])
 

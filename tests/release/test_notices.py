@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW
+from cases import RAW, Rows
 from priors import altered, forest_scores, linear_scores, network_scores, reasons_of
 
 import vsexplore as vs
@@ -43,12 +43,6 @@ PRIORS = {
 }
 
 
-@dataclass(frozen=True)
-class Given:
-    def select(self, X, seed=0):
-        return SHOWN
-
-
 @dataclass
 class Spy:
     """Judges every candidate, for a few of the applicants in reach."""
@@ -64,7 +58,7 @@ class Spy:
 
 
 def best_lies(prior, **options):
-    spy, options = Spy(), options | PRIORS[prior][1] | {"space": RAW, "explainer": Given()}
+    spy, options = Spy(), options | PRIORS[prior][1] | {"space": RAW, "explainer": Rows(SHOWN)}
     with pytest.raises(StopIteration):
         vs.explore(MODEL, TABLE, RADIUS, strategy=spy, **options)
     return spy.seen[0]

@@ -7,7 +7,7 @@ import cases
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, linear_case, rejection_certainty
+from cases import RAW, Rows, linear_case, rejection_certainty
 from scipy.stats import binom
 
 import vsexplore as vs
@@ -19,12 +19,6 @@ audit = partial(vs.audit, lies="table")
 quick_explore = partial(cases.quick_explore, lies="table")
 
 
-@dataclass(frozen=True)
-class Everything:
-    def select(self, X, seed=0):
-        return np.arange(len(X))
-
-
 def test_proposition_1_gives_three_fifths_then_five_eighths():
     cot, z = lambda angle: 1 / np.tan(angle), np.array([np.sin(np.pi / 8), np.cos(np.pi / 8)]) / 2
     X = np.array([[10, -10 * cot(np.pi / 12)], [10, 10], [5, -5 * cot(np.pi / 16)], z, z * [-1, 1]])
@@ -33,7 +27,7 @@ def test_proposition_1_gives_three_fifths_then_five_eighths():
         X,
         radius=1,
         space=RAW,
-        explainer=Everything(),
+        explainer=Rows(range(len(X))),
         alpha=[0.1, 2.5, 7.5, 10],
         sampler=vs.Polytope(40_000),
     )

@@ -1,5 +1,6 @@
 """Small problems that several test modules share."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +13,13 @@ QUICK = {"levels": [0, 30, 60], "baseline": False, "gaming": False}
 
 
 @dataclass(frozen=True)
-class FirstRows:
-    """An explainer whose rows do not depend on the seed."""
+class Rows:
+    """An explainer that picks the given rows, whatever the seed."""
 
-    k: int
+    positions: Collection[int]
 
     def select(self, X, seed=0):
-        return np.arange(self.k)
+        return np.array(self.positions)
 
 
 def linear_case(n=600, seed=0):
