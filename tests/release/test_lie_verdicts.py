@@ -178,6 +178,9 @@ def test_a_targeted_release_shows_a_fifth_of_each_decision():
     fewer, more = n_shown(0.1, 95)
     assert 1 <= fewer < 4 <= more
     assert n_shown(0.08, 75) == [0, 0]
+    assert quick_explore(
+        *linear_case(), strategy="targeted", kappa=0.08, lies="table"
+    ).release.empty
 
 
 def test_a_targeted_release_holds_against_invented_lies():
