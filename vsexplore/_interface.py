@@ -13,13 +13,13 @@ from vsexplore.certainty.pairs import boundary_pairs
 from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
 from vsexplore.data.datasets import credit_default, give_me_some_credit
 from vsexplore.data.space import FeatureSpace
+from vsexplore.distancing.strategy import Strategy
 from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.augmentation import FullRegion, GaussianBall
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.profiles import Profiles
-from vsexplore.release.strategy import Strategy
 from vsexplore.results.result import Result, load
 from vsexplore.samplers.forest.sampler import Forest
 from vsexplore.samplers.linear.cone import sample_cone

@@ -18,6 +18,10 @@ from vsexplore.applicants.reasons.method import check_reasons
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.core import Explainer, ModelClass, Sampler, Traits
 from vsexplore.data.space import check_space
+from vsexplore.design.designer import LEAST_OF_EACH
+from vsexplore.distancing.percentile import Percentile
+from vsexplore.distancing.strategy import Audit, Strategy
+from vsexplore.distancing.targeted import Targeted
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.augmentation import (
@@ -27,17 +31,11 @@ from vsexplore.explain.augmentation import (
     NoAugmentation,
     can_honour,
 )
-from vsexplore.explain.design import LEAST_OF_EACH
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.pool import Pool
 from vsexplore.explain.profiles import Profiles
 from vsexplore.models.assumed import ClassChoice, Preference, check_class_choice
-from vsexplore.release.criteria import Budget, Criterion, Metric
-from vsexplore.release.designed import Designed
-from vsexplore.release.percentile import Percentile
-from vsexplore.release.strategy import Strategy
-from vsexplore.release.targeted import Targeted
 from vsexplore.samplers.choice import (
     SAMPLERS,
     DefaultSampler,
@@ -46,6 +44,8 @@ from vsexplore.samplers.choice import (
     class_choice,
 )
 
+DEFAULT_BUDGET = 20
+_STRATEGIES = ("margin", "targeted", "designed")
 _EXPLAINERS: dict[str, Callable[[], Explainer]] = {
     "kmedoids": partial(KMedoids, 300),
     "mmd_critic": partial(MMDCritic, 300),
@@ -93,15 +93,13 @@ class Settings:
         self.seed = check_count("seed", self.seed, minimum=0)
         check_choice("metric", self.metric, METRICS)
         self.applicants = check_applicants(self.applicants)
-        if self.budget is None and self.applicants.notice is not None:
-            self.budget = 0  # letters go out anyway, so a release answers for what it adds
         if self.budget is not None:
             self.budget = check_number("budget", self.budget, at_least=0, at_most=1000)
-            if self.metric != "max":
-                raise VsexploreError(
-                    "A budget replaces the metric, and a notice always goes with one. Leave out "
-                    f"either those or metric={self.metric!r}."
-                )
+        if self.metric != "max" and not self.asks_kappa:
+            raise VsexploreError(
+                "With a budget, a notice or a designed release, the game chooses the rows and no "
+                f"certainty is measured. Leave out either those or metric={self.metric!r}."
+            )
         self.reasons = check_reasons("reasons", self.reasons)
         check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = _component(
@@ -132,14 +130,22 @@ class Settings:
         return Runtime(self.seed, self.device, cache)
 
     @property
-    def needs_exact(self) -> bool:
-        return False
+    def allowed_wins(self) -> float:
+        """The budget that the verdict goes by."""
+        return DEFAULT_BUDGET if self.budget is None else self.budget
 
     @property
-    def criterion(self) -> Criterion:
-        if self.budget is None:
-            return Metric(self.metric, self.kappa)
-        return Budget(self.budget, self.kappa)
+    def asks_kappa(self) -> bool:
+        """Whether the paper's question is asked. It has no place for a notice."""
+        return self.budget is None and self.applicants.notice is None
+
+    @property
+    def needs_exact(self) -> bool:
+        return self.asks_kappa and getattr(self.built_strategy(), "needs_exact", False)
+
+    def built_strategy(self) -> Strategy:
+        """The one that searches by certainty."""
+        return Audit()
 
     @property
     def class_choice(self) -> ClassChoice | Preference:
@@ -217,7 +223,8 @@ class SearchSettings(Settings):
         self.min_shown = check_number("min_shown", self.min_shown, at_least=0, at_most=1)
         check_count("max_shown", self.max_shown, minimum=2 * LEAST_OF_EACH)
         check_count("repeats", self.repeats)
-        self.built_strategy()
+        if isinstance(self.strategy, type) or not isinstance(self.strategy, Strategy):
+            check_choice("strategy (unless it is an object)", self.strategy, _STRATEGIES)
         super().__post_init__()
         if self.strategy in ("targeted", "designed") and isinstance(self.augmentation, FullRegion):
             raise VsexploreError(
@@ -226,20 +233,17 @@ class SearchSettings(Settings):
             )
 
     @property
-    def needs_exact(self) -> bool:
-        return getattr(self.built_strategy(), "needs_exact", False)
+    def asks_kappa(self) -> bool:
+        return super().asks_kappa and self.strategy != "designed"
 
     def built_strategy(self) -> Strategy:
         bisection = self.search == "bisection"
         percentile = Percentile(
             levels=self.levels, alpha=self.alpha, bisection=bisection, baseline=self.baseline
         )
-        named = {
-            "margin": lambda: percentile,
-            "targeted": lambda: Targeted(percentile, self.min_shown),
-            "designed": lambda: Designed(self.max_shown, self.baseline),
-        }
-        return _component("strategy", self.strategy, Strategy, named)
+        if self.strategy == "targeted":
+            return Targeted(percentile, self.min_shown)
+        return percentile if self.strategy == "margin" else self.strategy
 
 
 def _or(value: Any, default: str) -> Any:

@@ -12,10 +12,8 @@ from typing import ClassVar, Self
 
 import joblib
 import numpy as np
-import pandas as pd
 
 from vsexplore._checks import check_choice, listing
-from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.applicants.reasons.method import Reasons, check_reasons
 from vsexplore.applicants.signs import Signs
 from vsexplore.binding.population import Population
@@ -31,16 +29,16 @@ _WAYS = {"up": 1, "down": -1}
 
 @dataclass(frozen=True)
 class Applicants:
-    """Whom a verdict is about. By default it is the paper's applicant, who has not applied yet and
-    knows no sign.
+    """What applicants know beside the published rows.
 
     Args:
-        returning: they have been refused, and know it.
-        signs: by column, `"up"` if they know that more helps, or `"down"` if less does. Any but the
-            default applicants also take the feature space's `directions` for signs; None undoes
-            that for a column.
-        notice: the reasons that each is sent with their refusal, which makes them returning. The
-            verdict is then about what a release adds to those, so with no budget it may add nobody.
+        returning: whose certainty the paper's measure takes: that of applicants who have been
+            refused and know it, or by default of those who have not applied yet. In the game, which
+            gives the verdict, everyone knows of their refusal.
+        signs: by column, `"up"` if it is common knowledge that more helps, or `"down"` if less
+            does. The feature space's `directions` count as signs too; None undoes that for a column.
+        notice: the reasons that each is sent with their refusal. Those go out anyway, so the
+            verdict is about what a release adds to them.
 
     >>> Applicants(returning=True, signs={"income": "up"})
     Applicants(returning=True, signs={'income': 'up'}, notice=None)
@@ -71,11 +69,7 @@ class Applicant:
 
     signs: Signs
     outcomes: Evidence | None = None
-    """Decisions that they know of, beyond the published ones."""
-    notice: Reasoner | None = None
-    """How the reasons are made that each is sent. Those are in no shared version space."""
-    letter: Comparisons | None = None
-    """What their own notice says, once they are `alone`."""
+    """Their own refusal, once they are `alone`."""
 
     name: ClassVar[str] = "first-time"
     is_returning: ClassVar[bool] = False
@@ -83,18 +77,14 @@ class Applicant:
     @cached_property
     def knowledge(self) -> str:
         """A hash of what they add to the evidence."""
-        return str(joblib.hash((self.signs.comparisons, self.outcomes, self.letter)))
-
-    @property
-    def has_comparisons(self) -> bool:
-        return len(self.signs) > 0 or self.notice is not None
+        return str(joblib.hash((self.signs.comparisons, self.outcomes)))
 
     def informed(self, evidence: Evidence) -> Evidence:
-        known = Comparisons.joined([evidence.comparisons, self.signs.comparisons, self.letter])
+        known = Comparisons.joined([evidence.comparisons, self.signs.comparisons])
         evidence = replace(evidence, comparisons=known)
         return evidence if self.outcomes is None else evidence.with_rows(self.outcomes)
 
-    def alone(self, truth: np.ndarray, letter: Comparisons | None = None) -> Self:
+    def alone(self, truth: np.ndarray) -> Self:
         """The one whose true profile is this point, with all that they know as evidence."""
         return self
 
@@ -133,10 +123,9 @@ class Returning(Applicant):
     name = "returning"
     is_returning = True
 
-    def alone(self, truth: np.ndarray, letter: Comparisons | None = None) -> Self:
+    def alone(self, truth: np.ndarray) -> Self:
         refusal = Evidence(truth[None], np.array([False]), ["the applicant's own"])
-        outcomes = refusal if self.outcomes is None else self.outcomes.with_rows(refusal)
-        return replace(self, outcomes=outcomes, notice=None, letter=letter)
+        return replace(self, outcomes=refusal)
 
     def chance(self, draws: Draws, truths: np.ndarray) -> Rho:
         return RhoAfterRefusal(draws, truths)
@@ -161,10 +150,16 @@ def check_applicants(applicants: object) -> Applicants:
     return applicants or Applicants()
 
 
-def applicant_of(
-    applicants: Applicants, population: Population, logged: pd.DataFrame | None = None
-) -> Applicant:
-    """The stated applicants, as they meet this table. `logged` are its columns of reasons."""
+def applicant_of(applicants: Applicants, population: Population) -> Applicant:
+    """The applicant whose certainty is measured. The paper's own knows no sign."""
+    if applicants == Applicants():
+        return Applicant(Signs.of({}, population))
+    signs = declared_signs(applicants, population)
+    return Returning(signs) if applicants.returning else Applicant(signs)
+
+
+def declared_signs(applicants: Applicants, population: Population) -> Signs:
+    """Those that were stated, and those that the feature space's directions imply."""
     encoding, rows, stated = population.encoding, population.table.rows, applicants.signs or {}
     amounts = {f.name: f for f in encoding.visible.features if isinstance(f, Numeric)}
     said = dict(
@@ -175,9 +170,6 @@ def applicant_of(
             f"The column {listing(unordered)} holds categories, which have no sign. Leave it out "
             "of signs."
         )
-    ways = {name: f.direction for name, f in amounts.items() if applicants != Applicants()}
+    ways = {name: feature.direction for name, feature in amounts.items()}
     ways |= {name: _WAYS.get(way or "", 0) for name, way in said.items()}
-    signs = Signs.of({name: way for name, way in ways.items() if way}, population)
-    method = applicants.notice
-    notice = None if method is None else Reasoner.of(method, population, logged)
-    return Returning(signs, notice=notice) if applicants.returning else Applicant(signs)
+    return Signs.of({name: way for name, way in ways.items() if way}, population)

@@ -1,8 +1,7 @@
 """Invented lies: each refused applicant's best among all that the model would accept."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import joblib
 import numpy as np
@@ -20,8 +19,6 @@ from vsexplore.data.features import differs
 
 _MOST_FOR_ADVICE = 20_000
 _MOST_COPIES = 20_000
-_COPIES_EACH = 4
-_APPLICANTS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,8 +29,6 @@ class Liars:
     rules: Rules
     invent: bool
     """Whether any profile can be a lie. If not, a lie copies a row."""
-    examined: np.ndarray
-    """The table's refused rows that were looked at: all of them, or a random sample."""
     start: np.ndarray  # (liars, features)
     labels: np.ndarray  # (liars,)
     of_row: np.ndarray  # (table rows,): the liar with that profile, or -1
@@ -42,8 +37,6 @@ class Liars:
     copied_by: np.ndarray  # (copies,): the liar who can report each of `copied_rows`
     copied_rows: np.ndarray  # (copies, features): accepted rows within reach of a liar
     copied_candidate: np.ndarray  # (copies,): the candidate that must be published for it, or -1
-    resample: Callable[[int], "Liars"] | None = None
-    """From a seed to those of another random sample, if these are of one."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -61,21 +54,6 @@ class Liars:
     def truths(self) -> np.ndarray:
         """Their true profiles, as points."""
         return self.rules.encoding.encode(self.start)
-
-    @property
-    def rows(self) -> np.ndarray:
-        """A row of the table for each liar who has one."""
-        liars, rows = np.unique(self.of_row, return_index=True)
-        return rows[liars >= 0]
-
-    @property
-    def n_refused(self) -> int:
-        return int((~self.population.table.favourable).sum())
-
-    @property
-    def scale(self) -> float:
-        """How many of the table's refused applicants each examined one stands for."""
-        return self.n_refused / len(self.examined) if len(self.examined) else 1.0
 
     def best_lies(self, chance: Chance, plan: SearchPlan, seed: int) -> np.ndarray:
         """The accepted lie that gains each liar most."""
@@ -112,19 +90,19 @@ class Liars:
             return self if exists.all() else self.only(exists)
         return self._with_copies(copies).only(exists)._in_reach(seed=0)
 
-    def among(self, rows: np.ndarray) -> "Liars":
-        """The real applicants in these of the examined rows, which must be a random choice."""
+    def _among(self, rows: np.ndarray) -> "Liars":
+        """The real applicants in these rows of the table."""
         of_row = np.full_like(self.of_row, -1)
         of_row[rows] = self.of_row[rows]
-        some = replace(self, examined=rows, of_row=of_row)
-        return some.only(np.isin(np.arange(len(self)), of_row))
+        return replace(self, of_row=of_row).only(np.isin(np.arange(len(self)), of_row))
 
     def within(self, radius: float, seed: int) -> "Liars":
         """Those still in reach at this radius. It serves advice only, so many are subsampled."""
         some, rules = self, Rules(self.rules.encoding, radius)
         if len(self) > _MOST_FOR_ADVICE:
-            order = np.random.default_rng(child_seed(seed, "advice")).permutation(self.examined)
-            some = self.among(order[: len(order) * _MOST_FOR_ADVICE // len(self)])
+            refused = np.flatnonzero(~self.population.table.favourable)
+            order = np.random.default_rng(child_seed(seed, "advice")).permutation(refused)
+            some = self._among(order[: len(order) * _MOST_FOR_ADVICE // len(self)])
         if radius == self.rules.radius:
             return some
         near = rules.allow(some.start[some.copied_by], some.copied_rows)
@@ -164,7 +142,7 @@ class Liars:
 
 
 def could_flip(liars: Liars, pairs: Moves) -> np.ndarray:
-    """A mask of the table: the examined applicants for whom an accepted lie was found."""
+    """A mask of the table: the applicants for whom an accepted lie was found."""
     in_reach, table = liars.of_row >= 0, liars.population.table
     if liars.invent:
         return in_reach
@@ -188,52 +166,30 @@ def find_liars(
     copies = _some_of(pairs) if invent else np.empty((2, 0), int)
     if every_pair:
         copies = pairs.rows[np.stack([pairs.refused, pairs.accepted])]
-    rows, rules = np.arange(len(population.table)), Rules(population.encoding, pairs.radius)
+    rules = Rules(population.encoding, pairs.radius)
     with stage("Finding who is in reach of a lie"):
-        return _recruit(population, rows, copies, candidates, rules, invent)._in_reach(seed)
-
-
-def sample_liars(
-    population: Population, candidates: Examples, radius: float, size: int, seed: int
-) -> Liars:
-    """Those among up to `size` random refused rows of the table. It needs no table pairs."""
-    table, rng = population.table, np.random.default_rng(child_seed(seed, "examined"))
-    refused, accepted = (
-        rng.permutation(np.flatnonzero(side))[:most]
-        for side, most in ((~table.favourable, size), (table.favourable, _MOST_COPIES))
-    )
-    rows, rules = np.union1d(refused, accepted), Rules(population.encoding, radius)
-    with stage("Finding who is in reach of a lie"):
-        copies = _some_within_reach(table[rows], rules, rng)
-        everyone = _recruit(population, rows, copies, candidates, rules, invent=True)
-        liars = everyone.among(everyone.examined)._in_reach(seed)
-    if len(refused) == liars.n_refused:
-        return liars
-    return replace(liars, resample=partial(sample_liars, population, candidates, radius, size))
+        return _recruit(population, copies, candidates, rules, invent)._in_reach(seed)
 
 
 def _recruit(
     population: Population,
-    rows: np.ndarray,
     copies: np.ndarray,
     candidates: Examples,
     rules: Rules,
     invent: bool,
 ) -> Liars:
-    """Every refused profile in these ascending rows of the table, or that may be published.
-    `copies` (2, some) are positions in `rows`: refused ones, and accepted ones near them."""
+    """Every refused profile that is in the table, or may be published. `copies` (2, some) are
+    positions in the table: refused rows, and accepted ones near them."""
     encoding, table = population.encoding, population.table
-    everyone = (
-        (table if len(rows) == len(table) else table[rows]) + candidates + population.published
-    )
+    everyone = table + candidates + population.published
     values, (first, profile) = encoding.values(everyone.rows), distinct_rows(everyone.points)
-    refused, listed = first[~everyone.favourable[first]], np.arange(len(rows), len(everyone))
-    is_new = first[profile] >= len(rows)
+    refused, listed = first[~everyone.favourable[first]], np.arange(len(table), len(everyone))
+    is_new = first[profile] >= len(table)
 
     found, cells = [copies], encoding.cells(everyone.rows)
     for left, right in (
         (refused, listed[everyone.favourable[listed] & (invent | is_new[listed])]),
-        (refused[refused >= len(rows)], first[everyone.favourable[first]]),
+        (refused[refused >= len(table)], first[everyone.favourable[first]]),
     ):
         if len(left) and len(right):
             i, j = close_pairs(everyone.points, cells, left, right, rules.radius)
@@ -245,10 +201,9 @@ def _recruit(
     if (altered := differs(lies, values[copied_rows]).any(axis=1)).any():
         allowed[altered] &= population.accepts(lies[altered])
 
-    liar, of_row = np.full(len(everyone), -1), np.full(len(table), -1)
+    liar = np.full(len(everyone), -1)
     liar[refused] = np.arange(len(refused))
     liar = liar[first[profile]]
-    of_row[rows] = liar[: len(rows)]
     proposed, earlier = np.split(listed, [len(candidates)])
     may_be_withheld = is_new[proposed] & ~np.isin(profile[proposed], profile[earlier])
     candidate = np.full(len(everyone), -1)
@@ -258,10 +213,9 @@ def _recruit(
         population=population,
         rules=rules,
         invent=invent,
-        examined=rows[~table.favourable[rows]],
         start=values[refused],
         labels=np.array([str(label) for label in everyone.rows.index[refused]], dtype=object),
-        of_row=of_row,
+        of_row=liar[: len(table)],
         of_candidate=np.where(may_be_withheld, liar[proposed], -1),
         flips=values[refused],
         copied_by=liar[copied_by[allowed]],
@@ -279,19 +233,3 @@ def _some_of(pairs: Moves) -> np.ndarray:
     refused, spread = np.flatnonzero(partner >= 0), pairs.spread(_MOST_COPIES)
     ends = [[refused, partner[refused]], [pairs.refused[spread], pairs.accepted[spread]]]
     return pairs.rows[np.hstack(ends)]
-
-
-def _some_within_reach(some: Examples, rules: Rules, rng: np.random.Generator) -> np.ndarray:
-    """(2, pairs): positions of refused rows, each with a few accepted ones that it could copy."""
-    encoding, found = rules.encoding, [np.empty((2, 0), int)]
-    values, cells = encoding.values(some.rows), encoding.cells(some.rows)
-    refused, accepted = np.flatnonzero(~some.favourable), np.flatnonzero(some.favourable)
-    for first in range(0, len(refused) if len(accepted) else 0, _APPLICANTS_AT_ONCE):
-        block = refused[first : first + _APPLICANTS_AT_ONCE]
-        i, j = close_pairs(some.points, cells, block, accepted, rules.radius)
-        pairs = np.stack([block[i], accepted[j]])[:, rng.permutation(len(i))[: 10 * _MOST_COPIES]]
-        pairs = pairs[:, encoding.obeys(values[pairs[0]], values[pairs[1]])]
-        pairs = pairs[:, np.argsort(pairs[0], kind="stable")]
-        rank = np.arange(pairs.shape[1]) - np.searchsorted(pairs[0], pairs[0])
-        found.append(pairs[:, rank < _COPIES_EACH])
-    return np.hstack(found)

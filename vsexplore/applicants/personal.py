@@ -16,8 +16,6 @@ Chance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _COORDINATES_AT_ONCE = 1 << 19
 _PROBED = 128
-_SURELY_ABOVE = 0.03  # a gain this far above the hurdle will stay above it on other draws
-_LEAST_CLIMBED, _LEAST_MUTATED = 1 / 3, 2 / 3  # of the hurdle
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,6 @@ class SearchPlan:
     n_mutated: int = 24
     climbs: tuple[float, ...] = (1 / 2, 1 / 4)
     """For each climb, the share of the radius over which slopes are taken."""
-    hurdle: float | None = None
-    """If it matters who gains more than this, all who might yet do so take those steps too."""
-
-
-LIGHT_SEARCH = SearchPlan(n_climbed=50, n_scanned=200, n_mutated=0, climbs=(1 / 2,))
-"""It finds working lies, but not always the best, so only a lower bound can rest on it."""
 
 
 class PersonalSearch(LieSearch):
@@ -89,17 +81,11 @@ class PersonalSearch(LieSearch):
         self.aim(self.everyone, self.slopes_at(some, 1).mean(axis=0))
 
     def follow(self, plan: SearchPlan, rng: np.random.Generator) -> None:
-        def chosen(count: int, least: float) -> np.ndarray:
-            if plan.hurdle is None:
-                return self.leaders(count)
-            near = (self.gains >= least * plan.hurdle) & (self.gains <= plan.hurdle + _SURELY_ABOVE)
-            return np.union1d(self.leaders(count), np.flatnonzero(near))
-
         self.aim_together(rng)
-        self.try_one_column(chosen(max(plan.n_climbed, plan.n_scanned), 0))
+        self.try_one_column(self.leaders(max(plan.n_climbed, plan.n_scanned)))
         for share in plan.climbs:
-            self.climb(chosen(plan.n_climbed, _LEAST_CLIMBED), share)
-        self.mutate(chosen(plan.n_mutated, _LEAST_MUTATED), rng)
+            self.climb(self.leaders(plan.n_climbed), share)
+        self.mutate(self.leaders(plan.n_mutated), rng)
 
 
 def _numbered(who: np.ndarray, profiles: np.ndarray) -> np.ndarray:

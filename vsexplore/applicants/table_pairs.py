@@ -29,20 +29,17 @@ def table_pairs(population: Population, radii: Sequence[float], cache: Cache) ->
         return Moves.of(Pairs(**found), points, favourable, radii)
 
 
-def pair_notes(
-    population: Population, moves: Moves, n_could_flip: int, *, sought: bool
-) -> list[str]:
-    """What the table leaves unseen. `sought` says whether its pairs were looked for."""
+def pair_notes(population: Population, moves: Moves, n_could_flip: int) -> list[str]:
+    """What the table leaves unseen."""
     notes = []
     empty = [radius for radius, count in zip(moves.radii, moves.counts, strict=True) if count == 0]
     if empty and len(moves):
         notes.append(f"There is no boundary pair at radius {listing(empty)}, so no curve either.")
     if n_could_flip > 0 and max(len(moves), n_could_flip) < _FEW_PAIRS:
-        n_pairs = f"{len(moves)} boundary pair(s) and " * sought
         notes.append(
-            f"The table has only {n_pairs}{n_could_flip} refused "
+            f"The table has only {len(moves)} boundary pair(s) and {n_could_flip} refused "
             "applicant(s) in reach, so it shows little of the boundary. More rows, or a larger "
-            "radius, would make the verdict firmer."
+            "radius, would make the certainties firmer."
         )
     table, proposed = population.table, population.proposed
     edited = proposed[proposed.favourable & ~rows_among(proposed.points, table.points)]

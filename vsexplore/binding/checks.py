@@ -16,8 +16,10 @@ from vsexplore.adapters.wrapping.order import order_matters
 from vsexplore.adapters.wrapping.spellings import check_spellings
 from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_of
 from vsexplore.binding.binder import Binder
+from vsexplore.data.amounts import strays
 from vsexplore.data.codes import undeclared_codes
 from vsexplore.data.derived import with_inputs
+from vsexplore.data.features import Numeric
 from vsexplore.data.relations import undeclared_relations
 from vsexplore.data.space import by_column
 from vsexplore.errors import VsexploreError
@@ -119,8 +121,9 @@ def _column_order(binder: Binder) -> Iterator[Finding]:
 
 
 def _opposite_decisions(binder: Binder) -> None:
-    public = binder.examples["published"] + binder.examples["release"]
-    for each, whose in ((binder.table, "The table's rows"), (public, "The published rows")):
+    """A row that an older model decided otherwise may stand beside today's decision of it."""
+    listed = binder.examples["release"]
+    for each, whose in ((binder.table, "The table's rows"), (listed, "The list's rows")):
         check_consistent(each.points, each.favourable, each.rows.index, whose)
 
 
@@ -164,6 +167,21 @@ def _special_codes(binder: Binder) -> Iterator[Finding]:
     yield from (Finding(x, not isinstance(binder.assumed[0], ForestClass)) for x in doubts)
 
 
+def _stray_amounts(binder: Binder) -> Iterator[Finding]:
+    """Names only those that would double a column's spread, as a long tail has lesser ones."""
+    for feature in binder.encoding.features:
+        if isinstance(feature, Numeric):
+            values = feature.values(binder.rows[feature.name])
+            rows = np.flatnonzero(~feature.flags(values).any(axis=1))
+            amounts = values[rows]
+            if (odd := strays(amounts)).any() and amounts.std() > 2 * amounts[~odd].std():
+                yield Finding(
+                    f"In {feature.name!r}, rows {listing(binder.rows.index[rows[odd]])} have "
+                    f"amounts far from all others ({listing(amounts[odd].tolist())}). They play no "
+                    "part in the column's scale. If they are mistyped, correct them."
+                )
+
+
 def _further_columns(binder: Binder) -> Iterator[Finding]:
     for name, (whose, remedy) in _LISTS.items():
         further, listed = binder.lists[name].further, binder.examples[name]
@@ -191,5 +209,6 @@ CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (
     _ignored_columns,
     _relations,
     _special_codes,
+    _stray_amounts,
     _further_columns,
 )

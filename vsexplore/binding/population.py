@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vsexplore._rows import positions_among
 from vsexplore.adapters.base import margins_from
 from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.scores import Scores
@@ -77,6 +78,16 @@ class Population:
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return self.margins_at(values) >= 0
+
+    def n_misstated(self, listed: Examples) -> int:
+        """How many of these rows state a decision that the model does not make. Exported scores know
+        only the table's rows."""
+        if self.can_be_asked and len(listed):
+            made = margins_from(self.model, listed.rows) >= 0
+        else:
+            rows = positions_among(listed.points, self.table.points)
+            made = np.where(rows < 0, listed.favourable, self.table.favourable[rows])
+        return int((made != listed.favourable).sum())
 
     def digest(self) -> str:
         """A hash of the features and the decisions."""

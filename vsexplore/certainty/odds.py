@@ -1,11 +1,8 @@
-"""What each of some lies gains, and how many applicants a release newly tempts."""
+"""What each of some lies gains."""
 
-from bisect import bisect_left
 from dataclasses import dataclass, fields
-from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from vsexplore.certainty.bounds import share_limits
 from vsexplore.certainty.metrics import METRICS, top_count
@@ -35,11 +32,6 @@ class Odds:
 
     def __getitem__(self, which: np.ndarray) -> "Odds":
         return Odds(**{name: values[which] for name, values in vars(self).items()})
-
-    def padded(self) -> "Odds":
-        """With a last lie that surely gains nothing, to stand for having none."""
-        none = Odds(*np.array([[1], [0], [0], [0], [1 << 40]]), *np.zeros((2, 1), dtype=bool))
-        return Odds(**{name: np.append(x, vars(none)[name]) for name, x in vars(self).items()})
 
     def replacing(self, place: int, one: "Odds") -> "Odds":
         arrays = {field.name: getattr(self, field.name).copy() for field in fields(self)}
@@ -82,61 +74,3 @@ def metrics_of(figures: np.ndarray) -> np.ndarray:
     """(metrics, 3), from the figures (lies, 3) of single lies."""
     descending = -np.sort(-figures, axis=0)
     return np.array([descending[: top_count(name, len(figures))].mean(axis=0) for name in METRICS])
-
-
-class Tempted(NamedTuple):
-    """Per 1,000 refused applicants."""
-
-    added: float
-    """Tempted with the release, and not without it."""
-    lower: float
-    upper: float
-    without: float
-    """Tempted with no release."""
-
-
-def newly_tempted(
-    given: Odds, without: Odds | None, kappa: float, n_examined: int, n_refused: int, risk: float
-) -> Tempted:
-    """From the odds of the same applicants with the release and without it.
-
-    They are those in reach among `n_examined` random ones of all `n_refused`. Where `without` is
-    None, nobody is taken to have been tempted before. Each bound fails with chance `risk`.
-    """
-    risk /= 1 if n_examined == n_refused else 2  # the other half is for the sample of applicants
-    n = len(given)
-
-    def count(n_at_stake: int) -> tuple[int, int]:
-        """How many are surely, and possibly, newly tempted. Each limit takes an equal risk."""
-        each = risk / (max(n_at_stake, 1) * (1 if without is None else 2))
-        least, most = given.limits(each)
-        least_before, most_before = np.zeros((2, n)) if without is None else without.limits(each)
-        surely = (least > kappa) & (most_before <= kappa)
-        return int(surely.sum()), int(((most > kappa) & (least_before <= kappa)).sum())
-
-    # The upper bound fails only by missing one of the truly tempted, so the risk need only be
-    # divided among as many as there can be. This is Holm's step-down argument.
-    (least, most), at_stake = count(n), n
-    while 0 < most < at_stake:
-        at_stake, most = most, count(most)[1]
-
-    was_tempted = np.zeros(n, dtype=bool) if without is None else without.value > kappa
-    added = int(((given.value > kappa) & ~was_tempted).sum())
-    lower, upper = _among_all(least, most, n_examined, n_refused, risk)
-    return Tempted(
-        1000 * added / n_examined,
-        1000 * lower / n_refused,
-        1000 * upper / n_refused,
-        1000 * int(was_tempted.sum()) / n_examined,
-    )
-
-
-def _among_all(least: int, most: int, n_examined: int, n: int, risk: float) -> tuple[int, int]:
-    """Exact limits on a count among `n`, from limits on that among a random `n_examined`."""
-    if n_examined == n:
-        return least, most
-    counts = range(n + 1)
-    return (
-        bisect_left(counts, True, key=lambda k: hypergeom.sf(least - 1, n, k, n_examined) > risk),
-        bisect_left(counts, True, key=lambda k: hypergeom.cdf(most, n, k, n_examined) <= risk) - 1,
-    )

@@ -24,7 +24,7 @@ from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.results.folder import SUMMARY, RunFolder
-from vsexplore.results.headline import flaw, has_public_files
+from vsexplore.results.headline import has_public_files, paragraphs
 from vsexplore.results.result import Result, save_into
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
@@ -75,7 +75,7 @@ class _Study:
 
     def check(self, job: Job) -> None:
         own_class = isinstance(job.model, Reference) and job.model.model_class
-        if own_class and job.settings.model_class is None:
+        if own_class and job.settings.model_class is None and job.settings.asks_kappa:
             job.settings.sampler_for(own_class)
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
@@ -95,19 +95,18 @@ class _Study:
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
             save_into(folder, result)
-        is_unfit = result.verdict == "safe" and not has_public_files(result.summary)
-        verdict = "not fit to publish" if is_unfit else result.verdict
-        return Outcome(_printed(result, folder.path), verdict)
+        return Outcome(_printed(result, folder.path), result.verdict)
 
 
 def _printed(result: Result, directory: Path) -> list[str]:
-    paragraphs = [repr(result), *(f"Note: {note}" for note in result.summary["notes"])]
+    """The answer to the paper's question comes first, where it was asked."""
+    notes = (f"Note: {note}" for note in result.summary["notes"])
     lines = [
         textwrap.fill(paragraph, 100, subsequent_indent="  ", break_on_hyphens=False)
-        for paragraph in paragraphs
+        for paragraph in (*reversed(paragraphs(result.summary)), *notes)
     ]
     lines.append(f"Report:  {directory / 'report.html'}")
-    if result.verdict == "safe" and not flaw(result.summary):
+    if has_public_files(result.summary):
         lines.append(f"Release: {directory / 'release.csv'}, and release.html beside it")
     return lines
 

@@ -3,8 +3,6 @@
 from vsexplore.core.evidence import Balls, Comparisons, Evidence, Examples, ReasonsOf, signed
 from vsexplore.core.moves import Moves, Pairs
 from vsexplore.core.protocols import (
-    Chain,
-    Chances,
     Diagnostics,
     Draws,
     Explainer,

@@ -53,6 +53,10 @@ class Comparisons:
     def __len__(self) -> int:
         return len(self.above)
 
+    def __getitem__(self, places: np.ndarray) -> "Comparisons":
+        names = tuple(self.names[place] for place in places)
+        return Comparisons(self.above[places], self.below[places], names)
+
     @classmethod
     def joined(cls, parts: Iterable["Comparisons | None"]) -> "Comparisons | None":
         if not (some := [part for part in parts if part]):

@@ -1,7 +1,7 @@
 """The contracts between a study and its parts."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
@@ -84,28 +84,20 @@ class Draws:
     profiles and their lies, both (n, dims), to votes on the lies that go with `accepts`' votes on
     the true profiles."""
 
-
-Chances = Callable[[np.ndarray], np.ndarray]
-"""From a chain's view of points, to each one's chance of acceptance under each draw (n, draws)."""
-
-
-class Chain(Protocol):
-    """Draws from one version space, a few at a time, and quick to start."""
-
-    def view(self, points: np.ndarray) -> np.ndarray:
-        """Points as its draws read them. That is the same for all the chains of a model class."""
-
-    def advance(self, n_draws: int) -> Chances | None:
-        """The next draws, or None if the version space is too thin to cross."""
+    def on_points_times(self, stretch: np.ndarray) -> "Draws":
+        """The same models, for points whose coordinates must first be multiplied by `stretch`."""
+        after, scale = self.accepts_after, np.append(stretch, 1)[:, None]
+        return replace(
+            self,
+            accepts=lambda points: self.accepts(points * stretch),
+            weights=None if self.weights is None else self.weights * scale,
+            accepts_after=after and (lambda truths, lies: after(truths * stretch, lies * stretch)),
+        )
 
 
 @runtime_checkable
 class Sampler(Protocol):
-    """Draws models that fit the evidence. It may also have any member of `Traits`.
-
-    Notices take a version space for each applicant. A sampler with `n_samples` speeds those up by a
-    method `chain(problem, seed)`, which returns a `Chain`, or None for evidence that it cannot fit.
-    """
+    """Draws models that fit the evidence. It may also have any member of `Traits`."""
 
     def prior(self, model_class: ModelClass) -> str:
         """The prior in words, for the verdict. Raises `VsexploreError` for an unsupported class."""

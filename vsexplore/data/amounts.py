@@ -1,16 +1,40 @@
 """How a column's amounts are written."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 FEW_VALUES = 25
 _MOST_DECIMALS = 6
+_LEAST_FOR_STRAYS = 50  # among fewer amounts, an ordinary one often stands alone
+_MOST_STRAYS = 3
+_STRAY_GAP = 2  # times as far from the median as all the other amounts
+_STRAY_SHARE = 0.05  # of the sum of squares
 
 
 def among(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     """Whether each value is one of the codes, of which NaN may be one."""
     return np.isin(values, codes) | (np.isnan(values) & np.isnan(codes).any())
+
+
+def strays(amounts: np.ndarray) -> np.ndarray:
+    """A mask of the few amounts that stand far from all others and would distort the scale, as a
+    mistyped cell does."""
+    if len(amounts) < _LEAST_FOR_STRAYS:
+        return np.zeros(len(amounts), dtype=bool)
+    distances = np.abs(amounts - np.median(amounts))
+    furthest = np.sort(np.partition(distances, -_MOST_STRAYS - 1)[-_MOST_STRAYS - 1 :])
+    for inner, outer in pairwise(furthest):
+        squares = np.square(distances[distances <= outer]).sum()
+        if 0 < _STRAY_GAP * inner < outer and outer**2 > _STRAY_SHARE * squares:
+            return distances > inner
+    return np.zeros(len(amounts), dtype=bool)
+
+
+def are_whole(amounts: np.ndarray) -> bool:
+    """Whether they are whole numbers, but for one mistyped cell among many."""
+    return int(np.count_nonzero(amounts % 1)) <= (len(amounts) >= _LEAST_FOR_STRAYS)
 
 
 def decimals_of(amounts: np.ndarray, share: float = 1) -> int | None:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from vsexplore.data.amounts import strays
 from vsexplore.data.encoding import Encoding, Numeric
 from vsexplore.data.space import FeatureSpace, by_column
 
@@ -33,8 +34,8 @@ def undeclared_codes(
         amounts = values[~feature.flags(values).any(axis=1)]
         if feature.special == {} or not (codes := likely_codes(amounts)):
             continue
-        coded = np.isin(amounts, codes)
-        swamps = space.scale != "none" and amounts.std() > 2 * amounts[~coded].std()
+        coded, usual = np.isin(amounts, codes), amounts[~strays(amounts)]
+        swamps = space.scale != "none" and usual.std() > 2 * amounts[~coded].std()
         every = [int(x) if x % 1 == 0 else x for x in (*declared.get(name, ()), *codes)]
         (doubts if swamps else notes).append(
             f"In {name!r}, {' and '.join(f'{code:,.15g}' for code in codes)} "

@@ -28,6 +28,8 @@ class Encoding:
     immutable: tuple[Hashable, ...] = ()
     restricted: tuple[Hashable, ...] = ()
     """The columns that a rule speaks of. Without any, `obeys` allows every change."""
+    stepped: tuple[Hashable, ...] = ()
+    """The columns whose step the user gave."""
     derived: tuple[Derivation, ...] = ()
     """Each after those that it depends on."""
     valid: Formula | None = None

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from vsexplore._checks import check_number, listing
+from vsexplore.data.amounts import are_whole, strays
 from vsexplore.data.derived import Derivation
 from vsexplore.data.dummies import find_dummies
 from vsexplore.data.encoding import Encoding
@@ -116,12 +117,13 @@ def _numeric(
         _check_most_obey(rule, known, (low <= known) & (known <= high))
     if "values" in stated:
         _check_most_obey(f"values of {column.name!r}", known, np.isin(known, allowed))
+    usual = known[~strays(known)]
     offset, spread = {
-        "standard": (known.mean(), known.std()),
-        "minmax": (known.min(), np.ptp(known)),
+        "standard": (usual.mean(), usual.std()),
+        "minmax": (usual.min(), np.ptp(usual)),
         "none": (0.0, 1.0),
     }[scale]
-    unit = float(spread) if np.ptp(known) > 0 else 1.0
+    unit = float(spread) if np.ptp(usual) > 0 else 1.0
     codes = [np.nan] * bool(np.isnan(seen).any()) + [code for code in special if code in seen]
     return Numeric(
         name=column.name,
@@ -131,7 +133,7 @@ def _numeric(
         codes=tuple(codes),
         fill=float(np.median(known)) if codes else 0.0,
         limits=(low, high),
-        whole=bool((np.append(shown, allowed) % 1 == 0).all()),
+        whole=are_whole(known) and all(x % 1 == 0 for x in allowed),
         direction=WAYS.get(stated.get("directions", ""), 0),
         allowed=allowed,
         has_stated_limits="limits" in stated,

@@ -203,6 +203,7 @@ def fit_space(
         tuple(features),
         _immutable(space, table, columns, formulas),
         (*restricted, *(valid.inputs if valid else ())),
+        stepped=tuple(options["steps"]),
         valid=valid,
         labels=options["labels"],
     )

@@ -1,11 +1,13 @@
 """Margin-distancing (Yan & Zhang, section 6): withholding the explanations nearest the boundary."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from vsexplore._rows import nearest_distances
+from vsexplore.core import Examples
 
 
 def keep_furthest(favourable: np.ndarray, ranks: np.ndarray, omitted_pct: float) -> np.ndarray:
@@ -15,6 +17,15 @@ def keep_furthest(favourable: np.ndarray, ranks: np.ndarray, omitted_pct: float)
         n_omitted = math.floor(Fraction(str(omitted_pct)) * len(side) / 100)
         kept[side[np.argsort(ranks[side], kind="stable")[:n_omitted]]] = False
     return kept
+
+
+def beyond_cut_offs(
+    candidates: Examples, cut_offs: Sequence[float]
+) -> list[tuple[np.ndarray, float]]:
+    """Each distinct mask of the candidates beyond one of these ascending margins, with the least
+    margin that gives it."""
+    masks = [(np.abs(candidates.margins) > cut, cut) for cut in reversed(cut_offs)]
+    return list({int(kept.sum()): (kept, cut) for kept, cut in masks}.values())[::-1]
 
 
 def margin_ranks(

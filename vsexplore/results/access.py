@@ -7,28 +7,29 @@ from vsexplore._rows import nearest_distances, rows_among
 from vsexplore.applicants.liars import could_flip
 from vsexplore.data.groups import memberships
 from vsexplore.explain.anchors import Anchors
-from vsexplore.release.estimates import Release
-from vsexplore.release.estimator import LeakEstimator
+from vsexplore.results.study import Study
 from vsexplore.results.tables import beside
 
 
 def access_tables(
-    estimator: LeakEstimator,
-    release: Release,
-    positions: np.ndarray,
-    anchors: bool,
-    margin_width: float | None,
+    study: Study, anchors: bool, margin_width: float | None
 ) -> dict[str, pd.DataFrame]:
-    """`positions` are the candidates' rows in the table, or -1."""
-    population, pool, shown = estimator.population, estimator.scene.pool, estimator.shown(release)
+    publication, positions = study.publication, study.candidates.positions
+    population, pool, shown = (
+        study.population,
+        publication.scene.pool,
+        publication.shown(study.chosen),
+    )
     table, found = population.table, {}
     means = {
         "distance_to_any": nearest_distances(table.points, pool.points),
         "distance_to_published": nearest_distances(table.points, pool.points[shown]),
     }
-    counted = estimator.augmentation if isinstance(estimator.augmentation, Anchors) else None
+    counted = publication.augmentation if isinstance(publication.augmentation, Anchors) else None
     if (anchors or counted) and shown.any():
-        balls = (counted or Anchors()).balls(estimator.scene, estimator.augmentation_seed)[shown]
+        balls = (counted or Anchors()).balls(publication.scene, publication.augmentation_seed)[
+            shown
+        ]
         means["inside_an_anchor"] = balls.contain(table.points)
         reach = [balls[[i]].contain(table.points).mean() for i in range(len(balls.radii))]
         centres = population.encoding.decode(balls.centres).set_axis(pool.rows.index[shown])
@@ -36,14 +37,18 @@ def access_tables(
         described = beside(stated, {"radius": balls.radii, "share_inside": reach})
         found["anchors"] = described.iloc[np.lexsort(balls.centres.T[::-1])]
 
-    in_reach, scale = could_flip(estimator.liars, estimator.moves), estimator.liars.scale
+    if study.measurement:
+        moves = study.measurement.estimator.moves
+        in_reach, scale = could_flip(study.measurement.estimator.liars, moves), 1.0
+        in_margin = rows_among(table.points, moves.points)
+    else:
+        players = study.game.players
+        in_margin = in_reach = np.isin(np.arange(len(table)), players[study.in_reach])
+        scale = (~table.favourable).sum() / max(len(players), 1)
+    margin_scale = scale
     if margin_width is not None:
         in_margin, margin_scale = np.abs(table.margins) < margin_width, 1.0
-    elif estimator.criterion.n_examined is None:
-        in_margin, margin_scale = rows_among(table.points, estimator.moves.points), 1.0
-    else:  # a budget has no table pairs
-        in_margin, margin_scale = in_reach, scale
-    explained, withheld = positions[positions >= 0], positions[(positions >= 0) & ~release.kept]
+    explained, withheld = positions[positions >= 0], positions[(positions >= 0) & ~study.chosen]
     rows = [
         {
             "attribute": attribute,

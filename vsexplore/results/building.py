@@ -1,229 +1,142 @@
-"""From a finding to a result."""
+"""From a study to a result."""
 
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from vsexplore._progress import stage
 from vsexplore._version import VERSION
-from vsexplore.applicants.liars import Liars, could_flip
-from vsexplore.applicants.table_pairs import pair_notes
 from vsexplore.explain.anchors import Anchors
-from vsexplore.explain.candidates import Candidates
-from vsexplore.release.disclosures import Disclosures
-from vsexplore.release.estimates import Estimate, Release
-from vsexplore.release.estimator import LeakEstimator
-from vsexplore.release.grounds import Grounds
-from vsexplore.release.verifier import Finding, Verifier
-from vsexplore.results import facts, tables, wording
+from vsexplore.results import assumptions, facts, headline, measured, tables
 from vsexplore.results.access import access_tables
 from vsexplore.results.explaining import explaining
+from vsexplore.results.game_tables import game_entries, game_tables
 from vsexplore.results.privacy import nearness, privacy_notes
-from vsexplore.results.reason_wording import reason_assumptions, rule_departs
+from vsexplore.results.remedies import for_the_analyst
 from vsexplore.results.result import Result
-from vsexplore.results.sentences import changes, lie_sizes
+from vsexplore.results.study import Study
 
 _PACKAGES = ("torch", "numpy", "scipy", "pandas", "scikit-learn")
+_WHY_WITHHELD = {
+    "margin": "too near the boundary",
+    "targeted": "no room for it within the limit",
+    "designed": "not part of the design",
+}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Task:
-    """What a result calls its task, its candidates, all of them as a release, and a safe one."""
+def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
+    """`settings` are the study's keywords. They are recorded, and choose the extra tables."""
+    population, examples = study.population, study.candidates.examples
+    found = {"curve": tables.curve([])}
+    if study.measurement:
+        found = measured.measured_tables(study.measurement)
+    with stage("Working out who is affected"):
+        found |= game_tables(study, gaming=settings["gaming"])
+        found |= access_tables(study, settings["anchors"], settings["margin_width"])
+    near, privacy = nearness(population, examples[study.judged].rows)
+    found |= {"privacy": near} if len(near) else {}
+    explained, more = explaining(study)
+    summary = _summary(study, settings) | explained
+    blend = settings["profiles"].blend if settings.get("profiles") else 1
+    summary["privacy"] = privacy | {"blend": blend}
+    if blend == 1 and (privacy["n_real"] or "profiles" in settings):
+        summary["notes"] += privacy_notes(privacy)
+    summary["reason"] = " ".join(
+        filter(None, [*headline.in_brief(summary), for_the_analyst(summary)])
+    )
 
-    name: str
-    noun: str
-    whole: str
-    safe: str
+    judged = tables.published(study.publication, study.judged)
+    why = _WHY_WITHHELD.get(study.choice.strategy, "the strategy left it out")
+    why = why if study.was_found else f"the verdict is {study.verdict}"
+    curve: pd.DataFrame = found.pop("curve")
+    return Result(
+        summary=summary | {"record": _record(study, settings)},
+        curve=curve,
+        judged=judged,
+        release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
+        withheld=tables.withheld(population.decisions, examples[~study.chosen], why),
+        tables=found | more,
+    )
 
 
-EXPLORE = Task(
-    name="explore", noun="explanations", whole="all explanations", safe="recommended release"
-)
-AUDIT = Task(name="audit", noun="rows", whole="audited release", safe="audited release")
-
-
-@dataclass(frozen=True, eq=False)
-class ResultBuilder:
-    task: Task
-    candidates: Candidates
-    estimator: LeakEstimator
-    verifier: Verifier
-    finding: Finding
-    advice: Estimate | None
-    beside: Disclosures
-
-    def build(self, settings: Mapping[str, Any]) -> Result:
-        """`settings` are the study's keywords. They are recorded, and choose the extra tables."""
-        anchors, margin_width = settings["anchors"], settings["margin_width"]
-        estimator, finding, examples = self.estimator, self.finding, self.candidates.examples
-        population, chosen = estimator.population, self._chosen
-        curve = (
-            finding.levels
-            or self._on_release(invented=False)[:1]
-            or [estimator.measure(self.verifier.pilot(finding.release))]
-        )
-        extras = tables.estimate_tables(finding, curve, self.verifier.record)
-        if riskiest := self._riskiest(invented=False):
-            extras["pairs"] = tables.riskiest_pairs(population, riskiest)
-        if riskiest := self._riskiest(invented=True):
-            extras["riskiest_lies"] = tables.riskiest_lies(riskiest)
-        with stage("Working out who is affected"):
-            extras |= access_tables(
-                estimator, chosen, self.candidates.positions, anchors, margin_width
-            )
-        extras |= self.beside.tables
-        why = wording.why_withheld(finding)
-        near, privacy = nearness(population, examples[finding.release.kept].rows)
-        extras |= {"privacy": near} if len(near) else {}
-        blend = settings["profiles"].blend if settings.get("profiles") else 1
-        explained, more = explaining(self.verifier, finding)
-        summary, extras = self._summary(settings) | explained, extras | more
-        summary |= {key: x for key, x in finding.details.items() if key not in summary}
-        summary = wording.completed(summary)
-        if "disclosures" in extras:
-            extras["disclosures"] = facts.within_reach(extras["disclosures"], summary["data"])
-        summary["privacy"] = privacy | {"blend": blend}
-        summary["notes"] += (
-            privacy_notes(privacy)
-            if blend == 1 and (privacy["n_real"] or "profiles" in settings)
-            else []
-        )
-        return Result(
-            summary=summary | {"record": self._record(settings)},
-            curve=tables.curve(curve),
-            release=tables.published(estimator, chosen.kept),
-            withheld=tables.withheld(population.decisions, examples[~chosen.kept], why),
-            tables=extras,
-        )
-
-    @property
-    def _chosen(self) -> Release:
-        release = self.finding.release
-        return release if self.finding.is_safe else Release.of(np.zeros_like(release.kept))
-
-    def _on_release(self, *, invented: bool) -> list[Estimate]:
-        """The estimates of one kind that the finding rests on; else the latest of its release."""
-        finding = self.finding
-        taken = [*finding.levels, *(estimate for _, estimate in self.verifier.record)]
-        others = [each for each in taken if each.release is finding.release and len(each.moves)]
-        own, others = (
-            [x for x in group if x.moves.invented == invented]
-            for group in (finding.estimates, others)
-        )
-        return own or others[-1:]
-
-    def _riskiest(self, *, invented: bool) -> Estimate | None:
-        measured = [each for each in self._on_release(invented=invented) if len(each.worst)]
-        return max(measured, key=lambda estimate: estimate.value, default=None)
-
-    def _summary(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        estimator, finding, examples = self.estimator, self.finding, self.candidates.examples
-        population, moves, chosen = estimator.population, estimator.moves, self._chosen
-        liars, rests_on_one = estimator.liars, finding.is_safe or not finding.levels
-        figures = [
-            (each.moves.invented, tables.estimate_row(each))
-            for each in finding.estimates
-            if rests_on_one
-        ]
-        n_could_flip = round(liars.scale * could_flip(liars, moves).sum())
-        returning, tempted = self.beside.returning, self.beside.tempted
-        pairs, lies = (self._riskiest(invented=invented) for invented in (False, True))
-        advice = self.advice and tables.estimate_row(self.advice) | {
-            "radius": self.advice.moves.radius
+def _summary(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
+    population, threat, choice = study.population, study.game.threat, study.choice
+    n_judged, noun = int(study.judged.sum()), "explanations" if study.task == "explore" else "rows"
+    summary = {
+        "task": study.task,
+        "verdict": study.verdict,
+        "reason": "",
+        "obstacle": study.obstacle,
+        "within_kappa": study.within_kappa,
+        **game_entries(study),
+        "budget": threat.budget,
+        "kappa": threat.kappa,
+        "radius": threat.radius,
+        "metric": settings["metric"],
+        "lie_metric": settings["metric"],
+        "lies": settings["lies"],
+        "applicants": {
+            "returning": settings["applicants"].returning,
+            "signs": threat.signs.in_words(),
+            "notice": threat.notice and threat.notice.method.describe(),
+        },
+        "signs_to_declare": facts.signs_to_declare(study),
+        "reasons": settings["reasons"] and settings["reasons"].describe(),
+        "rule_departs": assumptions.rule_departs(study),
+        **({"strategy": choice.strategy} if choice.strategy else {}),
+        "n_explanations": len(study.judged),
+        "n_judged": n_judged,
+        "n_released": n_judged if study.verdict == "safe" else 0,
+        "n_published_earlier": len(population.published),
+        "n_misstated": study.n_misstated,
+        "omitted_pct": choice.trial.omitted_pct if study.was_found else None,
+        **measured.NOT_MEASURED,
+        "anchors_counted": isinstance(study.publication.augmentation, Anchors),
+        "assumptions": list(assumptions.of_the_game(study)),
+        "doubts": list(population.doubts),
+        "notes": [*population.notes, *study.candidates.notes, *study.notes],
+        "model": {
+            "description": str(population.model),
+            "assumed_class": str(population.model_class),
+            "decisions_checked": population.checked_against is not None,
+        },
+        "data": facts.about_the_data(study, settings["margin_width"]),
+    }
+    summary["notes"] += assumptions.release_notes(study)
+    if smaller := choice.smaller_radius:
+        found = smaller.judgement
+        summary["would_pass"] = {"radius": smaller.radius, "n_released": int(found.kept.sum())} | {
+            key: getattr(found, key) for key in ("value", "lower", "upper")
         }
-        grounds = Grounds(estimator, finding)
-        return {
-            "task": self.task.name,
-            "verdict": finding.verdict,
-            "reason": wording.reason(grounds, self.task.noun, self.advice)
-            + wording.coverage(finding, returning),
-            **facts.about_the_verdict(grounds),
-            "kappa": estimator.criterion.kappa,
-            "metric": estimator.criterion.metric,
-            "lie_metric": estimator.criterion_for(invented=True).metric,
-            "budget": settings["budget"],
-            "applicants": {
-                "returning": estimator.applicant.is_returning,
-                "signs": estimator.applicant.signs.in_words(),
-                "notice": (notice := settings["applicants"].notice) and notice.describe(),
-            },
-            "reasons": settings["reasons"] and settings["reasons"].describe(),
-            "rule_departs": rule_departs(estimator, finding),
-            "radius": moves.radius,
-            "lies": "any" if liars.invent else "table",
-            "n_explanations": len(examples),
-            "n_released": len(chosen),
-            "n_published_earlier": len(population.published),
-            "omitted_pct": chosen.omitted_pct if self.finding.is_safe else None,
-            "certainty": [row for invented, row in figures if not (invented and len(moves))],
-            "lie_certainty": [row for invented, row in figures if invented],
-            "tempted": tempted and tempted._asdict(),
-            "returning": returning and tables.figure_row(returning),
-            "pairs_shown_for": pairs and tables.estimate_row(pairs),
-            "lies_shown_for": lies and tables.estimate_row(lies),
-            "would_pass": advice,
-            "anchors_counted": isinstance(estimator.augmentation, Anchors),
-            "assumptions": [
-                *wording.assumptions(estimator),
-                *reason_assumptions(estimator, finding),
-            ],
-            "notes": [
-                *population.notes,
-                *self.candidates.notes,
-                *pair_notes(population, moves, n_could_flip, sought=settings["budget"] is None),
-                *(wording.release_notes(examples[chosen.kept]) if self.finding.is_safe else []),
-            ],
-            "model": {
-                "description": str(population.model),
-                "assumed_class": str(population.model_class),
-                "decisions_checked": population.checked_against is not None,
-            },
-            "data": {
-                "n_rows": len(population.table),
-                "n_refused": int((~population.table.favourable).sum()),
-                "n_examined": len(liars.examined),
-                "n_pairs": len(moves),
-                "n_could_flip": n_could_flip,
-                "lie_sizes": lie_sizes(liars.rules, _columns_used(lies, liars)),
-                "features": population.encoding.describe(),
-                **facts.about_the_data(estimator),
-                "margin_region": wording.margin_region(estimator, settings["margin_width"]),
-            },
-        }
-
-    def _record(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """What a reader needs to repeat the run."""
-        runtime, checker = self.estimator.runtime, self.estimator.checker
-        used = {
-            "sampler": self.estimator.sampler,
-            "check": checker or False,
-            "device": str(runtime.device),
-        }
-        return {
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "data_sha256": self.estimator.population.digest(),
-            "seed": runtime.seed,
-            "settings": {k: _as_json(x) for k, x in {**settings, **used}.items() if k != "cache"},
-            "versions": {
-                "python": platform.python_version(),
-                "vsexplore": VERSION,
-                **{name: version(name) for name in _PACKAGES},
-            },
-        }
+    if study.measurement is None:
+        return summary
+    summary |= measured.measured_entries(study.measurement, noun)
+    details = study.measurement.finding.details
+    return summary | {key: value for key, value in details.items() if key not in summary}
 
 
-def _columns_used(lies: Estimate | None, liars: Liars) -> list[str]:
-    """By the most certain lie, the largest change first."""
-    if lies is None:
-        return []
-    encoding = liars.rules.encoding
-    before, after = (encoding.decode(end[None]) for end in lies.moves.ends(lies.worst[:1])[0])
-    return [change.label for change in changes(encoding, before, after)[0]]
+def _record(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What a reader needs to repeat the run."""
+    runtime = study.publication.runtime
+    used: dict[str, Any] = {"device": str(runtime.device)}
+    if study.measurement:
+        estimator = study.measurement.estimator
+        used |= {"sampler": estimator.sampler, "check": estimator.checker or False}
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "data_sha256": study.population.digest(),
+        "seed": runtime.seed,
+        "settings": {k: _as_json(x) for k, x in {**settings, **used}.items() if k != "cache"},
+        "versions": {
+            "python": platform.python_version(),
+            "vsexplore": VERSION,
+            **{name: version(name) for name in _PACKAGES},
+        },
+    }
 
 
 def _as_json(value: object) -> object:

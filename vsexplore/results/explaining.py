@@ -1,26 +1,26 @@
 """How well a release explains, and that against what it leaks."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vsexplore.data.groups import memberships
+from vsexplore.design.own_strategy import OWN
+from vsexplore.design.search import rough_leaks
+from vsexplore.design.strategies import MARGIN
+from vsexplore.distancing.measuring import Measurement
 from vsexplore.explain.match import Match, Readers, readers
-from vsexplore.release.estimates import Estimate, Release
-from vsexplore.release.state import ReleaseState
-from vsexplore.release.verifier import Finding, Verifier
+from vsexplore.results.study import Study
 
-DESIGNED, MARGIN, EVERYTHING, OTHER = "designed", "margin-distancing", "all candidates", "other"
+EVERYTHING = "all candidates"
 
 
-def explaining(
-    verifier: Verifier, finding: Finding
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+def explaining(study: Study) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """Entries for the summary, and tables. They are of the release that was judged, safe or not."""
-    estimator, kept = verifier.estimator, finding.release.kept
-    population, candidates = estimator.population, estimator.candidates
-    _, judges = readers(population, candidates, estimator.runtime.seed)
+    population, candidates, kept = study.population, study.publication.candidates, study.judged
+    _, judges = readers(population, candidates, study.publication.runtime.seed)
     own, whole = judges.matched(kept), judges.matched(np.ones_like(kept))
     by_group = []
     for attribute, group, members in memberships(population.groups, len(population.table)):
@@ -37,7 +37,9 @@ def explaining(
         "match_of_candidates": _entry(Match.of(whole, judges.favourable)),
         "shows_both_decisions": len(set(candidates.favourable[kept])) == 2,
     }
-    tables = {"match": pd.DataFrame(by_group), "frontier": _frontier(verifier, finding, judges)}
+    measurement = study.measurement
+    frontier = _by_certainty(measurement, judges) if measurement else _by_the_game(study, judges)
+    tables = {"match": pd.DataFrame(by_group), "frontier": pd.DataFrame(frontier)}
     return summary, {name: table for name, table in tables.items() if len(table)}
 
 
@@ -45,35 +47,47 @@ def _entry(match: Match) -> dict[str, float | None]:
     return {name: None if np.isnan(share) else share for name, share in match._asdict().items()}
 
 
-def _frontier(verifier: Verifier, finding: Finding, judges: Readers) -> pd.DataFrame:
-    levels = [*(each.release for each in finding.levels), *finding.other_levels]
-    kinds = {finding.release: OTHER} | dict.fromkeys(finding.designs, DESIGNED)
-    kinds |= {release: EVERYTHING if release.kept.all() else MARGIN for release in levels}
-    return pd.DataFrame(
-        _row(kind, release, leak, judges)
-        | {"chosen": release is finding.release and finding.is_safe}
-        for release, kind in kinds.items()
-        if (leak := _leak_of(verifier.state(release))) is not None
-    )
+def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:
+    """Only the release that was judged has bounds, and the slow attackers."""
+    choice, judgement = study.choice, study.choice.judgement
+    trials = choice.tried or [choice.trial]
+    for trial, rough in zip(trials, rough_leaks(study.game, trials), strict=True):
+        is_judged = trial is choice.trial
+        leak = (
+            (judgement.value, judgement.lower, judgement.upper)
+            if is_judged
+            else (rough, np.nan, np.nan)
+        )
+        yield _row(trial.kind, trial.kept, trial.omitted_pct, leak, judges) | {
+            "n_decisions": np.nan if trial.n_decisions is None else trial.n_decisions,
+            "chosen": is_judged and study.verdict == "safe",
+        }
 
 
-def _leak_of(state: ReleaseState) -> Estimate | None:
-    """The highest of a verdict's figures, or else of the rough ones."""
-    measured = [each for each in state.judged or state.taken if np.isfinite(each.value)]
-    return max(measured, key=lambda each: each.value, default=None)
+def _by_certainty(measurement: Measurement, judges: Readers) -> Iterator[dict[str, Any]]:
+    """Each release has the highest of its confirming figures, or else of its rough ones."""
+    finding = measurement.finding
+    kinds = {finding.release: OWN} | {level.release: MARGIN for level in finding.levels}
+    for release, kind in kinds.items():
+        state = measurement.verifier.state(release)
+        if measured := [each for each in state.judged or state.taken if np.isfinite(each.value)]:
+            worst = max(measured, key=lambda each: each.value)
+            yield _row(kind, release.kept, release.omitted_pct, worst.certainty, judges) | {
+                "lies": "invented" if worst.moves.invented else "table",
+                "chosen": release is finding.release and finding.is_safe,
+            }
 
 
-def _row(kind: str, release: Release, leak: Estimate, judges: Readers) -> dict[str, Any]:
-    match = judges.match(release.kept)
+def _row(
+    kind: str, kept: np.ndarray, omitted_pct: float, leak: Any, judges: Readers
+) -> dict[str, Any]:
+    match = judges.match(kept)
     return {
-        "kind": kind,
-        "omitted_pct": release.omitted_pct,
-        "n_released": len(release),
+        "kind": EVERYTHING if kind == MARGIN and kept.all() else kind,
+        "omitted_pct": omitted_pct,
+        "n_released": int(kept.sum()),
         "match": match.mean,
         "match_refused": match.refused,
         "match_accepted": match.accepted,
-        "leak": leak.value,
-        "lower": leak.lower,
-        "upper": leak.upper,
-        "lies": "invented" if leak.moves.invented else "table",
+        **dict(zip(("leak", "lower", "upper"), leak, strict=True)),
     }

@@ -1,72 +1,65 @@
 """The summary's entries that let the pages speak plainly."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from vsexplore._rows import positions_among
-from vsexplore.adapters.base import margins_from
-from vsexplore.binding.population import Population
-from vsexplore.core import Examples
 from vsexplore.data.encoding import Encoding, Numeric
-from vsexplore.release.estimator import LeakEstimator
-from vsexplore.release.grounds import Grounds
-from vsexplore.results.tables import figure_row
+from vsexplore.results.sentences import lie_sizes
+from vsexplore.results.study import Study
 
 _SPREAD_DIGITS = 3
 
 
-def about_the_verdict(grounds: Grounds) -> dict[str, Any]:
-    population = grounds.estimator.population
-    return {
-        "n_judged": len(grounds.finding.release),
-        "leak": grounds.deciding and figure_row(grounds.deciding),
-        "leak_without": grounds.without and figure_row(grounds.without),
-        "obstacle": grounds.obstacle,
-        "doubts": list(population.doubts),
-        "n_misstated": {
-            "release": _n_misstated(population.proposed, population),
-            "published": _n_misstated(population.published, population),
-        },
-    }
-
-
-def about_the_data(estimator: LeakEstimator) -> dict[str, Any]:
-    encoding = estimator.population.encoding
+def about_the_data(study: Study, margin_width: float | None) -> dict[str, Any]:
+    population, game = study.population, study.game
+    encoding, n_refused = population.encoding, int((~population.table.favourable).sum())
     codes = {
         str(feature.name): [[*each] for each in special.items()]
         for feature in encoding.visible.features
         if (special := getattr(feature, "special", None))
     }
+    sizes = lie_sizes(game.rules, game.background.reach.options) if len(game.players) else {}
+    typed = [f.name for f in encoding.features if f.width and f.name not in encoding.formulas]
     return {
-        "reach": _reach(estimator),
+        "n_rows": len(population.table),
+        "n_refused": n_refused,
+        "n_examined": len(game.players),
+        "n_pairs": len(study.measurement.estimator.moves) if study.measurement else 0,
+        "n_could_flip": round(n_refused * study.in_reach.mean()) if n_refused else 0,
+        "reach": _reach(study),
+        "lie_sizes": list(sizes.values()),
+        "verified": [encoding.label(name) for name in typed if name not in sizes],
+        "features": encoding.describe(),
         "labels": {str(name): encoding.label(name) for name in encoding.labels},
         "codes": codes,
         "spreads": _spreads(encoding),
-        "decisions": list(estimator.population.decisions.words),
+        "decisions": list(population.decisions.words),
+        "margin_region": _margin_region(study, margin_width),
     }
 
 
-def within_reach(ladder: pd.DataFrame, data: Mapping[str, Any]) -> pd.DataFrame:
-    """The ladder, without successes that cannot be known. By chance, a count that is scaled up
-    from a sample can also exceed the applicants who are in reach."""
-    if data["reach"] == "unknown":
-        return ladder.assign(succeed=np.nan, best_tenth_succeed=np.nan)
-    most = data["n_could_flip"] if data["reach"] == "exact" else None
-    return ladder.assign(**ladder[["tempted", "succeed"]].clip(upper=most))
+def signs_to_declare(study: Study) -> dict[str, str] | None:
+    """The model's main signs, if the user declared none."""
+    game = study.game
+    if game.threat.signs or not game.can_be_played:
+        return None
+    return game.background.likely_signs.in_words() or None
 
 
-def _reach(estimator: LeakEstimator) -> str:
+def _reach(study: Study) -> str:
     """How far the count of applicants in reach can be trusted. Unless the model is linear in what
     they type, a search can miss someone's only working lie."""
-    population = estimator.population
-    if not estimator.is_reach_known:
+    if not study.game.can_be_played:
         return "unknown"
-    if estimator.liars.invent and (population.encoding.formulas or not population.is_linear):
-        return "at least"
-    return "exact"
+    is_straight = study.game.background.is_linear and not study.population.encoding.formulas
+    return "exact" if is_straight else "at least"
+
+
+def _margin_region(study: Study, width: float | None) -> str:
+    if width is not None:
+        return f"people whose margin score is within {width:g} of the cut-off"
+    if study.measurement is None:
+        return "refused people who are in reach of a lie"
+    return f"people within {study.game.threat.radius:g} of someone with the other decision"
 
 
 def _spreads(encoding: Encoding) -> dict[str, float | None]:
@@ -78,14 +71,3 @@ def _spreads(encoding: Encoding) -> dict[str, float | None]:
         for each in encoding.features
         if each.width and each.name not in encoding.formulas
     }
-
-
-def _n_misstated(listed: Examples, population: Population) -> int:
-    """How many state a decision that the model does not make. Exported scores know only the
-    table's rows."""
-    if population.can_be_asked and len(listed):
-        made = margins_from(population.model, listed.rows) >= 0
-    else:
-        rows = positions_among(listed.points, population.table.points)
-        made = np.where(rows < 0, listed.favourable, population.table.favourable[rows])
-    return int((made != listed.favourable).sum())

@@ -18,7 +18,7 @@ from filelock import FileLock
 from vsexplore._files import write_atomically
 from vsexplore.errors import VsexploreError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY, RELEASE, PAGE = "summary.json", "release.csv", "release.html"
 SETTINGS, PRIVATE = ".hydra", ".vsexplore"
 # Last in and first out, so that neither a verdict nor a release outlives what it rests on.

@@ -10,10 +10,13 @@ import pandas as pd
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
 from vsexplore.results import headline
-from vsexplore.results.older import upgraded
 from vsexplore.results.result import Result
 
-_FIGURES = ["leak", "lower", "upper", "tempted", "match", "match_refused", "match_accepted"]
+JUDGE_AGAIN = "judge again"
+_FIGURES = [
+    *("certainty", "leak", "lower", "upper", "limit", "without", "ceiling"),
+    *("match", "match_refused", "match_accepted"),
+]
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Sweep:
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """A row for each job, by its name. docs/sweeps.md describes the columns."""
-        rows = [_verdict(upgraded(x.summary, x._frames)) for x in self.results.values()]
+        rows = [_verdict(result.summary) for result in self.results.values()]
         return pd.DataFrame(rows, index=list(self.results)).astype(dict.fromkeys(_FIGURES, float))
 
     def tables(self, name: str) -> dict[str, pd.DataFrame]:
@@ -64,7 +67,7 @@ class Sweep:
                 for key, value in self.varied.loc[job].items()
             }
             ours = {"job": job, "variant": self.variant(job), **own}
-            ours["verdict"] = self.results[job].verdict
+            ours |= self.verdicts.loc[job, ["within_kappa", "verdict"]].to_dict()
             front = {f"vsexplore_{key}" if key in taken else key: x for key, x in ours.items()}
             rows = table.reset_index(drop=True)
             parts.append(pd.DataFrame(front, index=rows.index).join(rows))
@@ -80,20 +83,25 @@ def _as_number(setting: str) -> object:
 
 
 def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
-    leak, match, tempted = (summary[key] or {} for key in ("leak", "match", "tempted"))
-    is_budget = headline.has_budget(summary)
-    return {
-        "answer": headline.decision(summary).heading,
-        "applicants": "returning" if headline.is_returning(summary) else "first-time",
+    """What an earlier version called its verdict was the answer to the paper's question."""
+    match = summary.get("match") or {}
+    row = dict.fromkeys(["within_kappa", "certainty", "verdict", *_FIGURES]) | {
         "n_released": summary["n_released"],
-        "n_judged": summary["n_judged"],
-        "measure": "budget" if is_budget else summary["lie_metric"],
-        "leak": leak.get("value"),
-        "lower": leak.get("lower"),
-        "upper": leak.get("upper"),
-        "limit": summary["budget" if is_budget else "kappa"],
-        "tempted": tempted.get("added"),
+        "n_judged": summary.get("n_judged", summary["n_released"]),
         "match": match.get("mean"),
         "match_refused": match.get("refused"),
         "match_accepted": match.get("accepted"),
+    }
+    if headline.is_outdated(summary):
+        answer = {"safe": True, "unsafe": False}.get(summary["verdict"])
+        within_kappa = answer if summary.get("budget") is None else None
+        return row | {"within_kappa": within_kappa, "verdict": JUDGE_AGAIN, "n_released": 0}
+    counts, measured = summary["tempted"] or {}, summary["distancing"] or {}
+    return row | {
+        "within_kappa": summary["within_kappa"],
+        "certainty": (measured.get("leak") or {}).get("value"),
+        "verdict": summary["verdict"],
+        "leak": counts.get("added"),
+        **{key: counts.get(key) for key in ("lower", "upper", "without", "ceiling")},
+        "limit": summary["budget"],
     }

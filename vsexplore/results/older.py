@@ -1,54 +1,17 @@
-"""The summary of a run that an older release saved, with the entries that today's pages read."""
+"""The summary of a run that an older release saved, with the entries that its page reads."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-_UNMEASURED = (
-    *("budget", "tempted", "returning", "leak_without", "would_pass", "lies_shown_for"),
-    *("match", "match_of_candidates", "privacy"),
-)
-
 
 def upgraded(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    """What an older release did not measure is None."""
-    stated = _stated_decisions(tables["release"], summary)
-    judged = summary.get("lies_shown_for") or summary["pairs_shown_for"] or summary
-    figures = [*summary["certainty"], *summary.get("lie_certainty", [])]
-    defaults: dict[str, Any] = dict.fromkeys(_UNMEASURED) | {
-        "lies": "table",
-        "lie_metric": summary["metric"],
-        "applicants": {"returning": False, "signs": {}},
-        "n_judged": judged["n_released"],
-        "leak": max(figures, key=lambda row: row["upper"] or 0, default=None),
-        "obstacle": {"safe": None, "unsafe": "leak"}.get(summary["verdict"], "unrecorded"),
-        "doubts": [],
-        "rule_departs": False,
-        "n_misstated": {"release": 0, "published": 0},
-        "shows_both_decisions": len(stated) == 2,
-    }
-    data: dict[str, Any] = {
-        "n_could_flip": None,
-        "n_examined": summary["data"]["n_refused"],
-        "reach": _reach(summary),
-        "lie_sizes": None,
-        "labels": {},
-        "codes": {},
-        "spreads": None,
-        "decisions": _decision_words(stated),
-    }
+    """The first releases recorded neither words for readers nor a measure of invented lies."""
+    stated = list(tables["release"].iloc[:, len(summary["data"]["features"])].unique())
+    data: dict[str, Any] = {"labels": {}, "codes": {}, "decisions": _decision_words(stated)}
+    defaults = {"lies": "table", "lie_metric": summary["metric"], "budget": None}
     return defaults | dict(summary) | {"data": data | summary["data"]}
-
-
-def _reach(summary: Mapping[str, Any]) -> str:
-    if any("all count as accepted" in line for line in summary["assumptions"]):
-        return "unknown"
-    return "at least" if summary.get("lies") == "any" else "exact"
-
-
-def _stated_decisions(release: pd.DataFrame, summary: Mapping[str, Any]) -> list[str]:
-    return list(release.iloc[:, len(summary["data"]["features"])].unique())
 
 
 def _decision_words(stated: list[str]) -> list[str | None]:

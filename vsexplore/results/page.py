@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from vsexplore.results import headline, narrative
-from vsexplore.results.figures.curves import budget_figure, curve_figure, decision_figure
+from vsexplore.results.figures.curves import curve_figure, decision_figure
 from vsexplore.results.figures.frontier import frontier_figure
 from vsexplore.results.figures.people import agreement_figure, gaming_figure, groups_figure
 from vsexplore.results.figures.style import png
@@ -18,20 +18,25 @@ from vsexplore.results.public import release_page
 from vsexplore.results.rendering import render
 from vsexplore.results.words import Words
 
+Drawings = dict[str, Callable[[], Figure]]
+
 
 def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     """File names and contents."""
-    summary = upgraded(summary, tables)
+    is_outdated = headline.is_outdated(summary)
+    summary = upgraded(summary, tables) if is_outdated else summary
     words = Words(summary["data"])
     tables = {name: _with_group_labels(name, table, words) for name, table in tables.items()}
-    figures = {name: png(draw()) for name, draw in _figures(summary, tables).items()}
+    drawings = _curves(summary, tables) if is_outdated else _figures(summary, tables)
+    figures = {name: png(draw()) for name, draw in drawings.items()}
     context = {"summary": summary, "tables": tables, "words": words}
     files: dict[str, str | bytes] = {f"{name}.png": image for name, image in figures.items()}
+    template = "outdated.html" if is_outdated else "report.html"
     files["report.html"] = render(
-        "report.html", figures, headline=headline, narrative=narrative, **context
+        template, figures, headline=headline, narrative=narrative, **context
     )
     if headline.has_public_files(summary):
-        is_ordered = bool((summary.get("reasons") or {}).get("ordered"))
+        is_ordered = bool((summary["reasons"] or {}).get("ordered"))
         files["release.html"] = release_page(
             tables["release"], words, summary["data"]["spreads"], ordered_reasons=is_ordered
         )
@@ -39,33 +44,35 @@ def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
 
 
 def notebook_view(summary: Summary, tables: Tables) -> str:
-    summary = upgraded(summary, tables)
-    drawings = _figures(summary, tables)
-    main = [name for name in ("decision", "curve", "frontier") if name in drawings][:1]
-    return render("notebook.html", {name: png(drawings[name]()) for name in main}, summary=summary)
+    drawings = {} if headline.is_outdated(summary) else _figures(summary, tables)
+    main = [name for name in ("decision", "frontier", "gaming") if name in drawings][:1]
+    figures: dict[str, bytes] = {name: png(drawings[name]()) for name in main}
+    return render("notebook.html", figures, summary=summary, headline=headline)
 
 
-def _figures(summary: Summary, tables: Tables) -> dict[str, Callable[[], Figure]]:
-    """How to draw each figure that has something to show."""
-    figures: dict[str, Callable[[], Figure]] = {}
+def _curves(summary: Summary, tables: Tables) -> Drawings:
     # Without table pairs, the invented lies are all that there is to draw.
     curve = tables["curve"] if summary["data"]["n_pairs"] else tables.get("lies", tables["curve"])
-    is_designed = summary.get("strategy") == "designed"  # it has no levels to draw a curve over
-    if not is_designed and curve["value"].notna().any():
-        figures["curve"] = partial(curve_figure, curve, summary)
-        if summary["task"] == "explore":
-            draw = budget_figure if "tempted" in tables else decision_figure
-            figures["decision"] = partial(draw, tables, summary)
-            if "agreement" in tables and tables["agreement"]["with_model"].notna().any():
-                figures["agreement"] = partial(agreement_figure, tables["agreement"])
+    return {"curve": partial(curve_figure, curve, summary)} if curve["value"].notna().any() else {}
+
+
+def _figures(summary: Summary, tables: Tables) -> Drawings:
+    """How to draw each figure that has something to show."""
+    figures = _curves(summary, tables)
+    if figures and summary["task"] == "explore":
+        figures["decision"] = partial(decision_figure, tables, summary)
+        if "agreement" in tables and tables["agreement"]["with_model"].notna().any():
+            figures["agreement"] = partial(agreement_figure, tables["agreement"])
     if len(tables["groups"]) > 1:
-        # Under a budget, those in reach are the margin region.
-        has_reach = headline.is_reach_known(summary) and not headline.has_budget(summary)
+        # Without table pairs, those in reach are the margin region already.
+        has_reach = summary["data"]["reach"] != "unknown" and summary["distancing"] is not None
         figures["groups"] = partial(groups_figure, tables["groups"], has_reach=has_reach)
-    if "frontier" in tables and (is_designed or len(tables["frontier"]) > 1):
+    if len(tables.get("frontier", ())) > 1:
         figures["frontier"] = partial(frontier_figure, tables["frontier"], summary)
-    if (played := narrative.played(summary, tables)) is not None:
-        figures["gaming"] = partial(gaming_figure, played, summary["data"]["n_refused"])
+    if "attackers" in tables:
+        figures["gaming"] = partial(
+            gaming_figure, tables["attackers"], summary["tempted"]["ceiling"]
+        )
     return figures
 
 

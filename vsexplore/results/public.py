@@ -43,14 +43,12 @@ class _Column:
 def release_page(
     release: pd.DataFrame,
     words: Words,
-    spreads: Mapping[str, float | None] | None,
+    spreads: Mapping[str, float | None],
     *,
     ordered_reasons: bool,
 ) -> str:
-    """`spreads` has the columns that count in the search. A run that recorded none goes by those
-    of its examples."""
+    """`spreads` has the columns that count in the search."""
     features = words.features(release)
-    spreads = _own_spreads(features) if spreads is None else spreads
     columns = [_column(name, values, words, spreads) for name, values in features.items()]
     reasons = [
         [x for x in row if not pd.isna(x) and x] for row in words.further(release).to_numpy()
@@ -111,11 +109,3 @@ def _number_format(amounts: list[Any]) -> tuple[str, bool]:
 
 def _is_numeric(values: pd.Series) -> bool:
     return bool(pd.api.types.is_any_real_numeric_dtype(values))
-
-
-def _own_spreads(features: pd.DataFrame) -> dict[str, float | None]:
-    return {
-        str(name): float(f"{values.std():.3g}") if _is_numeric(values) else None
-        for name, values in features.items()
-        if values.nunique() > 1
-    }

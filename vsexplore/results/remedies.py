@@ -1,77 +1,81 @@
-"""What a committee should do next. The verdict's `reason` names the settings, for the analyst."""
+"""What to do next: in plain words for a committee, and by the settings' names for the analyst."""
 
-import math
-
-from vsexplore.results import headline
 from vsexplore.results.headline import Summary
 
-_MORE_DRAWS = "run it again with more simulations"
-# None of these withholds more, which can raise a leak as well as lower it.
-_REQUESTS = {
-    "no lies": "check the model's cut-off, and the size that was set for a lie",
-    "draws": _MORE_DRAWS,
-    "unconfirmed": _MORE_DRAWS,
-    "undecided": f"{_MORE_DRAWS}, which narrows the range",
-    "doubt": "settle the first point under “Check before you sign”, and run it again",
-    "bisection": "run the full search",
-    "unrecorded": "read the start of the appendix, and run it again",
-    "known already": "judge the examples under a budget, which limits only what they add",
+# For each obstacle, the committee's request and the analyst's way to meet it.
+_REMEDIES = {
+    "wrong decisions": (
+        "correct or remove those examples, and judge the list again",
+        "Correct or remove those rows.",
+    ),
+    "nobody refused": (
+        "check the model's cut-off",
+        "Check the favourable label and the cut-off, or use a table with both decisions.",
+    ),
+    "scores": (
+        "run it again with the model itself",
+        "Pass the model itself, or export unrounded scores with all the columns that it reads.",
+    ),
+    "doubt": ("settle the first point under “Check before you sign”, and run it again", ""),
+    "known already": (
+        "review the rows published earlier, which use up the budget on their own",
+        "The rows published earlier use up the budget on their own. Verify more columns, or "
+        "withdraw some of those rows.",
+    ),
 }
 
 
 def next_step(summary: Summary) -> str:
     if summary["verdict"] == "safe":
-        return _after_a_pass(summary)
-    request = _REQUESTS.get(summary["obstacle"]) or _smaller_leak(summary)
-    first = "Publish nothing yet."
-    if summary["obstacle"] == "known already":
-        first = "Publish nothing yet. Withholding examples cannot take back what is known."
-    return f"{first} Ask your analyst to {request}.{_what_would_pass(summary)}"
-
-
-def _after_a_pass(summary: Summary) -> str:
-    if summary["n_misstated"]["release"]:
-        return "Correct or remove those examples, and ask your analyst to audit the list again."
-    if headline.flaw(summary):
-        return "Ask your analyst for a release that shows both decisions."
-    if summary["lies"] != "any":
-        return "Before you publish, ask your analyst for a verdict on invented lies."
-    if summary["returning"] and not summary["returning"]["within"]:
+        if not summary["shows_both_decisions"]:
+            return (
+                "Ask your analyst for a release that shows both decisions, as this explains little."
+            )
+        return "Read the facts below, and sign. The page release.html can then be published."
+    if remedy := _REMEDIES.get(summary["obstacle"]):
+        return f"Publish nothing yet. Ask your analyst to {remedy[0]}."
+    if summary.get("strategy") != "designed":
         return (
-            "Publish only if refused applicants cannot apply again. Otherwise, ask your analyst "
-            "for a verdict on returning applicants."
+            "Publish nothing yet. Ask your analyst to design a release, of a few examples chosen to "
+            "explain well and leak little."
         )
-    if summary["rule_departs"]:
-        return (
-            "Publish only if applicants cannot learn how your reasons are made. Otherwise, ask "
-            "your analyst for a verdict with the reference profile that your rule really uses."
-        )
-    return "Read the facts below, and sign. The page release.html can then be published."
+    text = "Publish nothing yet: no design passes. Ask which more columns could be verified."
+    if advice := summary["would_pass"]:
+        share = advice["radius"] / summary["radius"]
+        text += f" A design would pass if your checks held lies to {share:.0%} of the size set."
+    return text
 
 
-def _smaller_leak(summary: Summary) -> str:
-    advice = summary["would_pass"]
-    if advice and advice["radius"] == summary["radius"]:
-        return (
-            f"confirm a smaller release: withholding {advice['omitted_pct']:g}% of the examples, "
-            f"which leaves {advice['n_released']:,}, passed a first check"
+def for_the_analyst(summary: Summary) -> str:
+    obstacle, is_designed = summary["obstacle"], summary.get("strategy") == "designed"
+    parts = [_REMEDIES[obstacle][1]] if obstacle in _REMEDIES else []
+    if obstacle == "undecided":
+        parts.append(
+            f"The bound rests on {summary['data']['n_examined']:,} refused rows, and more would narrow it."
         )
-    if summary.get("strategy") == "designed":
-        return "review the limit with you, since no design was found that meets it"
-    return "design a smaller release, of a few examples chosen to explain well and leak little"
+    if obstacle in ("leak", "undecided", "known already") and is_designed:
+        parts.append(_no_design(summary))
+    elif obstacle in ("leak", "undecided"):
+        parts.append("List what can be misreported under mutable, and use strategy=designed.")
+    if is_designed or obstacle in ("leak", "undecided"):
+        parts.append(_declaration(summary))
+    return " ".join(filter(None, [*parts, *summary["doubts"]]))
 
 
-def _what_would_pass(summary: Summary) -> str:
-    advice = summary["would_pass"]
-    if advice and advice["radius"] < summary["radius"]:
+def _no_design(summary: Summary) -> str:
+    if advice := summary["would_pass"]:
         return (
-            f" These {advice['n_released']:,} would pass if your checks held lies to "
-            f"{advice['radius'] / summary['radius']:.0%} of the size that was set"
-            f"{', but only against lies that copy another applicant' * (summary['lies'] != 'any')}."
+            f"No design passes at radius {summary['radius']:g}. The largest radius found at which "
+            f"one does is {advice['radius']:g}; use it only if your checks catch larger lies."
         )
-    if headline.has_budget(summary) and summary["obstacle"] == "leak":
-        return (
-            f" The {summary['n_judged']:,} that were judged would need a budget of about "
-            f"{math.ceil(summary['leak']['upper']):,}."
-        )
-    return ""
+    return "No design passes, at this radius or a smaller one. Verify more columns."
+
+
+def _declaration(summary: Summary) -> str:
+    if not (signs := summary["signs_to_declare"]):
+        return ""
+    return (
+        "No signs are declared, so all that common sense would tell applicants counts against the "
+        f"examples. Strike what is not common knowledge from applicants=vs.Applicants(signs={signs!r}), "
+        "and pass the rest; on the command line it is applicants.signs."
+    )

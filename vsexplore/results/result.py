@@ -9,6 +9,7 @@ import pandas as pd
 
 from vsexplore.errors import VsexploreError
 from vsexplore.results.folder import RunFolder
+from vsexplore.results.headline import paragraphs
 from vsexplore.results.storage import read_run, write_run
 
 
@@ -18,16 +19,18 @@ class Result:
     """The verdict with its reason, assumptions, notes and record: what `summary.json` holds."""
     curve: pd.DataFrame
     """Certainty and its 95% bounds by level, radius and metric."""
+    judged: pd.DataFrame
+    """The rows that were judged, with their decisions and reasons, whatever the verdict."""
     release: pd.DataFrame
     """The rows to publish and their decisions, under `X`'s index. Empty unless safe."""
     withheld: pd.DataFrame
     """The other explanations, with their margins and why they are withheld."""
     tables: dict[str, pd.DataFrame]
-    """Further tables by name, such as `"groups"`, `"gaming"` and `"diagnostics"`."""
+    """Further tables by name, such as `"attackers"`, `"groups"` and `"diagnostics"`."""
 
     @property
     def verdict(self) -> str:
-        """`"safe"`, `"unsafe"` or `"inconclusive"`."""
+        """May these rows be published? `"safe"`, `"unsafe"` or `"inconclusive"`."""
         return str(self.summary["verdict"])
 
     def save(self, directory: str | os.PathLike[str]) -> Path:
@@ -39,12 +42,13 @@ class Result:
     def _frames(self) -> dict[str, pd.DataFrame]:
         return {
             "curve": self.curve,
+            "judged": self.judged,
             "release": self.release,
             "withheld": self.withheld,
         } | self.tables
 
     def __repr__(self) -> str:
-        return f"{self.verdict.upper()}: {self.summary['reason']}"
+        return "\n".join(paragraphs(self.summary))
 
     def _repr_html_(self) -> str:
         from vsexplore.results.page import notebook_view
@@ -62,7 +66,8 @@ def load(run_directory: str | os.PathLike[str]) -> Result:
     """Reopen a run that `Result.save` or the `vsexplore` command wrote."""
     summary, frames = read_run(_folder(run_directory))
     main = {name: frames.pop(name) for name in ("curve", "release", "withheld")}
-    return Result(summary=summary, tables=frames, **main)
+    judged = frames.pop("judged", main["release"])  # Earlier versions kept only safe rows.
+    return Result(summary=summary, judged=judged, tables=frames, **main)
 
 
 def _folder(directory: object) -> Path:

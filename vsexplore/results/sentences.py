@@ -1,11 +1,12 @@
 """Lies in the table's own units, as a reader would say them."""
 
-import math
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from vsexplore.applicants.one_column import OneColumnLie
 from vsexplore.applicants.rules import Rules
 from vsexplore.data.derived import with_inputs
 from vsexplore.data.encoding import Encoding, Numeric
@@ -69,35 +70,34 @@ def _joined(parts: list[str]) -> str:
     return " and ".join([", ".join(parts[:-1]), parts[-1]] if parts[1:] else parts)
 
 
-def lie_sizes(rules: Rules, first: list[str]) -> list[str]:
-    """The largest lie in each column that allows one. The columns labelled in `first` lead."""
+def lie_sizes(rules: Rules, options: Sequence[OneColumnLie]) -> dict[Hashable, str]:
+    """In words, the largest lie in each column that some player can misreport."""
     sizes, encoding = {}, rules.encoding
+    moved = {place for option in options for place in option.changed.tolist()}
     for place, feature in enumerate(encoding.features):
-        name = encoding.label(feature.name)
-        if place in rules.places and isinstance(feature, Numeric):
+        if place not in moved or feature.name in encoding.formulas:
+            continue
+        own, ways = [option for option in options if place in option.changed], []
+        if isinstance(feature, Numeric) and (
+            shifts := [x.steps for x in own if x.steps is not None]
+        ):
             verb = {1: "overstated", -1: "understated", 0: "over- or understated"}[
                 feature.direction
             ]
-            if (most := _largest_shift(feature, rules.radius)) > 0:
-                sizes[name] = f"{name} {verb} by up to {shown(most)}"
-        if place in rules.switches:
-            other = f"{sizes[name]}, or" if name in sizes else name
-            kind = "code" if isinstance(feature, Numeric) and feature.codes else "category"
-            sizes[name] = f"{other} changed to another {kind}"
+            most = feature.step * max(np.abs(steps).max() for steps in shifts)
+            ways.append(
+                f"{verb} by up to {shown(round(most) if feature.whole else float(f'{most:.3g}'))}"
+            )
+        if any(option.steps is None for option in own):
+            has_codes = isinstance(feature, Numeric) and feature.codes
+            ways.append(
+                "given in place of a gap or code" if has_codes else "changed to another category"
+            )
+        text = f"{encoding.label(feature.name)} {', or '.join(ways)}"
         followers = [
-            encoding.label(each)
-            for each in encoding.formulas
-            if feature.name in with_inputs([each], encoding.formulas)
+            x for x in encoding.formulas if feature.name in with_inputs([x], encoding.formulas)
         ]
-        if followers and name in sizes:
-            sizes[name] += f" (which moves {_joined(followers)})"
-    return [sizes[name] for name in dict.fromkeys([*first, *sizes]) if name in sizes]
-
-
-def _largest_shift(feature: Numeric, radius: float) -> float:
-    most = min(radius * feature.step, feature.limits[1] - feature.limits[0] + feature.whole)
-    if feature.allowed:
-        allowed = np.array(feature.allowed)
-        furthest = np.searchsorted(allowed, allowed + radius * feature.step) - 1
-        return float((allowed[furthest] - allowed).max())
-    return math.ceil(most * (1 - 1e-9)) - 1 if feature.whole else float(f"{most:.3g}")
+        if followers:
+            text += f" (which moves {_joined([encoding.label(x) for x in followers])})"
+        sizes[feature.name] = text
+    return sizes

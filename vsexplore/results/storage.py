@@ -39,7 +39,7 @@ def write_run(
         for path, content in {**files, SUMMARY: text + "\n"}.items():
             write_atomically(directory / path, content)
         for path, name in sheets.items():
-            write_csv(frames[name], directory / path, index=name == "withheld")
+            write_csv(frames[name], directory / path, index=name in ("judged", "withheld"))
 
 
 def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:

@@ -27,14 +27,15 @@ def save_sweep(directory: Path, sweep: Sweep, name: str, left_out: list[str]) ->
     """Write the verdicts, the jobs' tables of this name, and their page. Returns lines to print."""
     table, jobs = sweep.gather(name), _described(sweep)
     write_csv(table, directory / "comparison.csv")
-    by_job = {job: sweep.verdicts.loc[[job]] for job in sweep.results}
+    figures_only = sweep.verdicts.drop(columns=["within_kappa", "verdict"])
+    by_job = {job: figures_only.loc[[job]] for job in sweep.results}
     write_csv(sweep.stacked(by_job), directory / "verdicts.csv")
 
     drawn, notes = name, list(left_out)
     if name == "curve" and not _measured(sweep, "curve") and _measured(sweep, "lies"):
         drawn = "lies"
         notes.append("No job has table pairs, so the figure shows invented lies (task.table=lies).")
-    figures = {"verdicts": png(verdicts_figure(sweep.verdicts.join(jobs[["label", "verdict"]])))}
+    figures = {"verdicts": png(verdicts_figure(sweep.verdicts.join(jobs["label"])))}
     if measured := _measured(sweep, drawn):
         figures["comparison"] = _figure(sweep, drawn, sweep.stacked(measured))
         if missing := [job for job in sweep.results if job not in measured]:
@@ -69,30 +70,27 @@ def _described(sweep: Sweep) -> pd.DataFrame:
     """Each job's verdict, as text."""
 
     def described(job: str, row: Any) -> dict[str, str]:
-        spec, unit = (".1f", "per 1,000") if row.measure == "budget" else (".3f", row.measure)
-        leak = f"{row.leak:{spec}} ({row.lower:{spec}} to {row.upper:{spec}})"
+        leak = f"{row.leak:.1f} ({row.lower:.1f} to {row.upper:.1f})"
         return {
             "job": job,
             "label": sweep.label(job),
-            "verdict": sweep.results[job].verdict,
-            "answer": row.answer,
-            "applicants": row.applicants,
+            "within kappa": {True: "yes", False: "no"}.get(row.within_kappa, "-"),
+            "certainty": "-" if pd.isna(row.certainty) else f"{row.certainty:.3f}",
+            "verdict": row.verdict,
             "rows": f"{row.n_judged:,}",
-            "leak": "not measured" if pd.isna(row.leak) else leak,
-            "limit": f"{row.limit:g} ({unit})",
-            "match": "not measured" if pd.isna(row.match) else f"{row.match:.0%}",
+            "leak (95% bounds)": "-" if pd.isna(row.leak) else leak,
+            "budget": "-" if pd.isna(row.limit) else f"{row.limit:g}",
+            "match": "-" if pd.isna(row.match) else f"{row.match:.0%}",
         }
 
     rows = [described(row.Index, row) for row in sweep.verdicts.itertuples()]
-    return pd.DataFrame(rows, index=sweep.verdicts.index)
+    jobs = pd.DataFrame(rows, index=sweep.verdicts.index)
+    unasked = (jobs[["within kappa", "certainty"]] == "-").all(axis=None)
+    return jobs.drop(columns=["within kappa", "certainty"]) if unasked else jobs
 
 
 def _printed(jobs: pd.DataFrame) -> list[str]:
-    names = ["job", "verdict", "rows", "leak", "limit", "match", "label"]
-    cells = [[*names[:3], "leak (95% bounds)", *names[4:6], "settings"], *jobs[names].to_numpy()]
+    table = jobs.drop(columns="label").assign(settings=jobs["label"])
+    cells = [list(table), *table.to_numpy()]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    qualified = jobs[(jobs["verdict"] == "safe") & ~jobs["answer"].str.startswith("Yes")]
-    for answer, rows in qualified.groupby("answer"):
-        lines.append(f"{answer}: {'jobs' if len(rows) > 1 else 'job'} {', '.join(rows['job'])}.")
-    return lines
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vsexplore.applicants.publication import Publication
 from vsexplore.binding.decisions import Decisions
 from vsexplore.binding.population import Population
 from vsexplore.certainty.metrics import METRICS
-from vsexplore.certainty.odds import Tempted
 from vsexplore.certainty.search import difference_table
 from vsexplore.core import Examples, Traits
 from vsexplore.data.encoding import Encoding
-from vsexplore.release.estimates import Estimate
-from vsexplore.release.percentile import LEVEL_ROLE
-from vsexplore.release.spaces import VersionSpaces
-from vsexplore.release.verifier import Finding
+from vsexplore.distancing.estimates import Estimate
+from vsexplore.distancing.percentile import LEVEL_ROLE
+from vsexplore.distancing.verifier import Finding
 from vsexplore.results.sentences import changes, lie_sentence
 
 CURVE_COLUMNS = [
@@ -52,11 +51,6 @@ def estimate_row(estimate: Estimate) -> dict[str, Any]:
     }
 
 
-def figure_row(estimate: Estimate) -> dict[str, Any]:
-    """The figure that its criterion holds to a limit, and whether it is shown to be within."""
-    return estimate_row(estimate) | _named(estimate.figures[:3]) | {"within": bool(estimate.within)}
-
-
 def _named(figures: Sequence[float]) -> dict[str, float | None]:
     named = zip(("value", "lower", "upper"), figures, strict=True)
     return {name: None if np.isnan(figure) else figure for name, figure in named}
@@ -72,11 +66,6 @@ def estimate_tables(
     taken = [*((LEVEL_ROLE, estimate) for estimate in levels), *record]
     latest = {each.release: each for _, each in record if each.moves.invented}
     lies = sorted(latest.values(), key=lambda each: each.release.omitted_pct)
-    tempted = [
-        (each.release.omitted_pct, len(each.release), *each.figures)
-        for each in lies
-        if isinstance(each.figures, Tempted)
-    ]
     diagnostics = [
         {"role": role, **estimate_row(estimate), "alpha": estimate.release.alpha}
         | asdict(estimate.diagnostics)
@@ -97,7 +86,6 @@ def estimate_tables(
     found = {
         "baseline": curve(finding.baseline if levels else []),
         "lies": curve(lies),
-        "tempted": pd.DataFrame(tempted, columns=["omitted_pct", "n_released", *Tempted._fields]),
         "diagnostics": pd.DataFrame(diagnostics).astype(optional),
         "agreement": pd.DataFrame(agreement, columns=[*CURVE_COLUMNS[:2], "within", "with_model"]),
         "repeats": pd.DataFrame(repeats, columns=[*CURVE_COLUMNS[:3], "repeat", "value"]),
@@ -118,11 +106,11 @@ def _differences(radii: Sequence[float], estimates: Sequence[Estimate]) -> pd.Da
     return pd.DataFrame() if stacked is None else stacked.reset_index([0, 1]).reset_index(drop=True)
 
 
-def published(spaces: VersionSpaces, kept: np.ndarray) -> pd.DataFrame:
+def published(publication: Publication, kept: np.ndarray) -> pd.DataFrame:
     """Sorted by value, since the table's own order may give away the scores."""
-    examples, reasons = spaces.candidates[kept], spaces.reasons
-    rows = spaces.population.decisions.stated(examples.rows, examples.favourable)
-    rows = rows if reasons is None else rows.assign(**reasons.candidates[kept].columns())
+    examples, reasons = publication.candidates[kept], publication.reasons.candidates
+    rows = publication.population.decisions.stated(examples.rows, examples.favourable)
+    rows = rows if reasons is None else rows.assign(**reasons[kept].columns())
     return rows.iloc[np.lexsort((*examples.points.T[::-1], ~examples.favourable))]
 
 

@@ -78,5 +78,10 @@ def checker_for(sampler: Sampler, model_class: ModelClass, check: bool | Sampler
     return checker
 
 
+def exact_sampler(model_class: ModelClass) -> Sampler | None:
+    """The class's own, at its default size. Clones have none."""
+    return _DEFAULTS[model_class.check]() if model_class.check else None
+
+
 def can_compare(sampler: Sampler) -> bool:
     return "comparisons" in Traits.of(sampler).honours

@@ -84,21 +84,6 @@ class Orthant:
         return states if done[0] == n_paths else None
 
 
-class Path:
-    """One chain on an orthant, which goes on from where it stopped."""
-
-    def __init__(self, orthant: Orthant, rng: np.random.Generator) -> None:
-        self._orthant, self._rng = orthant, rng
-        self._position, self._skipped = orthant.interior(), _BURN_IN
-
-    def advance(self, n_draws: int) -> np.ndarray | None:
-        """(draws, facets), which have forgotten any earlier ones."""
-        factor, skipped, self._skipped = self._orthant.factor, self._skipped, _GAP
-        gram = factor @ factor.T  # not kept, since hundreds of chains may be waiting
-        states = self._orthant.walk(self._position, gram, skipped + n_draws, self._rng, MIXED_TURNS)
-        return None if states is None else states[skipped:]
-
-
 @dataclass(frozen=True, eq=False)
 class CholeskyOrthant(Orthant):
     """An orthant that is known by its covariance."""

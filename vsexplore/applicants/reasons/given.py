@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -109,16 +108,18 @@ class GivenReasons:
     scores: np.ndarray
     """(rows, factors + 1): the real model's, at each altered profile and then at the row itself.
     They only serve to leave out ties, and whatever else is not so. NaN where they are not known."""
+    may_be_stale: bool = False
+    """They were published earlier, and today's model and reference do not bear them all out."""
     _by_row: dict[int, Comparisons | None] = field(default_factory=dict, init=False)
 
     def __getitem__(self, which: np.ndarray) -> "GivenReasons":
         parts = (self.values[which], self.names[which], self.named[which], self.scores[which])
-        return GivenReasons(self.reasoner, *parts)
+        return GivenReasons(self.reasoner, *parts, self.may_be_stale)
 
-    @cached_property
-    def digest(self) -> str:
-        method = (self.reasoner.factors.members, self.reasoner.reference, self._is_ordered)
-        return str(joblib.hash((method, self.values, self.named, self.scores)))
+    def as_written(self) -> "GivenReasons":
+        """The same reasons, taken at their word wherever today's model does not bear them out."""
+        scores = np.where(self.are_untrue[:, None], np.nan, self.scores)
+        return replace(self, scores=scores, may_be_stale=bool(self.are_untrue.any()))
 
     def columns(self) -> dict[str, np.ndarray]:
         """As readers see them."""
@@ -132,13 +133,6 @@ class GivenReasons:
             {row: self._comparisons(row) for row in rows if row not in self._by_row}
         )
         return Comparisons.joined(self._by_row[row] for row in rows)
-
-    def towards(self) -> np.ndarray:
-        """(rows, dims): 1 or -1 along each coordinate of a reason, towards its reference."""
-        reasoner, encode = self.reasoner, self.reasoner.population.encoding.encode
-        members = np.vstack([reasoner.factors.members, np.zeros(self.values.shape[1], dtype=bool)])
-        mended = np.where(members[self.named].any(axis=1), reasoner.reference, self.values)
-        return np.sign(encode(mended) - encode(self.values))
 
     def check_possible(self, sampler: Sampler) -> None:
         """Where the real model does not bear them out, some model of the class must."""
@@ -192,7 +186,8 @@ class GivenReasons:
             return None
         profiles = reasoner.factors.altered(self.values[[row]], reasoner.reference)[0]
         is_distinct = np.append(differs(profiles[:-1], profiles[-1]).any(axis=1), True)
-        if reasoner.method.rule is None and not is_distinct[named].all():
+        must_be_shortfalls = reasoner.method.rule is None and not self.may_be_stale
+        if must_be_shortfalls and not is_distinct[named].all():
             label = reasoner.factors.labels[named[is_distinct[named].argmin()]]
             raise VsexploreError(
                 f"No model can give row {listing(self.names[[row]])} the reason {label!r}, as it "

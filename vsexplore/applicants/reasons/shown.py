@@ -16,57 +16,68 @@ from vsexplore.errors import VsexploreError
 
 @dataclass(frozen=True, eq=False)
 class ShownReasons:
-    candidates: GivenReasons
+    candidates: GivenReasons | None
+    """None if the new rows show no reasons."""
     earlier: GivenReasons | None
     """Of the rows published earlier, if those came with any."""
     doubts: tuple[str, ...]
 
     @classmethod
     def of(
-        cls, method: Reasons, population: Population, candidates: Examples, supplied: Supplied
+        cls,
+        method: Reasons | None,
+        population: Population,
+        candidates: Examples,
+        supplied: Supplied,
     ) -> "ShownReasons":
-        reasoner = Reasoner.of(method, population, supplied.get("X"))
+        """Reasons that are public already may be an older model's, so they count as written."""
         listed, published = supplied.get("release"), supplied.get("published")
-        if listed is not None and listed.shape[1] != method.count:
-            raise VsexploreError(
-                f"The list has the reasons {listing(listed)}, but their count is given as "
-                f"{method.count}. Say vs.Reasons({listed.shape[1]})."
-            )
-        own, earlier = reasoner.explain(candidates, listed), None
-        doubts = [] if listed is None else list(_doubts(own, candidates, "the list"))
+        own, earlier, doubts = None, None, []
+        if method is not None:
+            if listed is not None and listed.shape[1] != method.count:
+                raise VsexploreError(
+                    f"The list has the reasons {listing(listed)}, but their count is given as "
+                    f"{method.count}. Say vs.Reasons({listed.shape[1]})."
+                )
+            own = Reasoner.of(method, population, supplied.get("X")).explain(candidates, listed)
+            doubts = [] if listed is None else list(_doubts(own, candidates))
         if published is not None:
-            earlier = reasoner.explain(population.published, published)
-            doubts += _doubts(earlier, population.published, "the rows published earlier")
+            reasoner = own.reasoner if own else Reasoner.of(Reasons(), population, None)
+            earlier = reasoner.explain(population.published, published).as_written()
         return cls(own, earlier, tuple(doubts))
 
-    @property
-    def parts(self) -> list[GivenReasons]:
-        return [self.candidates] + ([] if self.earlier is None else [self.earlier])
+    def __bool__(self) -> bool:
+        return self.candidates is not None or self.earlier is not None
 
-    def comparisons(self, kept: np.ndarray) -> Comparisons | None:
-        """What applicants learn if the candidates in this mask are published."""
-        own = self.candidates.comparisons(np.flatnonzero(kept))
-        earlier = [each.comparisons(range(len(each.named))) for each in self.parts[1:]]
-        return Comparisons.joined([own, *earlier])
+    def comparisons(self, shown: np.ndarray) -> Comparisons | None:
+        """What applicants learn from this mask of the candidates and then the earlier rows."""
+        n_earlier = len(self.earlier.named) if self.earlier else 0
+        parts = []
+        if self.candidates:
+            new = shown[: len(self.candidates.named)]
+            parts.append(self.candidates.comparisons(np.flatnonzero(new)))
+        if self.earlier:
+            parts.append(self.earlier.comparisons(np.flatnonzero(shown[len(shown) - n_earlier :])))
+        return Comparisons.joined(parts)
 
 
-def _doubts(stated: GivenReasons, rows: Examples, whose: str) -> Iterator[str]:
+def _doubts(stated: GivenReasons, rows: Examples) -> Iterator[str]:
     """Reasons that were made in another way teach other things than those that are measured."""
     method = stated.reasoner.method
     if method.rule is None and stated.are_untrue.any():
         yield (
-            f"In {whose}, the reasons of rows {listing(stated.names[stated.are_untrue])} are not "
+            f"In the list, the reasons of rows {listing(stated.names[stated.are_untrue])} are not "
             "the model's largest shortfalls on the values shown. Correct the reference, give your "
             "own rule, or leave the columns out to have them worked out."
         )
     if method.rule is not None and (unlike := _unlike_the_rule(stated, rows)).any():
         yield (
-            f"In {whose}, the reasons of rows {listing(stated.names[unlike])} are not those that "
+            f"In the list, the reasons of rows {listing(stated.names[unlike])} are not those that "
             "your rule gives on the values shown. Correct the rule, or the reasons."
         )
     if not (method.ordered or have_a_fixed_order(stated.named)):
         yield (
-            f"In {whose}, the reasons are said to be unordered, but their order varies from row to "
+            "In the list, the reasons are said to be unordered, but their order varies from row to "
             "row, and may tell their importance. Sort them alike, or say ordered=True."
         )
 

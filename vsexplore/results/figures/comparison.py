@@ -31,19 +31,15 @@ _MOST_WITH_BOUNDS = 4
 
 
 def verdicts_figure(jobs: pd.DataFrame) -> Figure:
-    """A line a job: its leak against its limit, and its match."""
+    """A line a job: its leak against its budget, and its match."""
     labels = [
         textwrap.fill(plain(f"{job}: {x}" if x else job), 42) for job, x in jobs.label.items()
     ]
-    jobs, is_budget = jobs.assign(place=range(len(jobs))), jobs["measure"] == "budget"
-    units = {"leak: certainty": jobs[~is_budget], "leak: newly tempted per 1,000": jobs[is_budget]}
-    units = {unit: rows for unit, rows in units.items() if len(rows)}
+    jobs = jobs.assign(place=range(len(jobs)))
     line_height = 0.12 + 0.16 * max(label.count("\n") + 1 for label in labels)
-    size = (9 / (len(units) + 1), 1.3 + line_height * len(jobs))
-    figure, axes = panels(1, len(units) + 1, size=size, sharey=True)
-    for axis, (unit, rows) in zip(axes.flat, units.items(), strict=False):
-        _leaks(axis, rows)
-        axis.set_xlabel(f"{unit}, with 95% bounds" if len(units) == 1 else unit)
+    figure, axes = panels(1, 2, size=(4.5, 1.3 + line_height * len(jobs)), sharey=True)
+    _leaks(axes[0, 0], jobs)
+    axes[0, 0].set_xlabel("leak per 1,000 refused, with 95% bounds")
     match = axes[0, -1]
     match.bar_label(match.barh(jobs["place"], jobs["match"], 0.5, color=BLUE), fmt=" {:.0%}")
     match.set(xlabel="mean match", xlim=(0, 1.15), xticks=np.linspace(0, 1, 5))
@@ -55,13 +51,13 @@ def verdicts_figure(jobs: pd.DataFrame) -> Figure:
 
 
 def _leaks(axis: Axes, jobs: pd.DataFrame) -> None:
-    for verdict, own in jobs.groupby("verdict"):
+    for verdict, own in jobs.dropna(subset="leak").groupby("verdict"):
         marker, colour = _VERDICTS[str(verdict)]
         axis.hlines(own["place"], own["lower"], own["upper"], color=colour)
         axis.plot(own["leak"], own["place"], marker, color=colour, label=verdict, clip_on=False)
     ends = jobs["place"] - 0.5, jobs["place"] + 0.5
-    axis.vlines(jobs["limit"], *ends, color="black", linewidth=1, label="the limit")
-    axis.set_xlim(left=min(0, jobs["leak"].fillna(0).min()))
+    axis.vlines(jobs["limit"], *ends, color="black", linewidth=1, label="the budget")
+    axis.set_xlim(left=0)
 
 
 def curves_figure(

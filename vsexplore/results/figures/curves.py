@@ -20,7 +20,6 @@ from vsexplore.results.figures.style import (
     ring,
     title,
 )
-from vsexplore.results.headline import has_budget, is_returning
 
 METRIC_TITLES = {
     "max": "Worst {} (max)",
@@ -48,8 +47,8 @@ def by_share_withheld(axis: Axes) -> None:
     axis.set(xlabel=WITHHELD, xlim=(min(left, -2), max(right, 12)))
 
 
-def limit_line(axis: Axes, limit: float, name: str = "kappa") -> None:
-    label = f"the limit: {name} = {limit:g}"
+def limit_line(axis: Axes, limit: float) -> None:
+    label = f"the limit: kappa = {limit:g}"
     axis.axhline(limit, color=RED, linestyle="--", linewidth=1, label=label)
 
 
@@ -78,7 +77,7 @@ def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
                 label = f"radius {radius:g} ({line['n_pairs'].iloc[0]:,} {plural})"
                 band(axis, line, PALETTE[index % len(PALETTE)], label)
             by_share_withheld(axis)
-        if metric == own_metric and not has_budget(summary):
+        if metric == own_metric:
             limit_line(axis, summary["kappa"])
         title(axis, heading.format(noun), size=10)
     start_at_zero(*axes.flat)
@@ -97,18 +96,8 @@ def _by_radius(axis: Axes, rows: pd.DataFrame, noun: str) -> None:
     axis.set(xlabel="radius", xlim=(-0.6, max(len(rows), 1) - 0.4))
 
 
-def budget_figure(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Figure:
-    """How many each level newly tempts, against the budget."""
-    figure, axes = panels(size=(8.6, 3.8))
-    axis = axes[0, 0]
-    _deciding(axis, tables["tempted"].rename(columns={"added": "value"}), "newly tempted")
-    limit_line(axis, summary["budget"], "budget")
-    axis.set_ylabel("per 1,000 refused, with 95% bounds")
-    return _finished(figure, summary, "Applicants whom the examples newly tempt")
-
-
 def decision_figure(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Figure:
-    """The figures that the verdict rests on, beside random removal and the second sampler's."""
+    """The certainties that chose the level, beside random removal and the second sampler's."""
     figure, axes = panels(size=(8.6, 4.1))
     axis, diagnostics = axes[0, 0], tables["diagnostics"]
 
@@ -117,7 +106,7 @@ def decision_figure(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, An
         return rows[(rows["metric"] == metric) & (rows["radius"] == summary["radius"])]
 
     invented, pairs = "invented lies", "table pairs"
-    if is_returning(summary):
+    if summary["applicants"]["returning"]:
         invented, pairs = f"{invented}, returning", f"{pairs}, first-time"
     if "lies" in tables:
         _deciding(axis, decisive("lies", summary["lie_metric"]), invented)
@@ -130,7 +119,14 @@ def decision_figure(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, An
     axis.plot(second["omitted_pct"], second["value"], "x", color=PURPLE, label=label, zorder=5)
     limit_line(axis, summary["kappa"])
     axis.set_ylabel(_CERTAINTY)
-    return _finished(figure, summary, METRIC_TITLES[summary["metric"]].format("lie"))
+    if summary["within_kappa"]:
+        label = f"chosen: {summary['n_judged']:,} examples"
+        ring(axis, summary["omitted_pct"], summary["distancing"]["leak"]["value"], label)
+    title(axis, f"{METRIC_TITLES[summary['metric']].format('lie')} at radius {summary['radius']:g}")
+    by_share_withheld(axis)
+    start_at_zero(axis)
+    legend(figure, 3)
+    return figure
 
 
 def _deciding(axis: Axes, rows: pd.DataFrame, label: str) -> None:
@@ -138,15 +134,3 @@ def _deciding(axis: Axes, rows: pd.DataFrame, label: str) -> None:
     x = rows["omitted_pct"]
     axis.vlines(x, rows["lower"], rows["upper"], color=ORANGE, linewidth=2, zorder=4)
     axis.plot(x, rows["value"], "o-", color=ORANGE, linewidth=1, label=label, zorder=4)
-
-
-def _finished(figure: Figure, summary: Mapping[str, Any], heading: str) -> Figure:
-    (axis,) = figure.axes
-    if summary["verdict"] == "safe":
-        label = f"recommended: {summary['n_released']:,} examples"
-        ring(axis, summary["omitted_pct"], summary["leak"]["value"], label)
-    title(axis, f"{heading} at radius {summary['radius']:g}")
-    by_share_withheld(axis)
-    start_at_zero(axis)
-    legend(figure, 3)
-    return figure

@@ -7,7 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vsexplore.results.explaining import DESIGNED, EVERYTHING, MARGIN, OTHER
+from vsexplore.design.own_strategy import OWN
+from vsexplore.design.strategies import DESIGNED, MARGIN, ONE_SIDED
+from vsexplore.results.explaining import EVERYTHING
 from vsexplore.results.figures.style import (
     BLUE,
     GREY,
@@ -19,31 +21,37 @@ from vsexplore.results.figures.style import (
     ring,
     title,
 )
-from vsexplore.results.headline import has_budget
 
 _SERIES = {
     DESIGNED: ("designed releases", "o", ORANGE),
     MARGIN: ("margin-distancing", "s", BLUE),
     EVERYTHING: ("all the candidates", "D", GREY),
-    OTHER: ("the release that was judged", "^", PURPLE),
+    ONE_SIDED: ("withheld on one side", "v", PURPLE),
+    OWN: ("the release that was judged", "^", PURPLE),
 }
 
 
 def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
     figure, axes = panels(size=(8.6, 4.1))
     axis = axes[0, 0]
-    is_partial = (frontier["lies"] == "table") & (summary["lies"] == "any")
+    by_certainty = summary["distancing"] is not None
+    is_partial = pd.Series(False, frontier.index)
+    if by_certainty and summary["lies"] == "any":
+        is_partial = frontier["lies"] == "table"
     for kind, (label, marker, colour) in _SERIES.items():
         for partial, rows in frontier[frontier["kind"] == kind].groupby(is_partial):
             name, fill = (f"{label}, on table pairs alone", "white") if partial else (label, colour)
             name += f" ({_sizes(rows['n_released'])})"
             place = rows["leak"], rows["match"]
             axis.plot(*place, marker, color=colour, markerfacecolor=fill, label=name, clip_on=False)
+    for row in frontier[frontier["kind"] == DESIGNED].itertuples():
+        learnt = "the model" if pd.isna(row.n_decisions) else f"{row.n_decisions:.0f}"
+        axis.annotate(learnt, (row.leak, row.match), (7, 3), textcoords="offset points", fontsize=8)
     for row in frontier[frontier["chosen"]].itertuples():
-        ring(axis, row.leak, row.match, f"recommended: {row.n_released:,} examples")
+        ring(axis, row.leak, row.match, f"chosen: {row.n_released:,} examples")
     limit, name, unit = summary["kappa"], "kappa", "certainty of the lies"
-    if has_budget(summary):
-        limit, name, unit = summary["budget"], "budget", "newly tempted, per 1,000 refused"
+    if not by_certainty:
+        limit, name, unit = summary["budget"], "budget", "more who get through, per 1,000 refused"
     label = f"the limit: {name} = {limit:g}"
     axis.axvline(limit, color=RED, linestyle="--", linewidth=1, label=label)
     axis.margins(x=0.06, y=0.12)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from vsexplore.results.figures.curves import by_share_withheld
 from vsexplore.results.figures.style import (
@@ -17,6 +17,7 @@ from vsexplore.results.figures.style import (
     plain,
     title,
 )
+from vsexplore.results.narrative import KINDS
 
 
 def grouped_bars(
@@ -44,7 +45,7 @@ def groups_figure(groups: pd.DataFrame, *, has_reach: bool) -> Figure:
         "of all people": rows["share_of_people"],
         "of the margin region": rows["share_of_margin"],
     }
-    if has_reach and "in_reach" in groups:
+    if has_reach:
         shares["of those in reach of a lie"] = rows["in_reach"] / groups["in_reach"].iloc[0]
     distances = {
         "if all were published": rows["distance_to_any"],
@@ -69,24 +70,20 @@ def groups_figure(groups: pd.DataFrame, *, has_reach: bool) -> Figure:
     return figure
 
 
-def gaming_figure(played: pd.DataFrame, n_refused: int) -> Figure:
-    titles = {"cautious": "Cautious applicants", "refitter": "Applicants who try their luck"}
-    titles = {kind: text for kind, text in titles.items() if kind in played["applicant"].to_numpy()}
-    figure, axes = panels(1, len(titles), size=(8.6 / len(titles), 2.7), sharex=True, sharey=True)
-    releases = list(played["release"].unique())
-    names = [name.replace("explanations", "the candidates") for name in releases]
-    for axis, (kind, heading) in zip(axes.flat, titles.items(), strict=True):
-        rows = played[played["applicant"] == kind].set_index("release").reindex(releases)
-        series = {"lie": rows["tried"], "lie, and are accepted": rows["flipped"]}
-        grouped_bars(axis, names, series, (GREY, ORANGE))
-        for bars in axis.containers:
-            axis.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=9)
-        axis.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axis.xaxis.set_major_formatter("{x:,.0f}")
+def gaming_figure(attackers: pd.DataFrame, ceiling: float) -> Figure:
+    """Each kind's wins with the examples and with none, by their caution."""
+    figure, axes = panels(1, len(KINDS), size=(8.6 / len(KINDS), 3.2), sharey=True)
+    for axis, (kind, heading) in zip(axes.flat, KINDS.items(), strict=True):
+        rows = attackers[attackers["kind"] == kind]
+        style = {"marker": "o", "markersize": 3.5, "clip_on": False}
+        axis.plot(rows["kappa"], rows["wins"], color=ORANGE, label="with the examples", **style)
+        axis.plot(rows["kappa"], rows["wins_without"], ":", color=BLUE, label="with none", **style)
+        axis.axhline(ceiling, color=GREY, linestyle="--", linewidth=1, label="the ceiling")
+        axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axis.set(xlabel="they lie on a chance above", ylim=(0, 1.08 * max(ceiling, 1)))
         title(axis, heading)
-        axis.set_xlabel(f"of {n_refused:,} refused applicants")
-    axes[0, 0].set_xlim(0, 1.18 * max(played["tried"].max(), 1))
-    legend(figure, 2)
+    axes[0, 0].set_ylabel("get through, per 1,000 refused")
+    legend(figure, 3)
     return figure
 
 

@@ -19,9 +19,8 @@ from vsexplore.models.assumed import Preference
 from vsexplore.models.classes import ClonedTrees, ForestClass
 from vsexplore.samplers.conflicts import conflict
 from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
-from vsexplore.samplers.forest.chain import ForestChain
 from vsexplore.samplers.forest.process import ForestVotes, Kernel
-from vsexplore.samplers.orthant import LEAST_VARIANCE, CholeskyOrthant, Path
+from vsexplore.samplers.orthant import LEAST_VARIANCE, CholeskyOrthant
 
 MAX_ROWS = 10_000
 _CHAINS = 4
@@ -108,16 +107,6 @@ class Forest:
         votes = ForestVotes.of(kernel, known, whitening, latent, problem.device)
         diagnostics = _diagnostics(scores, votes, problem.probes)
         return Draws(votes, diagnostics, (length,) * _CHAINS, accepts_after=votes.after)
-
-    def chain(self, problem: Problem, seed: int) -> ForestChain:
-        kernel, evidence = self._kernel(problem.model_class), problem.evidence
-        facets = _Facets.of(evidence, kernel)
-        orthant, known, whitening = facets.orthant(kernel)
-        try:
-            path = Path(orthant, np.random.default_rng(seed))
-        except EmptyVersionSpaceError as error:
-            raise _conflict(evidence, facets.sources[error.rows], kernel.depth) from None
-        return ForestChain(kernel, known, whitening, orthant, path)
 
     def _kernel(self, model_class: ModelClass) -> Kernel:
         forest = model_class.forest if isinstance(model_class, ClonedTrees) else model_class

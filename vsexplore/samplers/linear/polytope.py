@@ -8,16 +8,12 @@ import torch
 
 from vsexplore._checks import check_choice, check_count, check_draws
 from vsexplore._rows import distinct_rows
-from vsexplore._runtime import CPU
 from vsexplore.core import Draws, Evidence, ModelClass, Problem
 from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.models.classes import LinearClass, require_class
 from vsexplore.samplers.conflicts import conflict
-from vsexplore.samplers.linear.chain import LinearChain
 from vsexplore.samplers.linear.cone import WALKS, draw_directions
 from vsexplore.samplers.linear.constraints import Cone, unit
-
-_MOST_CHAIN_WALLS = 1500
 
 
 @dataclass(frozen=True)
@@ -80,17 +76,6 @@ class Polytope:
 
         weights = np.pad(models.T.cpu().numpy(), [(0, int(not bias)), (0, 0)])
         return Draws(accepts, diagnostics, chains, weights)
-
-    def chain(self, problem: Problem, seed: int) -> LinearChain | None:
-        evidence, model_class = problem.evidence, problem.model_class
-        if evidence.balls is not None or evidence.size > _MOST_CHAIN_WALLS:
-            return None
-        bias = require_class(model_class, LinearClass, "linear models").bias
-        cone, sources = _cone_of(evidence, bias, CPU)
-        try:
-            return LinearChain(cone.rows.numpy(), evidence, np.random.default_rng(seed))
-        except EmptyVersionSpaceError as error:
-            raise _conflict(evidence, sources[error.rows], model_class) from None
 
 
 def _lifted(points: np.ndarray, bias: bool, fill: float = 1.0) -> np.ndarray:

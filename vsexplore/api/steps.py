@@ -1,0 +1,119 @@
+"""A study, from the candidates to a result: choose rows, judge them, and record what ran."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vsexplore._progress import stage
+from vsexplore.api.settings import SearchSettings, Settings
+from vsexplore.applicants.kinds import applicant_of, declared_signs
+from vsexplore.applicants.publication import Publication
+from vsexplore.applicants.reasons.given import Reasoner
+from vsexplore.applicants.reasons.shown import ShownReasons
+from vsexplore.applicants.reasons.stated import Supplied
+from vsexplore.binding.population import Population
+from vsexplore.certainty.bounds import RISK
+from vsexplore.design import strategies
+from vsexplore.design.own_strategy import OWN, by_own_strategy
+from vsexplore.design.search import Choice, Trial
+from vsexplore.distancing.criteria import Criterion
+from vsexplore.distancing.measuring import Measurement, Question, measure
+from vsexplore.errors import EmptyVersionSpaceError
+from vsexplore.explain.candidates import Candidates
+from vsexplore.game.judging import judge
+from vsexplore.game.playing import Game, Threat
+from vsexplore.results.building import build_result
+from vsexplore.results.result import Result
+from vsexplore.results.study import Study
+from vsexplore.samplers.choice import exact_sampler
+
+
+def run_study(
+    population: Population, supplied: Supplied, candidates: Candidates, settings: Settings
+) -> Result:
+    if settings.anchors:
+        population.encoding.check_nothing_follows()
+    reasons = ShownReasons.of(settings.reasons, population, candidates.examples, supplied)
+    population = replace(population, doubts=(*population.doubts, *reasons.doubts))
+    publication = Publication(
+        population, candidates.examples, reasons, settings.augmentation, settings.runtime
+    )
+    game = Game.of(publication, _threat(population, supplied, settings))
+    measurement, notes = None, []
+    if settings.asks_kappa:
+        try:
+            measurement = _measured(publication, candidates, settings)
+        except EmptyVersionSpaceError as error:
+            if not _may_be_stale(publication):
+                raise
+            notes.append(f"Certainty was not measured, as an older model's rows conflict. {error}")
+    if measurement is not None:
+        choice = _judged(game, measurement)
+    else:
+        game, choice = _chosen_by_the_game(game, settings)
+    task = "explore" if isinstance(settings, SearchSettings) else "audit"
+    return build_result(Study(task, candidates, game, choice, measurement, notes), vars(settings))
+
+
+def _threat(population: Population, supplied: Supplied, settings: Settings) -> Threat:
+    notice = settings.applicants.notice
+    return Threat(
+        radius=settings.radius[-1],
+        kappa=settings.kappa,
+        budget=settings.allowed_wins,
+        signs=declared_signs(settings.applicants, population),
+        notice=notice and Reasoner.of(notice, population, supplied.get("X")),
+        sampler=exact_sampler(population.model_class),
+    )
+
+
+def _may_be_stale(publication: Publication) -> bool:
+    """Whether today's model does not bear out all that was published earlier."""
+    population, earlier = publication.population, publication.reasons.earlier
+    has_other_reasons = earlier is not None and earlier.may_be_stale
+    return has_other_reasons or population.n_misstated(population.published) > 0
+
+
+def _measured(publication: Publication, candidates: Candidates, settings: Settings) -> Measurement:
+    population = publication.population
+    applicant = applicant_of(settings.applicants, population)
+    compared = bool(applicant.signs or publication.reasons)
+    sampler, checker = settings.judges_for(population.model_class, compared=compared)
+    question = Question(
+        applicant=applicant,
+        invent=settings.lies == "any",
+        radii=settings.radius,
+        criterion=Criterion(settings.metric, settings.kappa),
+        sampler=sampler,
+        checker=checker,
+        repeats=getattr(settings, "repeats", 1),
+    )
+    return measure(publication, question, settings.built_strategy(), inferred=candidates.inferred)
+
+
+def _judged(game: Game, measurement: Measurement) -> Choice:
+    """The players are those whose certainty chose the release, so the bound pays for all that the
+    search measured."""
+    release, risk = measurement.finding.release, RISK / max(measurement.verifier.n_tried, 1)
+    with stage(f"Playing the game against {len(release):,} rows"):
+        judgement = judge(game, release.kept, risk)
+    strategy = measurement.finding.details.get("strategy", "")
+    return Choice(strategy, Trial(OWN, release.kept, release.omitted_pct), judgement)
+
+
+def _chosen_by_the_game(game: Game, settings: Settings) -> tuple[Game, Choice]:
+    """The game that gave the verdict, and the release."""
+    if not isinstance(settings, SearchSettings):
+        whole = Trial.of(OWN, np.ones(len(game.publication.candidates), dtype=bool))
+        with stage(f"Playing the game against {len(whole.kept):,} rows"):
+            return game, Choice("", whole, judge(game, whole.kept))
+    if settings.strategy == "designed":
+        return game, strategies.designed(game, settings.max_shown, baseline=settings.baseline)
+    if settings.strategy == "targeted":
+        return game, strategies.targeted(game, settings.levels, settings.alpha, settings.min_shown)
+    if settings.strategy == "margin":
+        bisection = settings.search == "bisection"
+        return game, strategies.by_margin(
+            game, settings.levels, settings.alpha, bisection=bisection
+        )
+    return by_own_strategy(game, settings.strategy)

@@ -1,0 +1,1 @@
+"""Choosing a release that the game passes. No search here adapts its rows to the attackers."""

@@ -1,0 +1,102 @@
+"""The first of some releases that the game passes.
+
+They are all fixed before any is played, so the bound need only pay for their number.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from vsexplore._progress import stage
+from vsexplore._runtime import in_parallel
+from vsexplore.certainty.bounds import RISK
+from vsexplore.certainty.search import bisect
+from vsexplore.game.judging import Judgement, judge, passes
+from vsexplore.game.playing import Game
+
+_RADII_TRIED = 20
+_TRIED_AT_EACH_RADIUS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A release that a search considers."""
+
+    kind: str
+    kept: np.ndarray
+    omitted_pct: float
+    n_decisions: int | None = None
+    """How many a design's stand-in learnt from. None if it has no stand-in."""
+
+    @classmethod
+    def of(cls, kind: str, kept: np.ndarray, n_decisions: int | None = None) -> "Trial":
+        return cls(kind, kept, 100 * float(1 - kept.mean()) if len(kept) else 0.0, n_decisions)
+
+
+class SmallerRadius(NamedTuple):
+    radius: float
+    judgement: Judgement
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    strategy: str
+    trial: Trial
+    """The release that passed, or else the one that leaks least."""
+    judgement: Judgement
+    tried: Sequence[Trial] = ()
+    smaller_radius: SmallerRadius | None = None
+
+
+def first_safe(
+    game: Game, strategy: str, trials: Sequence[Trial], *, bisection: bool = False
+) -> Choice:
+    """`trials` come in order of preference. Bisection takes later ones to leak less."""
+    risk, visited = RISK / len(trials), {}
+
+    def attempt(place: int) -> bool:
+        if place not in visited:
+            visited[place] = passes(game, trials[place].kept, risk)
+            advance()
+        return visited[place] is not None
+
+    with stage("Playing the game against each release", len(trials)) as advance:
+        if bisection:
+            first = bisect(attempt, len(trials))
+        else:
+            rough_leaks(game, trials)
+            first = next(filter(attempt, range(len(trials))), None)
+        tried = [trials[place] for place in sorted(visited)] if bisection else trials
+        if first is not None and (judgement := visited[first]) is not None:
+            return Choice(strategy, trials[first], judgement, tried)
+        least = tried[int(np.argmin(rough_leaks(game, tried)))]
+        return Choice(strategy, least, judge(game, least.kept, risk), tried)
+
+
+def rough_leaks(game: Game, trials: Sequence[Trial]) -> list[float]:
+    """What each adds by the quick attackers, with no bound. The game remembers their ways."""
+    if not game.can_be_played:
+        return [judge(game, trial.kept).value for trial in trials]
+    game.play(np.zeros(len(game.publication.candidates), dtype=bool))  # All the threads need this.
+    return in_parallel(lambda trial: game.play(trial.kept, quick=True).added, trials)
+
+
+def largest_passing_radius(game: Game, trials: Sequence[Trial]) -> SmallerRadius | None:
+    """In twentieths of the game's own. A new run at that radius tries these releases, and so passes."""
+    full, risk = game.threat.radius, RISK / len(trials)
+    radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
+
+    @cache
+    def at(place: int) -> Judgement | None:
+        smaller = replace(game, threat=replace(game.threat, radius=radii[place]))
+        hopeful = np.argsort(rough_leaks(smaller, trials), kind="stable")[:_TRIED_AT_EACH_RADIUS]
+        advance()
+        return next(filter(None, (passes(smaller, trials[x].kept, risk) for x in hopeful)), None)
+
+    with stage("Finding a radius at which a design passes", len(radii).bit_length()) as advance:
+        first = bisect(lambda place: at(place) is not None, len(radii))
+        judgement = None if first is None else at(first)
+    return None if first is None or judgement is None else SmallerRadius(radii[first], judgement)

@@ -1,0 +1,1 @@
+"""May these rows be published? Attackers play the game out, and the real model says who wins."""

@@ -1,0 +1,34 @@
+"""The returning applicant of the version space, who believes the models that fit and refuse them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from vsexplore.certainty.votes import Rho, RhoAfterRefusal
+from vsexplore.core import Comparisons
+from vsexplore.game.knowledge import INFORMED, READER, Knowledge, Way
+from vsexplore.game.ranking import ranked_ways
+
+_NAME = "the version space"
+
+
+def ways(known: Knowledge) -> Iterator[Way]:
+    reach, read = known.background.reach, known.read
+    compared = Comparisons.joined([read.comparisons, known.background.signs.comparisons])
+    evidence = replace(read, comparisons=compared)
+    if evidence.size == 0 or (draws := known.draw(evidence)) is None:
+        return
+    everyone, after_refusal = np.arange(len(reach)), RhoAfterRefusal(draws, reach.truths)
+    if draws.weights is None:
+        own = reach.by_score(f"by {_NAME}", after_refusal)
+    else:
+        weights = draws.weights[:-1].mean(axis=1)
+        own = reach.along(f"by {_NAME}", weights)
+        yield from ranked_ways(known, f"{_NAME}'s mean", weights.__rmatmul__, [own])
+    rho = Rho(draws)(everyone, reach.truths)
+    for lie in (own, *known.ready_lies):
+        # Whoever is refused by no draw concludes that the boundary is very near.
+        belief = np.where(rho < 1, after_refusal(everyone, lie.points), 1.0)
+        yield Way(READER, f"belief under {_NAME}", lie, belief)
+        yield Way(INFORMED, f"ranked by belief under {_NAME}", lie, belief + 1e-4 * rho)

@@ -1,0 +1,29 @@
+"""Linear fits: to the published rows, and to the crowd as the nearest examples label it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vsexplore.core import Evidence
+from vsexplore.game.examples import NearestExamples
+from vsexplore.game.fitting import LinearFit
+from vsexplore.game.knowledge import READER, Knowledge, Way
+from vsexplore.game.ranking import linear_ways, ranked_ways
+
+_VARIANCES = {"a loose": 0.3, "a close": 100.0}
+
+
+def ways(known: Knowledge) -> Iterator[Way]:
+    if known.read.size == 0:
+        return
+    crowd, reach, signs = known.background.crowd, known.background.reach, known.background.signs
+    for closeness, variance in _VARIANCES.items():
+        weights = LinearFit.of(crowd, known.read, signs.comparisons, variance).weights
+        name = f"{closeness} fit to the rows"
+        lie = reach.along(f"along {name}", weights)
+        yield Way(READER, "all try", lie, np.ones(len(reach)))
+        yield from ranked_ways(known, name, weights.__rmatmul__, [lie])
+    if known.has_both_decisions:
+        labelled = Evidence(crowd.points, NearestExamples(known.read, crowd).lead(crowd.points) > 0)
+        weights = LinearFit.of(crowd, labelled, None, 1.0).weights
+        yield from linear_ways(known, "a fit to the crowd, labelled by nearest example", weights)

@@ -1,0 +1,53 @@
+"""The parts of what is published that someone may read. Nobody has to read it all."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vsexplore.applicants.publication import Publication
+from vsexplore.core import Evidence
+
+EARLIER = "the rows published earlier"
+_MOST_ROWS, _MOST_COMPARISONS = 2000, 2000
+
+
+class Reading(NamedTuple):
+    name: str
+    evidence: Evidence
+
+
+def readings(publication: Publication, kept: np.ndarray) -> Iterator[list[Reading]]:
+    """For the earlier rows, the new ones, and both: the rows alone, and then with their reasons and
+    with what the augmentation adds. A reader of one may fall back on those before it."""
+    earlier = publication.shown(np.zeros_like(kept))
+    new = publication.shown(kept, earlier=False)
+    parts = {EARLIER: earlier, "the release": new}
+    if earlier.any() and new.any():
+        parts["the release and the earlier rows"] = earlier | new
+    for name, shown in parts.items():
+        if shown.any():
+            written, inferred = publication.written(shown), publication.inferred(shown)
+            found = [Reading(name, replace(written, comparisons=None))]
+            if written.comparisons:
+                found.append(Reading(f"{name}, with reasons", written))
+            if inferred.size > written.size:
+                found.append(Reading(f"{name}, with what they imply", inferred))
+            yield found
+
+
+def thinned(
+    evidence: Evidence,
+    rng: np.random.Generator,
+    most_rows: int = _MOST_ROWS,
+    most_comparisons: int = _MOST_COMPARISONS,
+) -> Evidence:
+    """Plain rows and comparisons, and a random choice of them if they are more than these."""
+    rows = np.sort(rng.permutation(len(evidence.points))[:most_rows])
+    compared = evidence.comparisons
+    if compared and len(compared) > most_comparisons:
+        compared = compared[np.sort(rng.permutation(len(compared))[:most_comparisons])]
+    return Evidence(
+        evidence.points[rows], evidence.favourable[rows], rows.tolist(), comparisons=compared
+    )

@@ -1,0 +1,52 @@
+"""The population as informed applicants know it: people's figures, but nobody's decision."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vsexplore.binding.population import Population
+from vsexplore.data.amounts import strays
+from vsexplore.data.encoding import Numeric
+
+_MOST_ROWS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Its factors multiply a point's coordinates, which are in steps."""
+
+    points: np.ndarray  # (rows, dims)
+    approval_rate: float
+    to_standard: np.ndarray
+    """(dims,): gives each amount a spread of 1. Fits are made there."""
+    to_likeness: np.ndarray
+    """(dims,): gives the distance by which readers find their nearest example."""
+
+    @classmethod
+    def of(cls, population: Population, rng: np.random.Generator) -> "Crowd":
+        table, encoding = population.table, population.encoding
+        points = table.points[np.sort(rng.permutation(len(table))[:_MOST_ROWS])]
+        to_standard, to_likeness = encoding.stretch.copy(), np.ones(encoding.dims)
+        for feature in encoding.features:
+            block = encoding.blocks[feature.name]
+            if isinstance(feature, Numeric):
+                block = slice(block.start, block.start + 1)
+                amounts = points[:, block.start]
+                is_stray = strays(amounts)
+                amounts[is_stray] = np.median(amounts)
+                if np.ptp(amounts) > 0:
+                    to_standard[block] = 1 / amounts.std()
+            to_likeness[block] = feature.step / feature.unit
+        return cls(points, float(table.favourable.mean()), to_standard, to_likeness)
+
+    def standard(self, points: np.ndarray) -> np.ndarray:
+        """The points centred on the crowd, and in its spreads."""
+        return (points - self.points.mean(axis=0)) * self.to_standard
+
+    def equal_weights(self, direction: np.ndarray) -> np.ndarray:
+        """Of the linear score in which each column counts alike, up or down as `direction` has it."""
+        return np.sign(direction) * self.to_standard
+
+    def cut_off(self, scores: np.ndarray) -> float:
+        """The score above which as many of the crowd lie as are approved."""
+        return float(np.quantile(scores, 1 - self.approval_rate))

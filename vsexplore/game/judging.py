@@ -1,0 +1,57 @@
+"""Whether a release keeps to the budget."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vsexplore.certainty.bounds import RISK
+from vsexplore.game.outcome import Outcome
+from vsexplore.game.playing import Game
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """The wins that a release and all earlier rows add, per 1,000 refused, with their bounds."""
+
+    kept: np.ndarray
+    outcome: Outcome | None
+    """None if the game could not be played."""
+    value: float
+    lower: float
+    upper: float
+    budget: float
+
+    @property
+    def is_safe(self) -> bool:
+        return self.upper <= self.budget
+
+    @property
+    def verdict(self) -> str:
+        if self.is_safe:
+            return "safe"
+        return "unsafe" if self.lower > self.budget else "inconclusive"
+
+
+def judge(game: Game, kept: np.ndarray, risk: float = RISK) -> Judgement:
+    """`risk` is the chance that the upper bound is too low. A search that might have ended in any of
+    several releases must divide the run's risk among them."""
+    budget = game.threat.budget
+    if game.can_be_played:
+        outcome = game.play(kept)
+        return Judgement(kept, outcome, outcome.added, *outcome.bounds(risk), budget)
+    if len(game.players) == 0:
+        return Judgement(kept, None, np.nan, np.nan, np.nan, budget)
+    # Nobody can say which lies work, so every one counts against anything that is published.
+    most = 1000.0 * game.publication.shown(kept).any()
+    return Judgement(kept, None, most, 0.0, most, budget)
+
+
+def passes(game: Game, kept: np.ndarray, risk: float) -> Judgement | None:
+    """The judgement, if it is safe. Cheaper looks come first, since giving up early cannot make a
+    false `safe`."""
+    if game.can_be_played:
+        budget = game.threat.budget
+        if game.play(kept, quick=True).added > budget or game.play(kept).bounds(RISK)[1] > budget:
+            return None
+    judgement = judge(game, kept, risk)
+    return judgement if judgement.is_safe else None

@@ -1,0 +1,176 @@
+"""Playing the game out: attackers choose lies, and the real model says who wins."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from vsexplore._runtime import child_seed
+from vsexplore.applicants.publication import Publication
+from vsexplore.applicants.reach import flipping_lies
+from vsexplore.applicants.reasons.given import Reasoner
+from vsexplore.applicants.rules import Rules
+from vsexplore.applicants.signs import Signs
+from vsexplore.binding.population import Population
+from vsexplore.core import Draws, Evidence, Problem, Sampler, Traits
+from vsexplore.errors import VsexploreError
+from vsexplore.game import attackers
+from vsexplore.game.audiences import Reading, readings, thinned
+from vsexplore.game.bound import Contest
+from vsexplore.game.crowd import Crowd
+from vsexplore.game.imitation import Imitation, imitation_of
+from vsexplore.game.knowledge import Attacker, Background, Knowledge
+from vsexplore.game.letters import Letters
+from vsexplore.game.lies import Lie, Reach
+from vsexplore.game.likely_signs import likely_signs
+from vsexplore.game.outcome import Outcome
+from vsexplore.game.payoffs import Played, cautions_from
+
+_LEAST_PLAYERS, _MOST_PLAYERS = 5000, 50_000
+_WINS_AT_THE_BUDGET = 100
+# For the Bayesian: its sampler's effort, and the most rows and comparisons that it takes.
+_EFFORT, _MOST_FACTS, _MOST_DEAR_FACTS = 0.2, 600, 300
+
+
+@dataclass(frozen=True)
+class Threat:
+    """Whom a release must withstand, and how much they may gain by it."""
+
+    radius: float
+    kappa: float
+    budget: float
+    signs: Signs
+    """Those that were declared."""
+    notice: Reasoner | None
+    sampler: Sampler | None
+    """The Bayesian attacker's. Clones have none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    """One table's refused applicants, ready to play against any release of its candidates."""
+
+    publication: Publication
+    threat: Threat
+    players: np.ndarray
+    """Their rows in the table."""
+    imitation: Imitation | None
+    """What stands in for exported scores, if anything can."""
+    _played: dict[object, list[Played]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, publication: Publication, threat: Threat) -> "Game":
+        population = publication.population
+        rng = np.random.default_rng(child_seed(publication.runtime.seed, "players"))
+        enough = math.ceil(1000 * _WINS_AT_THE_BUDGET / max(threat.budget, 1))
+        size = min(max(enough, _LEAST_PLAYERS), _MOST_PLAYERS)
+        players = rng.permutation(np.flatnonzero(~population.table.favourable))[:size]
+        imitation = None if population.can_be_asked else imitation_of(population, rng)
+        return cls(publication, threat, players, imitation)
+
+    @property
+    def can_be_played(self) -> bool:
+        """Whether there are players, and a model to say who wins."""
+        can_judge = self.publication.population.can_be_asked or self.imitation is not None
+        return can_judge and len(self.players) > 0
+
+    def play(self, kept: np.ndarray, *, quick: bool = False) -> Outcome:
+        """Against the candidates in this mask and the rows published earlier. A `quick` game leaves
+        out the slow attackers, so it can only rule a release out."""
+        nothing = Evidence(np.empty((0, self.rules.encoding.dims)), np.empty(0, dtype=bool))
+        team = attackers.QUICK if quick else attackers.ALL
+        played = self._ways(Reading("nothing", nothing), attackers.ALL)
+        n_without, read, audiences = len(played), ["nothing"] * len(played), {}
+        for part in readings(self.publication, kept):
+            first = len(played)
+            for reading in part:
+                ways = self._ways(reading, team)
+                played, read = played + ways, read + [reading.name] * len(ways)
+                audiences[reading.name] = range(first, len(played))
+        cautions = cautions_from(self.threat.kappa)
+        contest = Contest(played, n_without, list(audiences.values()), cautions, len(self.players))
+        return Outcome(contest, read, audiences, self.publication.runtime.seed)
+
+    @cached_property
+    def in_reach(self) -> np.ndarray:
+        """For each player, whether a search that may ask the real model finds a lie that works."""
+        reach, rng = self.background.reach, self._rng("reach")
+        found = flipping_lies(self._referee, self.rules, reach.start, rng)[1]
+        for option in reach.options:
+            left = ~found[option.who]
+            found[option.who[left]] = self._referee.accepts(option.profiles(reach.start, left))
+        return found
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.publication.population.encoding, self.threat.radius)
+
+    @cached_property
+    def background(self) -> Background:
+        population, threat = self.publication.population, self.threat
+        players = population.table[self.players]
+        return Background(
+            Reach(self.rules, population.encoding.values(players.rows)),
+            Crowd.of(population, self._rng("crowd")),
+            threat.signs,
+            threat.signs or likely_signs(population, self._rng("signs")),
+            Letters.of(threat.notice.explain(players)) if threat.notice else None,
+            self._referee.is_linear,
+        )
+
+    @cached_property
+    def _referee(self) -> Population:
+        population = self.publication.population
+        return replace(population, model=self.imitation) if self.imitation else population
+
+    def _rng(self, *purpose: object) -> np.random.Generator:
+        return np.random.default_rng(child_seed(self.publication.runtime.seed, "game", *purpose))
+
+    def _ways(self, reading: Reading, team: Sequence[Attacker]) -> list[Played]:
+        """They depend on what is read, and not on its order or on what was played before."""
+        read, digest = _in_order(reading.evidence)
+        seed = child_seed(self.publication.runtime.seed, "game", digest)
+        read = thinned(read, np.random.default_rng(seed))
+        known = Knowledge(self.background, read, partial(self._draws, seed=seed), seed)
+        wins: dict[Lie, np.ndarray] = {}
+        for attacker in team:
+            if (digest, attacker) not in self._played:
+                ways = list(attacker(known))
+                for lie in {way.lie for way in ways} - set(wins):
+                    wins[lie] = self._referee.accepts(lie.values)
+                self._played[digest, attacker] = [Played.of(way, wins[way.lie]) for way in ways]
+        return [way for attacker in team for way in self._played[digest, attacker]]
+
+    def _draws(self, evidence: Evidence, seed: int) -> Draws | None:
+        """None if no model fits, as where an older model decided some of the rows."""
+        sampler, population = self.threat.sampler, self.publication.population
+        if sampler is None:
+            return None
+        traits, stretch = Traits.of(sampler), population.encoding.stretch
+        most = _MOST_FACTS if traits.cheap else _MOST_DEAR_FACTS
+        evidence = thinned(evidence, np.random.default_rng(seed), most, most)
+        if "comparisons" not in traits.honours:
+            evidence = replace(evidence, comparisons=None)
+        probes, device = np.empty((0, 2, len(stretch))), self.publication.runtime.device
+        problem = Problem(
+            evidence.stretched(stretch), population.model_class, probes, _EFFORT, device
+        )
+        try:
+            draws = sampler.sample(problem, seed)
+        except VsexploreError:
+            return None
+        return draws.on_points_times(stretch) if draws.diagnostics.n_draws > 1 else None
+
+
+def _in_order(evidence: Evidence) -> tuple[Evidence, str]:
+    """The same rows and comparisons, sorted, and a hash of them."""
+    order = np.lexsort((*evidence.points.T, evidence.favourable))
+    ordered = Evidence(evidence.points[order], evidence.favourable[order])
+    digest = hashlib.sha1(ordered.points.tobytes() + ordered.favourable.tobytes())
+    if compared := evidence.comparisons:
+        compared = compared[np.lexsort((*compared.above.T, *compared.below.T))]
+        digest.update(compared.above.tobytes() + compared.below.tobytes())
+    return replace(ordered, comparisons=compared), digest.hexdigest()

@@ -1,0 +1,86 @@
+"""All that a study found, before it is put into words and tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vsexplore.applicants.publication import Publication
+from vsexplore.binding.population import Population
+from vsexplore.design.search import Choice
+from vsexplore.distancing.measuring import Measurement
+from vsexplore.explain.candidates import Candidates
+from vsexplore.game.playing import Game
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    task: str
+    candidates: Candidates
+    game: Game
+    choice: Choice
+    measurement: Measurement | None
+    """None if the paper's question was not asked."""
+    notes: Sequence[str]
+
+    @property
+    def publication(self) -> Publication:
+        return self.game.publication
+
+    @property
+    def population(self) -> Population:
+        return self.publication.population
+
+    @property
+    def judged(self) -> np.ndarray:
+        """A mask of the candidates."""
+        return self.choice.judgement.kept
+
+    @cached_property
+    def n_misstated(self) -> dict[str, int]:
+        population = self.population
+        lists = {"release": population.proposed, "published": population.published}
+        return {name: population.n_misstated(rows) for name, rows in lists.items()}
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """What stands in the way of `safe`, or None. docs/outputs.md says what each one means."""
+        judgement = self.choice.judgement
+        if self.n_misstated["release"]:
+            return "wrong decisions"
+        if judgement.is_safe:
+            return "doubt" if self.population.doubts else None
+        if judgement.outcome is None:
+            return "scores" if len(self.game.players) else "nobody refused"
+        if judgement.verdict == "inconclusive":
+            return "undecided"
+        return "known already" if judgement.outcome.added_earlier > judgement.budget else "leak"
+
+    @property
+    def verdict(self) -> str:
+        if self.obstacle is None:
+            return "safe"
+        is_ruled_out = self.obstacle in ("wrong decisions", "known already", "leak")
+        return "unsafe" if is_ruled_out else "inconclusive"
+
+    @property
+    def within_kappa(self) -> bool | None:
+        return self.measurement.within_kappa if self.measurement else None
+
+    @property
+    def was_found(self) -> bool:
+        """Whether the rows that were judged meet either limit. If not, all count as withheld."""
+        return self.verdict == "safe" or bool(self.within_kappa)
+
+    @property
+    def chosen(self) -> np.ndarray:
+        return self.judged & self.was_found
+
+    @cached_property
+    def in_reach(self) -> np.ndarray:
+        """For each player, whether some lie works. Where no model can say, everyone counts."""
+        game, outcome = self.game, self.choice.judgement.outcome
+        if outcome is None:
+            return np.ones(len(game.players), dtype=bool)
+        return np.any([game.in_reach, *(way.won for way in outcome.contest.played)], axis=0)
