@@ -50,13 +50,14 @@ space:
   labels: null
   valid: null
 profiles:
-  blend: 1
+  blend: null
   rounding: null
 groups: null
 model_class: null
 decisions: null
 release: null
 published: null
+allow_real_rows: false
 
 strategy: margin
 search: scan
@@ -108,7 +109,7 @@ hydra:
 
         vsexplore                     the reference MLP on the credit table
         vsexplore model=logistic kappa=0.1
-        vsexplore model=logistic applicants.returning=true budget=20
+        vsexplore experiment=release  a release that may be published
         vsexplore data=file data.path=applicants.csv model=scores model.column=pd model.cutoff=0.08 model.favourable=below
         vsexplore -m experiment=smoke seed=0,1 && vsexplore task=gather
     footer: In the source, docs/configuration.md describes every key.

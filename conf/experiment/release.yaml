@@ -15,5 +15,3 @@ applicants:
     TotalMonthsOverdue: down
     TotalOverdueCounts: down
     HistoryOfOverduePayments: down
-profiles:
-  blend: 10

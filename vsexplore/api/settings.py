@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from vsexplore._cache import Cache
-from vsexplore._checks import check_choice, check_count, check_number
+from vsexplore._checks import check_choice, check_count, check_flag, check_number
 from vsexplore._runtime import Runtime, resolve_device
 from vsexplore.applicants.kinds import check_applicants
 from vsexplore.applicants.reasons.method import check_reasons
@@ -77,6 +77,7 @@ class Settings:
     model_class: ClassChoice
     decisions: Any
     check: Any
+    allow_real_rows: bool
     gaming: bool
     anchors: bool
     margin_width: float | None
@@ -100,6 +101,7 @@ class Settings:
                 "With a budget, a notice or a designed release, the game chooses the rows and no "
                 f"certainty is measured. Leave out either those or metric={self.metric!r}."
             )
+        self.allow_real_rows = check_flag("allow_real_rows", self.allow_real_rows)
         self.reasons = check_reasons("reasons", self.reasons)
         check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = _component(
@@ -216,6 +218,8 @@ class SearchSettings(Settings):
             raise VsexploreError(
                 f"profiles must be like vs.Profiles(blend=10), not {self.profiles!r}."
             )
+        if self.profiles is None and self.strategy == "designed":
+            self.profiles = Profiles()
         self.levels = _ascending("levels", self.levels, at_least=0, at_most=100)
         if self.alpha is not None:
             self.alpha = _ascending("alpha", self.alpha, at_least=0)

@@ -22,6 +22,9 @@ from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.explain.candidates import Candidates
 from vsexplore.game.judging import judge
 from vsexplore.game.playing import Game, Threat
+from vsexplore.privacy.coarsening import pooled_groups
+from vsexplore.privacy.exposure import Examiner
+from vsexplore.privacy.people import People
 from vsexplore.results.building import build_result
 from vsexplore.results.result import Result
 from vsexplore.results.study import Study
@@ -29,12 +32,14 @@ from vsexplore.samplers.choice import exact_sampler
 
 
 def run_study(
-    population: Population, supplied: Supplied, candidates: Candidates, settings: Settings
+    people: People, supplied: Supplied, candidates: Candidates, settings: Settings
 ) -> Result:
+    population = people.population
     if settings.anchors:
         population.encoding.check_nothing_follows()
     reasons = ShownReasons.of(settings.reasons, population, candidates.examples, supplied)
-    population = replace(population, doubts=(*population.doubts, *reasons.doubts))
+    groups = None if population.groups is None else pooled_groups(population.groups, people)
+    population = replace(population, doubts=(*population.doubts, *reasons.doubts), groups=groups)
     publication = Publication(
         population, candidates.examples, reasons, settings.augmentation, settings.runtime
     )
@@ -51,8 +56,18 @@ def run_study(
         choice = _judged(game, measurement)
     else:
         game, choice = _chosen_by_the_game(game, settings)
-    task = "explore" if isinstance(settings, SearchSettings) else "audit"
-    return build_result(Study(task, candidates, game, choice, measurement, notes), vars(settings))
+    study = Study(
+        task="explore" if isinstance(settings, SearchSettings) else "audit",
+        candidates=candidates,
+        game=game,
+        choice=choice,
+        measurement=measurement,
+        people=people,
+        exposed=Examiner(people).findings(candidates.examples[choice.judgement.kept].rows),
+        allow_real_rows=settings.allow_real_rows,
+        notes=notes,
+    )
+    return build_result(study, vars(settings))
 
 
 def _threat(population: Population, supplied: Supplied, settings: Settings) -> Threat:

@@ -19,6 +19,7 @@ from vsexplore.explain.augmentation import Augmentation
 from vsexplore.explain.candidates import given_candidates, pick_candidates
 from vsexplore.explain.profiles import Profiles, as_profiles
 from vsexplore.models.assumed import ClassChoice
+from vsexplore.privacy.people import People
 from vsexplore.results.result import Result
 
 RADII = (0.1, 0.2, 0.3)
@@ -55,6 +56,7 @@ def explore(
     max_shown: int = 30,
     repeats: int = 1,
     baseline: bool = True,
+    allow_real_rows: bool = False,
     gaming: bool = True,
     anchors: bool = False,
     margin_width: float | None = None,
@@ -80,7 +82,8 @@ def explore(
         reasons: the refused examples show these, as `reason_1`, `reason_2` and so on.
         explainer: picks the examples; by default, 300 k-medoids, or for a designed release 600
             random rows.
-        profiles: blends and rounds the examples, so that none is a real person's row.
+        profiles: blends and rounds the examples, so that none is a real person's row. A
+            designed release blends ten people unless told otherwise.
         lies: whose certainty is measured: `"any"` profile within the radius and the rules of
             `space`, or only other rows of the `"table"`, as in the paper's experiments.
         sampler: draws models from the version space; by default, one that suits the model.
@@ -105,6 +108,8 @@ def explore(
         max_shown: the most rows in a designed release.
         repeats: samples at each level. The curve pools them.
         baseline: also measure random removal, or beside a designed release, margin-distancing.
+        allow_real_rows: lets rows that give a person away be safe. It is for public data, or for
+            people who have consented.
         gaming: also give the game's tables by group and by what is disclosed.
         anchors: also show each published row's anchor.
         margin_width: for group effects, the margin region as a band of margin scores. By default
@@ -124,7 +129,8 @@ def explore(
     settings = SearchSettings.among(locals())
     population, supplied = _bound(model, X, groups, settings, published=published)
     prototypes = pick_candidates(population, settings.explainer, settings.runtime)
-    return run_study(population, supplied, as_profiles(prototypes, population, profiles), settings)
+    people = People(population)
+    return run_study(people, supplied, as_profiles(prototypes, people, settings.profiles), settings)
 
 
 def audit(
@@ -148,6 +154,7 @@ def audit(
     model_class: ClassChoice = None,
     decisions: Hashable | None = None,
     check: bool | Sampler = True,
+    allow_real_rows: bool = False,
     gaming: bool = True,
     anchors: bool = False,
     margin_width: float | None = None,
@@ -171,7 +178,7 @@ def audit(
     if release is None:
         raise VsexploreError("audit needs the rows to judge. To have them chosen, use explore.")
     population, supplied = _bound(model, X, groups, settings, published=published, release=release)
-    return run_study(population, supplied, given_candidates(population), settings)
+    return run_study(People(population), supplied, given_candidates(population), settings)
 
 
 def _bound(

@@ -1,6 +1,6 @@
 """One pass over a model and its table. Each fact is worked out once, when it is first needed."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -80,25 +80,34 @@ class Binder:
     @cached_property
     def lists(self) -> dict[str, Listed]:
         table = self.frame.drop(columns=self.schema.having("decision"))
+        shown = self._encoded().published
         return {
-            name: self.decisions.read(rows, name, self.model, table, self.margins)
+            name: self.decisions.read(rows, name, self.model, table, self.margins, shown)
             for name, rows in self.given_lists.items()
         }
 
     @cached_property
     def encoding(self) -> Encoding:
-        encoding = fit_space(
-            self.schema.space,
-            self.frame,
-            self.schema.features,
-            others=[listed.rows for listed in self.lists.values()],
-            centre=not keeps_origin(self.model, self.class_choice),
-        )
+        return self._encoded([listed.rows for listed in self.lists.values()])
+
+    def _encoded(self, others: Sequence[pd.DataFrame] = ()) -> Encoding:
+        encoding = self._fitted(others) if any(map(len, others)) else self._of_the_table
+        return encoding.ignoring(self.rows[self._ignored].iloc[:1]) if self._ignored else encoding
+
+    def _fitted(self, others: Sequence[pd.DataFrame]) -> Encoding:
+        schema, centre = self.schema, not keeps_origin(self.model, self.class_choice)
+        return fit_space(schema.space, self.frame, schema.features, others=others, centre=centre)
+
+    @cached_property
+    def _of_the_table(self) -> Encoding:
+        return self._fitted(())
+
+    @cached_property
+    def _ignored(self) -> list[Hashable]:
         # Scores only hint at which columns play no part, so a declaration goes before them.
         is_declared = isinstance(self.model, Scores) and self.space.features is not None
-        ignored = [] if is_declared else ignored_columns(self.model, self.frame, encoding)
-        ignored = list(dict.fromkeys([*ignored, *self.schema.only_in_formulas]))
-        return encoding.ignoring(self.rows[ignored].iloc[:1]) if ignored else encoding
+        ignored = [] if is_declared else ignored_columns(self.model, self.frame, self._of_the_table)
+        return list(dict.fromkeys([*ignored, *self.schema.only_in_formulas]))
 
     @cached_property
     def table(self) -> Examples:
@@ -120,7 +129,7 @@ class Binder:
 
     @cached_property
     def giveaways(self) -> Giveaways:
-        others = self.X.drop(columns=self.schema.features).assign(**index_columns(self.X))
+        others = self.X.drop(columns=self.encoding.published).assign(**index_columns(self.X))
         return Giveaways(self.table, others, self.space.identifiers, self.encoding.labels.values())
 
     @cached_property

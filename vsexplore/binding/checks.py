@@ -18,7 +18,6 @@ from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_o
 from vsexplore.binding.binder import Binder
 from vsexplore.data.amounts import strays
 from vsexplore.data.codes import undeclared_codes
-from vsexplore.data.derived import with_inputs
 from vsexplore.data.features import Numeric
 from vsexplore.data.relations import undeclared_relations
 from vsexplore.data.space import by_column
@@ -39,6 +38,11 @@ class Finding(NamedTuple):
     message: str
     is_doubt: bool = False
     """It could hide a leak, and so rules out `safe`. Any other finding is a note."""
+
+
+def _places(rows: np.ndarray) -> str:
+    """Notes stand in the report, so they count rows off. A row's label could name the applicant."""
+    return f"{listing((rows + 1).tolist())} (counting from 1)"
 
 
 def _totals(binder: Binder) -> None:
@@ -128,20 +132,11 @@ def _opposite_decisions(binder: Binder) -> None:
 
 
 def _ignored_columns(binder: Binder) -> Iterator[Finding]:
-    ignored = [feature.name for feature in binder.encoding.features if feature.width == 0]
-    remedy = "Name the features without it, or list it under identifiers."
-    if ignored:
+    if ignored := [feature.name for feature in binder.encoding.features if feature.width == 0]:
         yield Finding(
             f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
-            f"too. Such a column is still published. {remedy}"
+            "too. Such a column is not published."
         )
-    # What the model reads through a derived column goes with it, as any feature does.
-    unread = [*ignored, *binder.encoding.unread]
-    behind = with_inputs([x for x in binder.rows if x not in unread], binder.encoding.formulas)
-    unread = [name for name in unread if name not in behind]
-    if found := [name for name in unread if binder.giveaways.tracks_the_model(binder.rows[name])]:
-        message = f"The column {listing(found)} tracks the model, which {_NOT_JUDGED}. {remedy}"
-        yield Finding(message, is_doubt=True)
 
 
 def _relations(binder: Binder) -> Iterator[Finding]:
@@ -151,11 +146,11 @@ def _relations(binder: Binder) -> Iterator[Finding]:
     if encoding.unread:
         yield Finding(
             f"Only a formula reads {listing(encoding.unread, 30)}, which applicants are taken to "
-            "know too. Such a column is still published."
+            "know too. Such a column is published only if a derived column needs it."
         )
-    if len(broken := rows.index[~encoding.is_valid(encoding.values(rows))]):
+    if len(broken := np.flatnonzero(~encoding.is_valid(encoding.values(rows)))):
         yield Finding(
-            f"{len(broken):,} of the table's rows break the rule in valid: {listing(broken)}. "
+            f"{len(broken):,} of the table's rows break the rule in valid: {_places(broken)}. "
             "Those applicants have only the lies that mend it."
         )
 
@@ -176,9 +171,9 @@ def _stray_amounts(binder: Binder) -> Iterator[Finding]:
             amounts = values[rows]
             if (odd := strays(amounts)).any() and amounts.std() > 2 * amounts[~odd].std():
                 yield Finding(
-                    f"In {feature.name!r}, rows {listing(binder.rows.index[rows[odd]])} have "
-                    f"amounts far from all others ({listing(amounts[odd].tolist())}). They play no "
-                    "part in the column's scale. If they are mistyped, correct them."
+                    f"In {feature.name!r}, some amounts lie far from all others, in the table's rows "
+                    f"{_places(rows[odd])}. They play no part in the column's scale. If they are "
+                    "mistyped, correct them."
                 )
 
 

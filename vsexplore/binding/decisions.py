@@ -87,13 +87,23 @@ class Decisions:
         return rows.assign(**{self.column: np.where(favourable, self.words[1], self.words[0])})
 
     def read(
-        self, listed: Any, name: str, model: Model, table: pd.DataFrame, table_margins: np.ndarray
+        self,
+        listed: Any,
+        name: str,
+        model: Model,
+        table: pd.DataFrame,
+        table_margins: np.ndarray,
+        shown: list[Hashable],
     ) -> Listed:
-        """A list's features, and margins signed by the decisions that it states, if it does."""
+        """A list's features, and margins signed by the decisions that it states, if it does.
+
+        Only the features that are `shown` are read. The others play no part in a decision, and
+        take the values of the table's first row.
+        """
         frame = None if listed is None else self._named(listed, name, table)
         if frame is None or len(frame) == 0:
             return Listed(table[self.features].iloc[:0], np.empty(0), [], pd.DataFrame())
-        rows = frame[require_columns(frame, self.features, "The model", name)]
+        rows = frame[require_columns(frame, shown, "The model", name)]
         column, notes = find_column(frame, self.column), []
         if unjudged := [each for each in frame if each not in rows and each != column]:
             notes.append(
@@ -101,7 +111,11 @@ class Decisions:
                 "release.csv holds them."
             )
         further = frame[unjudged].assign(**index_columns(frame))
-        rows = respelled(rows.set_axis(self.features, axis=1), table, name)
+        rows = respelled(rows.set_axis(shown, axis=1), table, name)
+        first = table[self.features].iloc[[0] * len(rows)].set_axis(rows.index)
+        rows = pd.DataFrame(
+            {x: (rows if x in shown else first)[x].array for x in first}, rows.index
+        )
         stated = None if column is None else self.meaning(frame[column], name)
 
         if not isinstance(model, Scores):
@@ -109,7 +123,7 @@ class Decisions:
         elif find_column(frame, model.column) is not None:
             margins = margins_of(model, frame, name)
         else:
-            margins = _looked_up(rows, table[self.features], table_margins)
+            margins = _looked_up(rows[shown], table[shown], table_margins)
             if stated is None and np.isnan(margins).any():
                 raise VsexploreError(
                     f"Rows {listing(rows.index[np.isnan(margins)])} of {name} are not in the "

@@ -35,6 +35,7 @@ class Population:
     cells: np.ndarray | None
     """Equal for the table's rows that agree on every immutable column."""
     groups: pd.DataFrame | None
+    identifiers: pd.DataFrame
     published: Examples
     """Rows published before, which count in every release."""
     proposed: Examples
@@ -78,6 +79,10 @@ class Population:
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return self.margins_at(values) >= 0
+
+    def as_published(self, rows: pd.DataFrame, favourable: np.ndarray) -> pd.DataFrame:
+        """The rows' published columns, and their decisions."""
+        return self.decisions.stated(rows[self.encoding.published], favourable)
 
     def n_misstated(self, listed: Examples) -> int:
         """How many of these rows state a decision that the model does not make. Exported scores know
@@ -136,6 +141,7 @@ def bind(
         table=binder.table,
         cells=binder.encoding.cells(binder.rows),
         groups=group_table(groups, binder.X),
+        identifiers=binder.X[binder.schema.having("identifier")],
         published=binder.examples["published"],
         proposed=binder.examples["release"],
         model_class=binder.assumed[0],

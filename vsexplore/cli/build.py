@@ -59,8 +59,8 @@ def build(config: DictConfig) -> Job:
         notice = _reasons("applicants.notice", plain["applicants"].get("notice"))
         values["applicants"] = replace(_instantiate("applicants", stated), notice=notice)
     values["reasons"] = _reasons("reasons", plain["reasons"])
-    profiles = Profiles(**plain["profiles"])
-    values["profiles"] = None if profiles == Profiles() else profiles
+    blending = {key: value for key, value in plain["profiles"].items() if value is not None}
+    values["profiles"] = Profiles(**blending) if blending else None
     if not isinstance(plain["strategy"], str):
         values["strategy"] = _instantiate("strategy", plain["strategy"])
     settings = SearchSettings.among(values)

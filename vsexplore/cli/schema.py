@@ -32,7 +32,7 @@ class Space:
 
 @dataclass
 class Profiles:
-    blend: int
+    blend: int | None
     rounding: Any  # multiples by column
 
 
@@ -79,6 +79,7 @@ class Config:
     repeats: int
     check: bool
     baseline: bool
+    allow_real_rows: bool
     gaming: bool
     anchors: bool
     margin_width: float | None

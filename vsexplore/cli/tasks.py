@@ -21,6 +21,7 @@ from vsexplore.data.datasets import Dataset
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
+from vsexplore.explain.profiles import Profiles
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.results.folder import SUMMARY, RunFolder
@@ -134,7 +135,7 @@ class Audit(_Study):
     def check(self, job: Job) -> None:
         if job.config["release"] is None:
             raise VsexploreError("task=audit needs the rows to judge. Add release=PATH.")
-        if job.settings.profiles is not None:
+        if job.settings.profiles not in (None, Profiles(blend=1)):
             raise VsexploreError(
                 "An audit judges rows as they are. For profiles, use task=explore."
             )

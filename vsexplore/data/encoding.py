@@ -160,8 +160,28 @@ class Encoding:
 
     @cached_property
     def visible(self) -> "Encoding":
-        """Of all that a published row shows: the ignored columns too."""
+        """Of all that the model asks for: the ignored columns too."""
         return replace(self, features=tuple(getattr(f, "original", f) for f in self.features))
+
+    @cached_property
+    def published(self) -> list[Hashable]:
+        """The columns that the model reads, and those from which they are derived."""
+        read = [f.name for f in self.features if f.width and f.name not in self.unread]
+        needed = with_inputs(read, self.formulas)
+        return [name for name in self.columns if name in needed]
+
+    @cached_property
+    def likeness(self) -> np.ndarray:
+        """(dims,): a point times this gives the distance by which readers find their nearest
+        example. It goes by the scale alone, over the published columns that applicants type."""
+        likeness = np.ones(self.dims)
+        for feature in self.features:
+            block = likeness[self.blocks[feature.name]]
+            block[: 1 if isinstance(feature, Numeric) else feature.width] = (
+                feature.step / feature.unit
+            )
+            block *= feature.name in self.published
+        return likeness
 
     def named(self, values: np.ndarray, names: Iterable[Hashable]) -> Columns:
         """Some columns of `values`, as formulas read them."""

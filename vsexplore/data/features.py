@@ -76,12 +76,12 @@ class Numeric:
             if code in self.codes
         ]
         kind = f"one of {len(self.allowed)} amounts " if self.allowed else ""
-        return (
-            f"{self.step:,.6g} is one step{way}; {kind or 'whole numbers ' * self.whole}from "
-            f"{self.limits[0]:,.7g} to {self.limits[1]:,.7g}"
-            + f"; special codes {' and '.join(special)}"
-            * bool(special)
-        )
+        # The table's own limits are two people's amounts, so the report does not give them.
+        limits = "within the table's range"
+        if self.has_stated_limits or self.allowed:
+            limits = f"from {self.limits[0]:,.7g} to {self.limits[1]:,.7g}"
+        text = f"{self.step:,.6g} is one step{way}; {kind or 'whole numbers ' * self.whole}{limits}"
+        return f"{text}; special codes {' and '.join(special)}" if special else text
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,9 @@ def _aligned(labels: Any, table: pd.DataFrame) -> pd.Series:
 
 def _as_groups(column: pd.Series) -> pd.Categorical:
     if column.nunique() > MAX_GROUPS and pd.api.types.is_numeric_dtype(column):
-        column = pd.qcut(column.astype(float), 4, duplicates="drop")
+        # The outer bands are open, or their names would give two people's amounts.
+        inner = np.unique(column.astype(float).quantile([0.25, 0.5, 0.75]))
+        column = pd.cut(column.astype(float), [-np.inf, *inner, np.inf])
     if column.nunique() > MAX_GROUPS:
         raise VsexploreError(
             f"The group column {column.name!r} has {column.nunique():,} values "

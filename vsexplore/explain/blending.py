@@ -23,6 +23,8 @@ _TELLING_ROWS = 5
 _ROWS_A_VALUE = 10  # in a shorter table, few values are no sign that others cannot exist
 _WRITTEN_DECIMALS = 2
 _FIGURES_A_SPREAD = 30
+_DRAWN_IN = 5
+_LEAST_AVERAGED = 4
 _NEARBY = sorted(range(-8, 9), key=abs)
 
 
@@ -53,6 +55,9 @@ class _Amounts:
         self._multiples = [own] if multiple is None else [multiple, *[1.0] * feature.whole]
 
     def typical(self, values: np.ndarray) -> float:
+        """The mean, once a fifth at each end is drawn in, so that no one person's amount shows."""
+        few = min(-(-len(values) // _DRAWN_IN), (len(values) - 2) // 2) if len(values) > 1 else 0
+        values = values.clip(*np.sort(values)[[few, -few - 1]])
         return self.rounded(float(values[0] + (values - values[0]).mean()))
 
     def rounded(self, amount: float) -> float:
@@ -167,9 +172,9 @@ class Blender:
 
     def _patterns(self, states: np.ndarray) -> Iterator[np.ndarray]:
         """Each column's commonest state; then the members' own states, the most like that first.
-        An amount that one member alone has would be that person's own, so it is never chosen."""
+        An amount that hardly any members have would be their own, so it is never chosen."""
         is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
-        is_lone = is_numeric & ((states == _AMOUNT).sum(axis=0) == 1) & (len(states) > 1)
+        is_lone = is_numeric & ((states == _AMOUNT).sum(axis=0) < min(_LEAST_AVERAGED, len(states)))
         open_ = [
             own[~(lone & (own == _AMOUNT))] for own, lone in zip(states.T, is_lone, strict=True)
         ]

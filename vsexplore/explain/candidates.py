@@ -25,6 +25,8 @@ class Candidates:
     notes: tuple[str, ...] = ()
     inferred: bool = False
     """Their decisions are not the model's own, so some may be wrong."""
+    blend: int = 1
+    """The fewest people in each."""
 
 
 def given_candidates(population: Population) -> Candidates:

@@ -58,9 +58,8 @@ def readers(population: Population, candidates: Examples, seed: int) -> tuple[Re
 
     A judge is never a candidate, who would be their own nearest example.
     """
-    table, encoding = population.table, population.encoding
-    by_scale = replace(encoding, features=encoding.prior.features)
-    scaled = replace(candidates, points=by_scale.points(candidates.rows))
+    table, likeness = population.table, population.encoding.likeness
+    scaled = replace(candidates, points=candidates.points * likeness)
     rng, choosers, judges = np.random.default_rng(child_seed(seed, "readers")), [], []
     for side in (~table.favourable, table.favourable):
         first, second = np.array_split(rng.permutation(np.flatnonzero(side)), 2)
@@ -69,6 +68,6 @@ def readers(population: Population, candidates: Examples, seed: int) -> tuple[Re
         judges.append(second[~rows_among(table.points[second], candidates.points)])
 
     def among(rows: np.ndarray) -> Readers:
-        return Readers(rows, by_scale.points(table.rows.iloc[rows]), table.favourable[rows], scaled)
+        return Readers(rows, table.points[rows] * likeness, table.favourable[rows], scaled)
 
     return among(np.concatenate(choosers)), among(np.concatenate(judges))

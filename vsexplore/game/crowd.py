@@ -26,18 +26,15 @@ class Crowd:
     def of(cls, population: Population, rng: np.random.Generator) -> "Crowd":
         table, encoding = population.table, population.encoding
         points = table.points[np.sort(rng.permutation(len(table))[:_MOST_ROWS])]
-        to_standard, to_likeness = encoding.stretch.copy(), np.ones(encoding.dims)
+        to_standard = encoding.stretch.copy()
         for feature in encoding.features:
-            block = encoding.blocks[feature.name]
             if isinstance(feature, Numeric):
-                block = slice(block.start, block.start + 1)
-                amounts = points[:, block.start]
-                is_stray = strays(amounts)
-                amounts[is_stray] = np.median(amounts)
+                axis = encoding.blocks[feature.name].start
+                amounts = points[:, axis]
+                amounts[strays(amounts)] = np.median(amounts)
                 if np.ptp(amounts) > 0:
-                    to_standard[block] = 1 / amounts.std()
-            to_likeness[block] = feature.step / feature.unit
-        return cls(points, float(table.favourable.mean()), to_standard, to_likeness)
+                    to_standard[axis] = 1 / amounts.std()
+        return cls(points, float(table.favourable.mean()), to_standard, encoding.likeness)
 
     def standard(self, points: np.ndarray) -> np.ndarray:
         """The points centred on the crowd, and in its spreads."""

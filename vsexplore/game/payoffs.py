@@ -5,7 +5,6 @@ where their belief exceeds their caution. The informed know from hearsay how a r
 chance of winning: that is a logistic curve, fitted to the real outcomes.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,16 +15,15 @@ from scipy.stats import rankdata
 
 from vsexplore.game.knowledge import READER, Way
 
-_CAUTIONS = np.arange(20) / 20
+_TENTHS = np.arange(1, 10) / 10
 _N_TIERS, _TIER_WIDTH = 56, 0.1  # in the normal scores of the ranks
 _NEWTON_STEPS = 4
 _RIDGE = 1e-3  # in players. It keeps the curve finite where the ranks part winners from losers.
 
 
 def cautions_from(kappa: float) -> np.ndarray:
-    """The twentieths from the one at or below kappa upwards. They are the same for every kappa, so
-    that a stricter one is held to all that a looser one is."""
-    return _CAUTIONS[min(math.floor(kappa * 20 + 1e-9), len(_CAUTIONS) - 1) :]
+    """Kappa, and each tenth above it. So a stricter kappa is held to all that a looser one is."""
+    return np.array([kappa, *_TENTHS[_TENTHS > kappa]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +37,10 @@ class Played:
     won: np.ndarray
 
     @classmethod
-    def of(cls, way: Way, won: np.ndarray) -> "Played":
+    def of(cls, way: Way, won: np.ndarray, cautions: np.ndarray) -> "Played":
         told, tiers = way.lie.is_told, np.full(len(won), -1, dtype=np.int8)
         if way.kind == READER:
-            tiers[told] = len(_CAUTIONS) - np.searchsorted(_CAUTIONS, way.score[told])
+            tiers[told] = len(cautions) - np.searchsorted(cautions, way.score[told])
         else:
             normal_scores = ndtri((rankdata(-way.score[told]) - 0.5) / told.sum())
             tiers[told] = (normal_scores / _TIER_WIDTH + _N_TIERS / 2).clip(0, _N_TIERS - 1)
@@ -89,7 +87,7 @@ class Payoffs:
 
     def _tiers_tried(self, tries: np.ndarray, wins: np.ndarray) -> np.ndarray:
         n_tiers = np.empty((*tries.shape[:2], len(self._cautions)))
-        n_tiers[:, self._is_reader] = len(_CAUTIONS) - np.searchsorted(_CAUTIONS, self._cautions)
+        n_tiers[:, self._is_reader] = np.arange(len(self._cautions), 0, -1)
         level, slope = self._curves(tries, wins)[..., None]
         # A ranking that is no better than chance leaves everyone with the same odds.
         crossing = (logit(self._cautions) - level) / np.minimum(slope, -1e-6)

@@ -48,6 +48,10 @@ class Threat:
     sampler: Sampler | None
     """The Bayesian attacker's. Clones have none."""
 
+    @property
+    def cautions(self) -> np.ndarray:
+        return cautions_from(self.kappa)
+
 
 @dataclass(frozen=True, eq=False)
 class Game:
@@ -90,7 +94,7 @@ class Game:
                 ways = self._ways(reading, team)
                 played, read = played + ways, read + [reading.name] * len(ways)
                 audiences[reading.name] = range(first, len(played))
-        cautions = cautions_from(self.threat.kappa)
+        cautions = self.threat.cautions
         contest = Contest(played, n_without, list(audiences.values()), cautions, len(self.players))
         return Outcome(contest, read, audiences, self.publication.runtime.seed)
 
@@ -141,7 +145,7 @@ class Game:
                 ways = list(attacker(known))
                 for lie in {way.lie for way in ways} - set(wins):
                     wins[lie] = self._referee.accepts(lie.values)
-                self._played[digest, attacker] = [Played.of(way, wins[way.lie]) for way in ways]
+                self._played[digest, attacker] = [Played.of(way, wins[way.lie], self.threat.cautions) for way in ways]
         return [way for attacker in team for way in self._played[digest, attacker]]
 
     def _draws(self, evidence: Evidence, seed: int) -> Draws | None:

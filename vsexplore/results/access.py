@@ -33,7 +33,7 @@ def access_tables(
         means["inside_an_anchor"] = balls.contain(table.points)
         reach = [balls[[i]].contain(table.points).mean() for i in range(len(balls.radii))]
         centres = population.encoding.decode(balls.centres).set_axis(pool.rows.index[shown])
-        stated = population.decisions.stated(centres, pool.favourable[shown])
+        stated = population.as_published(centres, pool.favourable[shown])
         described = beside(stated, {"radius": balls.radii, "share_inside": reach})
         found["anchors"] = described.iloc[np.lexsort(balls.centres.T[::-1])]
 

@@ -15,7 +15,7 @@ from vsexplore.results import assumptions, facts, headline, measured, tables
 from vsexplore.results.access import access_tables
 from vsexplore.results.explaining import explaining
 from vsexplore.results.game_tables import game_entries, game_tables
-from vsexplore.results.privacy import nearness, privacy_notes
+from vsexplore.results.privacy import nearness
 from vsexplore.results.remedies import for_the_analyst
 from vsexplore.results.result import Result
 from vsexplore.results.study import Study
@@ -33,18 +33,14 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
     population, examples = study.population, study.candidates.examples
     found = {"curve": tables.curve([])}
     if study.measurement:
-        found = measured.measured_tables(study.measurement)
+        found = measured.measured_tables(study.measurement, study.people)
     with stage("Working out who is affected"):
         found |= game_tables(study, gaming=settings["gaming"])
         found |= access_tables(study, settings["anchors"], settings["margin_width"])
-    near, privacy = nearness(population, examples[study.judged].rows)
+    near, privacy = nearness(study)
     found |= {"privacy": near} if len(near) else {}
     explained, more = explaining(study)
-    summary = _summary(study, settings) | explained
-    blend = settings["profiles"].blend if settings.get("profiles") else 1
-    summary["privacy"] = privacy | {"blend": blend}
-    if blend == 1 and (privacy["n_real"] or "profiles" in settings):
-        summary["notes"] += privacy_notes(privacy)
+    summary = _summary(study, settings) | explained | {"privacy": privacy}
     summary["reason"] = " ".join(
         filter(None, [*headline.in_brief(summary), for_the_analyst(summary)])
     )
@@ -58,7 +54,7 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
         curve=curve,
         judged=judged,
         release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
-        withheld=tables.withheld(population.decisions, examples[~study.chosen], why),
+        withheld=tables.withheld(population, examples[~study.chosen], why),
         tables=found | more,
     )
 
@@ -104,7 +100,7 @@ def _summary(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
             "assumed_class": str(population.model_class),
             "decisions_checked": population.checked_against is not None,
         },
-        "data": facts.about_the_data(study, settings["margin_width"]),
+        "data": facts.about_the_data(study, settings["margin_width"], settings["space"].scale),
     }
     summary["notes"] += assumptions.release_notes(study)
     if smaller := choice.smaller_radius:

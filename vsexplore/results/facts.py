@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from vsexplore.data.encoding import Encoding, Numeric
+from vsexplore.data.encoding import Numeric
+from vsexplore.privacy.coarsening import public_spread
 from vsexplore.results.sentences import lie_sizes
 from vsexplore.results.study import Study
 
-_SPREAD_DIGITS = 3
 
-
-def about_the_data(study: Study, margin_width: float | None) -> dict[str, Any]:
+def about_the_data(study: Study, margin_width: float | None, scale: str) -> dict[str, Any]:
     population, game = study.population, study.game
     encoding, n_refused = population.encoding, int((~population.table.favourable).sum())
     codes = {
@@ -29,9 +28,10 @@ def about_the_data(study: Study, margin_width: float | None) -> dict[str, Any]:
         "lie_sizes": list(sizes.values()),
         "verified": [encoding.label(name) for name in typed if name not in sizes],
         "features": encoding.describe(),
+        "unpublished": [str(name) for name in encoding.columns if name not in encoding.published],
         "labels": {str(name): encoding.label(name) for name in encoding.labels},
         "codes": codes,
-        "spreads": _spreads(encoding),
+        "spreads": _spreads(study, scale),
         "decisions": list(population.decisions.words),
         "margin_region": _margin_region(study, margin_width),
     }
@@ -62,12 +62,11 @@ def _margin_region(study: Study, width: float | None) -> str:
     return f"people within {study.game.threat.radius:g} of someone with the other decision"
 
 
-def _spreads(encoding: Encoding) -> dict[str, float | None]:
-    """Of the columns that count in the match's distance. Categories have none."""
+def _spreads(study: Study, scale: str) -> dict[str, float | None]:
+    """Of the columns that count in the public page's search. Categories have none."""
+    encoding = study.population.encoding
     return {
-        str(each.name): float(f"{each.unit:.{_SPREAD_DIGITS}g}")
-        if isinstance(each, Numeric)
-        else None
-        for each in encoding.features
-        if each.width and each.name not in encoding.formulas
+        str(each.name): public_spread(each, column, scale) if isinstance(each, Numeric) else None
+        for each, column in zip(encoding.features, study.people.values.T, strict=True)
+        if each.name in encoding.published and each.name not in encoding.formulas
     }

@@ -36,6 +36,7 @@ def in_brief(summary: Summary) -> list[str]:
     return [
         finding(summary),
         context(summary),
+        privacy(summary) if summary["obstacle"] != "real people" else "",
         f"Taken as verified: {verified(summary)}",
         match(summary) if is_of_interest else "",
     ]
@@ -43,10 +44,43 @@ def in_brief(summary: Summary) -> list[str]:
 
 def finding(summary: Summary) -> str:
     """What decided the verdict."""
-    obstacle, count = summary["obstacle"], summary["n_judged"]
-    if obstacle == "nobody refused":
+    obstacle = summary["obstacle"]
+    if obstacle == "real people":
+        return f"{privacy(summary)} {_against_the_budget(summary)}"
+    if obstacle == "wrong decisions":
+        n_wrong = summary["n_misstated"]["release"]
+        wrong = f"The model does not make the decision that {n_wrong:,} of the examples state."
+        return f"{wrong} {_against_the_budget(summary)}"
+    if obstacle == "doubt":
+        return (
+            f"{_against_the_budget(summary)} But this run found something that could hide a leak."
+        )
+    if obstacle == "undecided":
+        return f"{_against_the_budget(summary)} That range is too wide to tell."
+    return _against_the_budget(summary)
+
+
+def privacy(summary: Summary) -> str:
+    found = summary["privacy"]
+    if found["n_exposed"] == 0:
+        blends = f" Each blends {found['blend']} people or more." if found["blend"] > 1 else ""
+        return f"No example is a real person.{blends}"
+    ways = {
+        "can be matched to a real person": found["n_real"],
+        "show a category or code that fewer than ten people have": found["n_rare"],
+    }
+    counts = ", and ".join(f"{count:,} {way}" for way, count in ways.items() if count)
+    text = f"Of the {found['n_rows']:,} examples, {counts}."
+    if found["allow_real_rows"]:
+        return f"{text} The analyst declared that these rows are public, or used with consent."
+    return text
+
+
+def _against_the_budget(summary: Summary) -> str:
+    count = summary["n_judged"]
+    if summary["tempted"] is None:
         return "The model refuses no row of the table, so there is nobody to play the game."
-    if obstacle == "scores":
+    if summary["data"]["reach"] == "unknown":
         return (
             "Exported scores cannot say which lies work, and no model was found that imitates them "
             "faithfully near the cut-off. So every lie counts against the examples."
@@ -61,20 +95,10 @@ def finding(summary: Summary) -> str:
     bound = f"between {lower} and {upper}"
     if summary["leak"]["within"]:
         bound = f"at most {upper}"
-    text = (
+    return (
         f"With {examples}, {added} more of every 1,000 refused applicants ({bound}) get through by "
         f"a lie than with none. The budget is {summary['budget']:g}."
     )
-    if obstacle == "wrong decisions":
-        n_wrong = summary["n_misstated"]["release"]
-        return (
-            f"The model does not make the decision that {n_wrong:,} of the examples state. {text}"
-        )
-    if obstacle == "doubt":
-        return f"{text} But this run found something that could hide a leak."
-    if obstacle == "undecided":
-        return f"{text} That range is too wide to tell."
-    return text
 
 
 def context(summary: Summary) -> str:

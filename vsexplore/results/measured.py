@@ -9,6 +9,7 @@ from vsexplore.applicants.table_pairs import pair_notes
 from vsexplore.distancing.estimates import Estimate
 from vsexplore.distancing.grounds import Grounds
 from vsexplore.distancing.measuring import Measurement
+from vsexplore.privacy.people import People
 from vsexplore.results import certainty_wording, tables
 
 NOT_MEASURED: dict[str, Any] = {
@@ -50,7 +51,7 @@ def measured_entries(measurement: Measurement, noun: str) -> dict[str, Any]:
     }
 
 
-def measured_tables(measurement: Measurement) -> dict[str, pd.DataFrame]:
+def measured_tables(measurement: Measurement, people: People) -> dict[str, pd.DataFrame]:
     """The curve, and all that goes with it."""
     estimator, verifier, finding = measurement.estimator, measurement.verifier, measurement.finding
     curve = (
@@ -60,9 +61,9 @@ def measured_tables(measurement: Measurement) -> dict[str, pd.DataFrame]:
     )
     found = {"curve": tables.curve(curve)} | tables.estimate_tables(finding, curve, verifier.record)
     if riskiest := _riskiest(measurement, invented=False):
-        found["pairs"] = tables.riskiest_pairs(estimator.population, riskiest)
+        found["pairs"] = tables.riskiest_pairs(people, riskiest)
     if riskiest := _riskiest(measurement, invented=True):
-        found["riskiest_lies"] = tables.riskiest_lies(riskiest)
+        found["riskiest_lies"] = tables.riskiest_lies(people, riskiest)
     return found
 
 

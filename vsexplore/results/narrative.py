@@ -30,6 +30,8 @@ def answers(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "For scale", context
     yield "Against whom", headline.whom(summary)
     yield "Taken as verified", headline.verified(summary)
+    if summary["obstacle"] != "real people":
+        yield "Privacy", headline.privacy(summary)
     yield "How well it explains", headline.match(summary) or "This run did not measure that."
 
 
@@ -40,8 +42,6 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     yield "Who is in reach", _in_reach(summary)
     if attacker := summary["attacker"]:
         yield "Who gains most", _who_gains(attacker)
-    if privacy := _privacy(summary):
-        yield "Privacy", privacy
     if summary["distancing"]:
         answer = headline.KAPPA_ANSWERS[summary["within_kappa"]]
         yield (
@@ -64,10 +64,10 @@ def checks(summary: Summary, tables: Tables) -> list[str]:
     return lines
 
 
-def riskiest(summary: Summary, tables: Tables, count: int) -> list[str]:
+def riskiest(tables: Tables, count: int) -> list[str]:
     table = tables.get("riskiest_lies", tables.get("pairs"))
     return [
-        f"{_liar(lie, summary)} {lie['sentence']}. Going by the examples, that takes their chance of "
+        f"An applicant {lie['sentence']}. Going by the examples, that takes their chance of "
         f"acceptance from {lie['chance_before']:.0%} to {lie['chance_after']:.0%}."
         for lie in ([] if table is None else table.head(count).to_dict("records"))
     ]
@@ -75,7 +75,7 @@ def riskiest(summary: Summary, tables: Tables, count: int) -> list[str]:
 
 def surprises(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     """What a reader might take for a mistake in this run's certainties."""
-    if summary["within_kappa"] and summary["verdict"] == "unsafe":
+    if summary["within_kappa"] and summary["obstacle"] == "leak":
         yield (
             "The release is within kappa, and yet unsafe.",
             "The certainty is that of an applicant with one vague prior, who is far too modest. "
@@ -157,28 +157,3 @@ def _who_gains(attacker: Mapping[str, Any]) -> str:
         f"{attacker['read']}, {tries} in 1,000 try and {wins} get through, against {without} with no "
         f"examples. Their way: {attacker['way']}."
     )
-
-
-def _liar(lie: Mapping[str, Any], summary: Summary) -> str:
-    """A lie can also start from an example that is nobody's row."""
-    if lie.get("in_table", True):
-        return f"The applicant in row {lie['refused_row']}"
-    kind = "blended example" if summary["privacy"]["blend"] > 1 else "example"
-    return f"Someone like the {kind} “{lie['refused_row']}”"
-
-
-def _privacy(summary: Summary) -> str:
-    privacy = summary["privacy"]
-    if privacy["blend"] > 1:
-        return (
-            f"Each example blends at least {privacy['blend']:,} applicants, and "
-            f"{privacy['n_unique'] or 'none'} is one person's own row."
-        )
-    caution = (
-        " They are real people's rows, and the verdict says nothing of their privacy. Your analyst "
-        "can blend each from several people instead."
-    )
-    return (
-        f"{privacy['n_unique']:,} of the {privacy['n_rows']:,} examples judged are each exactly "
-        f"one applicant.{caution * bool(privacy['n_real'])}"
-    ) * bool(privacy["n_rows"])

@@ -13,7 +13,6 @@ from vsexplore.results.figures.people import agreement_figure, gaming_figure, gr
 from vsexplore.results.figures.style import png
 from vsexplore.results.headline import Summary
 from vsexplore.results.narrative import Tables
-from vsexplore.results.older import upgraded
 from vsexplore.results.public import release_page
 from vsexplore.results.rendering import render
 from vsexplore.results.words import Words
@@ -23,24 +22,29 @@ Drawings = dict[str, Callable[[], Figure]]
 
 def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     """File names and contents."""
-    is_outdated = headline.is_outdated(summary)
-    summary = upgraded(summary, tables) if is_outdated else summary
+    if headline.is_outdated(summary):
+        return _pages("outdated.html", _curves(summary, tables), summary=summary)
     words = Words(summary["data"])
     tables = {name: _with_group_labels(name, table, words) for name, table in tables.items()}
-    drawings = _curves(summary, tables) if is_outdated else _figures(summary, tables)
-    figures = {name: png(draw()) for name, draw in drawings.items()}
     context = {"summary": summary, "tables": tables, "words": words}
-    files: dict[str, str | bytes] = {f"{name}.png": image for name, image in figures.items()}
-    template = "outdated.html" if is_outdated else "report.html"
-    files["report.html"] = render(
-        template, figures, headline=headline, narrative=narrative, **context
-    )
+    files = _pages("report.html", _figures(summary, tables), narrative=narrative, **context)
     if headline.has_public_files(summary):
         is_ordered = bool((summary["reasons"] or {}).get("ordered"))
         files["release.html"] = release_page(
-            tables["release"], words, summary["data"]["spreads"], ordered_reasons=is_ordered
+            tables["release"],
+            words,
+            summary["data"]["spreads"],
+            ordered_reasons=is_ordered,
+            has_real_cases=summary["privacy"]["n_exposed"] > 0,
         )
     return files
+
+
+def _pages(template: str, drawings: Drawings, **context: object) -> dict[str, str | bytes]:
+    """The report, and its figures as files."""
+    figures = {name: png(draw()) for name, draw in drawings.items()}
+    report = render(template, figures, headline=headline, **context)
+    return {f"{name}.png": image for name, image in figures.items()} | {"report.html": report}
 
 
 def notebook_view(summary: Summary, tables: Tables) -> str:

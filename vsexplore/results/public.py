@@ -46,6 +46,7 @@ def release_page(
     spreads: Mapping[str, float | None],
     *,
     ordered_reasons: bool,
+    has_real_cases: bool,
 ) -> str:
     """`spreads` has the columns that count in the search."""
     features = words.features(release)
@@ -63,6 +64,7 @@ def release_page(
         columns=columns,
         examples=examples,
         ordered_reasons=ordered_reasons,
+        has_real_cases=has_real_cases,
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -8,6 +8,10 @@ _REMEDIES = {
         "correct or remove those examples, and judge the list again",
         "Correct or remove those rows.",
     ),
+    "real people": (
+        "replace the examples with blends of ten people, and judge those",
+        "",
+    ),
     "nobody refused": (
         "check the model's cut-off",
         "Check the favourable label and the cut-off, or use a table with both decisions.",
@@ -23,6 +27,11 @@ _REMEDIES = {
         "withdraw some of those rows.",
     ),
 }
+_BLEND = (
+    "To publish nobody, explore with profiles=vs.Profiles(), or profiles.blend=10 on the command "
+    "line; the table privacy names the rows. For public data, or with consent, say "
+    "allow_real_rows=True."
+)
 
 
 def next_step(summary: Summary) -> str:
@@ -57,6 +66,8 @@ def for_the_analyst(summary: Summary) -> str:
         parts.append(_no_design(summary))
     elif obstacle in ("leak", "undecided"):
         parts.append("List what can be misreported under mutable, and use strategy=designed.")
+    if summary["privacy"]["n_exposed"] and not summary["privacy"]["allow_real_rows"]:
+        parts.append(_BLEND)
     if is_designed or obstacle in ("leak", "undecided"):
         parts.append(_declaration(summary))
     return " ".join(filter(None, [*parts, *summary["doubts"]]))

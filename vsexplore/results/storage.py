@@ -1,7 +1,7 @@
 """The run directory. docs/outputs.md describes the format.
 
-CSV files are for people. A run reopens from the Parquet copies under `tables/`, which keep the
-index and every dtype.
+CSV files are for people. A run reopens from the Parquet copies under `tables/` and
+`private/`, which keep the index and every dtype.
 """
 
 import json
@@ -19,6 +19,13 @@ from vsexplore.results.headline import has_public_files
 from vsexplore.results.parquet import json_value, read_frame, write_frame
 from vsexplore.tables.export import write_csv
 
+_PRIVATE = "private"
+_MAY_HOLD_PEOPLE = ("judged", "release", "withheld", "pairs", "riskiest_lies", "privacy", "anchors")
+_WARNING = (
+    "PERSONAL DATA. The files in this folder may hold real applicants' rows and labels. Do not "
+    "publish them, and do not pass them on with the report.\n"
+)
+
 
 def write_run(
     folder: RunFolder,
@@ -26,14 +33,23 @@ def write_run(
     frames: Mapping[str, pd.DataFrame],
     files: Mapping[str, str | bytes],
 ) -> None:
-    sheets = {f"{x}.csv": x for x in frames if x != "release" or has_public_files(summary)}
-    stores = {f"tables/{name}.parquet": name for name in frames}
+    apart = {*_MAY_HOLD_PEOPLE}
+    if has_public_files(summary):
+        apart -= {"release", "anchors"} if summary["anchors_counted"] else {"release"}
+    sheets = {
+        f"{_PRIVATE}/{name}.csv" if name in apart else f"{name}.csv": name
+        for name in frames
+        if name != "release" or name not in apart
+    }
+    stores = {f"{_PRIVATE if name in apart else 'tables'}/{name}.parquet": name for name in frames}
+    files = {**files, f"{_PRIVATE}/README.txt": _WARNING}
     written = [*sheets, *stores, *files]
     manifest = {"format_version": FORMAT_VERSION, **summary, "files": written}
     text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False, default=json_value)
     folder.check([*written, SUMMARY])
     with folder.replacing() as directory:
         (directory / "tables").mkdir()
+        (directory / _PRIVATE).mkdir()
         for path, name in stores.items():
             write_frame(frames[name], directory / path)
         for path, content in {**files, SUMMARY: text + "\n"}.items():

@@ -12,9 +12,10 @@ from vsexplore.design.search import Choice
 from vsexplore.distancing.measuring import Measurement
 from vsexplore.explain.candidates import Candidates
 from vsexplore.game.playing import Game
+from vsexplore.privacy.people import People
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Study:
     task: str
     candidates: Candidates
@@ -22,6 +23,10 @@ class Study:
     choice: Choice
     measurement: Measurement | None
     """None if the paper's question was not asked."""
+    people: People
+    exposed: np.ndarray
+    """For each row that was judged, how it gives a person away, or an empty text."""
+    allow_real_rows: bool
     notes: Sequence[str]
 
     @property
@@ -49,19 +54,21 @@ class Study:
         judgement = self.choice.judgement
         if self.n_misstated["release"]:
             return "wrong decisions"
+        if judgement.outcome and judgement.verdict == "unsafe":
+            return "known already" if judgement.outcome.added_earlier > judgement.budget else "leak"
+        if (self.exposed != "").any() and not self.allow_real_rows:
+            return "real people"
         if judgement.is_safe:
             return "doubt" if self.population.doubts else None
         if judgement.outcome is None:
             return "scores" if len(self.game.players) else "nobody refused"
-        if judgement.verdict == "inconclusive":
-            return "undecided"
-        return "known already" if judgement.outcome.added_earlier > judgement.budget else "leak"
+        return "undecided"
 
     @property
     def verdict(self) -> str:
         if self.obstacle is None:
             return "safe"
-        is_ruled_out = self.obstacle in ("wrong decisions", "known already", "leak")
+        is_ruled_out = self.obstacle in ("wrong decisions", "known already", "leak", "real people")
         return "unsafe" if is_ruled_out else "inconclusive"
 
     @property

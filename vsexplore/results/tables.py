@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from vsexplore.applicants.publication import Publication
-from vsexplore.binding.decisions import Decisions
 from vsexplore.binding.population import Population
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.certainty.search import difference_table
 from vsexplore.core import Examples, Traits
-from vsexplore.data.encoding import Encoding
 from vsexplore.distancing.estimates import Estimate
 from vsexplore.distancing.percentile import LEVEL_ROLE
 from vsexplore.distancing.verifier import Finding
+from vsexplore.privacy.coarsening import rounded_lies
+from vsexplore.privacy.people import People
 from vsexplore.results.sentences import changes, lie_sentence
 
 CURVE_COLUMNS = [
@@ -109,16 +109,16 @@ def _differences(radii: Sequence[float], estimates: Sequence[Estimate]) -> pd.Da
 def published(publication: Publication, kept: np.ndarray) -> pd.DataFrame:
     """Sorted by value, since the table's own order may give away the scores."""
     examples, reasons = publication.candidates[kept], publication.reasons.candidates
-    rows = publication.population.decisions.stated(examples.rows, examples.favourable)
+    rows = publication.population.as_published(examples.rows, examples.favourable)
     rows = rows if reasons is None else rows.assign(**reasons[kept].columns())
     return rows.iloc[np.lexsort((*examples.points.T[::-1], ~examples.favourable))]
 
 
-def withheld(decisions: Decisions, rest: Examples, reason: str) -> pd.DataFrame:
+def withheld(population: Population, rest: Examples, reason: str) -> pd.DataFrame:
     """Nearest the boundary first."""
     rest = rest[np.argsort(np.abs(rest.margins), kind="stable")]
     margins = np.where(np.isfinite(rest.margins), rest.margins, np.nan)
-    stated = decisions.stated(rest.rows, rest.favourable)
+    stated = population.as_published(rest.rows, rest.favourable)
     return beside(stated, {"margin": margins, "reason": np.full(len(rest), reason)})
 
 
@@ -132,8 +132,8 @@ def beside(rows: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
     return rows
 
 
-def riskiest_pairs(population: Population, estimate: Estimate) -> pd.DataFrame:
-    moves, table = estimate.moves, population.table
+def riskiest_pairs(people: People, estimate: Estimate) -> pd.DataFrame:
+    moves, table = estimate.moves, people.population.table
     refused, accepted = (
         table[moves.rows[side[estimate.worst]]] for side in (moves.refused, moves.accepted)
     )
@@ -141,16 +141,16 @@ def riskiest_pairs(population: Population, estimate: Estimate) -> pd.DataFrame:
         "refused_row": [str(name) for name in refused.rows.index],
         "accepted_row": [str(name) for name in accepted.rows.index],
     }
-    return _riskiest(labels, estimate, population.encoding, refused.rows, accepted.rows)
+    return _riskiest(labels, estimate, people, refused.rows, accepted.rows)
 
 
-def riskiest_lies(estimate: Estimate) -> pd.DataFrame:
+def riskiest_lies(people: People, estimate: Estimate) -> pd.DataFrame:
     assert estimate.best is not None and estimate.moves.values is not None
     liars, moves, values = estimate.best.liars, estimate.moves, estimate.moves.values
     encoding = liars.rules.encoding
     who, ends = moves.refused[estimate.worst], moves.accepted[estimate.worst]
     rows = (encoding.rows(values[side]) for side in (who, ends))
-    table = _riskiest({"refused_row": list(liars.labels[who])}, estimate, encoding, *rows)
+    table = _riskiest({"refused_row": list(liars.labels[who])}, estimate, people, *rows)
     table["in_table"] = np.isin(who, liars.of_row)  # or else it is an example that nobody equals
     return table.drop_duplicates(ignore_index=True)
 
@@ -158,13 +158,13 @@ def riskiest_lies(estimate: Estimate) -> pd.DataFrame:
 def _riskiest(
     labels: dict[str, list[str]],
     estimate: Estimate,
-    encoding: Encoding,
+    people: People,
     before: pd.DataFrame,
     after: pd.DataFrame,
 ) -> pd.DataFrame:
     start, end = estimate.moves.ends(estimate.worst).swapaxes(0, 1)
-
-    found = changes(encoding, before, after)
+    encoding = people.population.encoding
+    found, rounded = changes(encoding, before, after), rounded_lies(people, before, after)
     return pd.DataFrame(
         {
             **labels,
@@ -172,6 +172,6 @@ def _riskiest(
             **dict(zip(("value", "lower", "upper"), estimate.worst_table.T, strict=True)),
             "change": ["; ".join("{}: {} to {}".format(*part) for part in each) for each in found],
             **dict(zip(("chance_before", "chance_after"), estimate.worst_rho.T, strict=True)),
-            "sentence": list(map(lie_sentence, found)),
+            "sentence": list(map(lie_sentence, changes(encoding, *rounded))),
         }
     )

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsexplore.results.sentences import shown
-
 _LETTERS_ACROSS_A4 = 116
 
 
 class Words:
     def __init__(self, data: Mapping[str, Any]) -> None:
         """`data` is that entry of a run's summary."""
-        self._labels, self._n_features = data["labels"], len(data["features"])
+        self._labels = data["labels"]
+        self._n_features = len(data["features"]) - len(data["unpublished"])
         self._codes = {name: dict(codes) for name, codes in data["codes"].items()}
         self._decisions = dict(zip(data["decisions"], ("Refused", "Accepted"), strict=True))
 
@@ -49,17 +48,14 @@ class Words:
             ).any()
         ]
 
-    def sheets(self, rows: pd.DataFrame, *, numbered: bool) -> list[list[tuple[str, ...]]]:
+    def sheets(self, rows: pd.DataFrame) -> list[list[tuple[str, ...]]]:
         """The rows as tables of text that each fit across a page, each with its headings first.
-
-        `numbered` rows are the public page's examples, to the last digit. Others keep their labels.
-        """
-        spell = exactly if numbered else shown
-        first = ("example", *range(1, len(rows) + 1)) if numbered else ("row", *rows.index)
+        They are numbered as on the public page, and given to the last digit."""
+        first = ("example", *range(1, len(rows) + 1))
         columns = [tuple(map(str, first)), ("decision", *self.decisions(rows))]
         for name, column in (*self.further(rows).items(), *self.features(rows).items()):
             # An array keeps a float32 as it is, where pandas would widen 24.4 to 24.399999618.
-            cells = (self.code(name, value) or spell(value) for value in column.array)
+            cells = (self.code(name, value) or exactly(value) for value in column.array)
             columns.append((self.label(name), *cells))
         upright, turned = _fitted(columns), _fitted(list(zip(*columns, strict=True)))
         # Under long headings, a column for each example takes less paper.

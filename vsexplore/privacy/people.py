@@ -1,0 +1,100 @@
+"""Telling people apart, in a table that may hold several rows for each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype
+from scipy.special import binom
+
+from vsexplore.binding.population import Population
+from vsexplore.data.amounts import among
+from vsexplore.data.encoding import Numeric
+
+ENOUGH_PEOPLE = 10
+"""Whatever so many people share gives none of them away."""
+
+# An identifier with fewer values, or more rows for each, names something like a branch.
+_LEAST_NAMES, _MOST_ROWS_A_NAME = 20, 100
+_SAMPLE_ROWS, _ROWS_AT_ONCE = 20_000, 40
+_NEAR = 0.03  # of a column's interquartile range
+_LEAST_SHARE_NEAR = 0.6  # of the amounts, in a near repeat
+_CHANCE_REPEATS = 0.1  # that so large a table may be expected to hold of a row
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """Two rows are one person's if they share an identifier, or if their amounts are more alike
+    than chance would make any two people's. Coarse rows can be the same, and still be two people's.
+    """
+
+    population: Population
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.population.encoding.visible.values(self.population.table.rows)
+
+    def distinct(self, rows: np.ndarray, most: int) -> np.ndarray:
+        """The first of these rows of the table that are different people's, up to so many."""
+        found: list[int] = []
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[first : first + _ROWS_AT_ONCE]
+            same = self._are_the_same(np.array([*found, *some]), some)
+            is_new, among_some = ~same[: len(found)].any(axis=0), same[len(found) :]
+            for place, row in enumerate(some):
+                if is_new[place]:
+                    found.append(row)
+                    is_new &= ~among_some[place]
+            if len(found) >= most:
+                break
+        return np.array(found[:most], dtype=np.intp)
+
+    def are_few(self, rows: np.ndarray) -> bool:
+        """Whether these rows are somebody's, but not those of enough people."""
+        if len(rows) > ENOUGH_PEOPLE * _MOST_ROWS_A_NAME:
+            return False
+        return 0 < len(self.distinct(rows, ENOUGH_PEOPLE)) < ENOUGH_PEOPLE
+
+    @cached_property
+    def _names(self) -> np.ndarray:
+        """(rows, identifiers): equal for rows that share one, and -1 where it is missing."""
+        names = [np.full(len(self.values), -1)]
+        for _, column in self.population.identifiers.items():
+            codes, uniques = pd.factorize(column)
+            is_personal = len(uniques) >= max(_LEAST_NAMES, len(codes) / _MOST_ROWS_A_NAME)
+            if is_personal and not is_datetime64_any_dtype(column):
+                names.append(codes)
+        return np.column_stack(names)
+
+    @cached_property
+    def _amounts(self) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+        """The typed amounts, with NaN for zeros, gaps and codes, which are nobody's in particular.
+        Then a sorted sample of each column, and how far apart two near amounts may be."""
+        encoding = self.population.encoding.visible
+        columns = [
+            np.where(among(column, (0, *feature.codes)), np.nan, column)
+            for feature, column in zip(encoding.features, self.values.T, strict=True)
+            if isinstance(feature, Numeric) and feature.name not in encoding.formulas
+        ]
+        samples = [np.sort(x[:: -(-len(x) // _SAMPLE_ROWS)]) for x in columns]
+        known = [x[~np.isnan(x)] if not np.isnan(x).all() else np.zeros(1) for x in samples]
+        near = [_NEAR * np.subtract(*np.quantile(x, [0.75, 0.25])) for x in known]
+        return np.reshape(columns, (-1, len(self.values))).T, samples, np.array(near)
+
+    def _are_the_same(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """(rows, others) bool."""
+        names = self._names[rows, None]
+        same = ((names == self._names[others]) & (names >= 0)).any(axis=2)
+        amounts, samples, near = self._amounts
+        gaps = np.abs(amounts[rows, None] - amounts[others])
+        n_near, n_amounts = (gaps <= near).sum(axis=2), (~np.isnan(amounts[rows])).sum(axis=1)
+        is_alike = n_near >= np.maximum(1, _LEAST_SHARE_NEAR * n_amounts[:, None])
+        left, right = np.nonzero(is_alike & (rows[:, None] != others))
+        by_chance = len(amounts) * binom(n_amounts[left], n_near[left, right])
+        for axis, sample in enumerate(samples if len(left) else ()):
+            own, gap = amounts[rows[left], axis], gaps[left, right, axis]
+            n_as_near = sample.searchsorted(own + gap, "right") - sample.searchsorted(own - gap)
+            by_chance *= np.where(gap <= near[axis], n_as_near.clip(min=1) / len(sample), 1)
+        same[left, right] |= by_chance < _CHANCE_REPEATS
+        return same
