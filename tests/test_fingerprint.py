@@ -54,12 +54,12 @@ def notebook(request, monkeypatch, tmp_path):
 
 
 def test_an_edited_sampler_is_run_again(notebook, tmp_path):
-    def verdict(n_rows):
+    def within(n_rows):
         notebook.N_ROWS = n_rows
         options = QUICK | {"sampler": notebook.Forgetful(), "cache": tmp_path}
-        return vs.audit(MODEL, X, X[:60], **options).verdict
+        return vs.audit(MODEL, X, X[:60], **options).summary["within_kappa"]
 
-    assert (verdict(0), verdict(60)) == ("safe", "unsafe")
+    assert (within(0), within(60)) == (True, False)
 
 
 def test_an_edited_explainer_is_run_again(notebook, tmp_path):

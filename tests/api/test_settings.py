@@ -23,9 +23,12 @@ def test_a_setting_that_is_too_large_is_named(setting, message):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize(("radius", "verdict"), [(1e30, "unsafe"), (5e-324, "inconclusive")])
-def test_the_furthest_radii_that_are_allowed_get_a_verdict(radius, verdict):
-    assert quick_explore(*linear_case(100), radius=radius, levels=[0]).verdict == verdict
+@pytest.mark.parametrize(("radius", "within"), [(1e30, False), (5e-324, None)])
+def test_the_furthest_radii_that_are_allowed_get_an_answer(radius, within):
+    assert (
+        quick_explore(*linear_case(100), radius=radius, levels=[0]).summary["within_kappa"]
+        is within
+    )
 
 
 @pytest.mark.parametrize("device", ["cuda", torch.device("cuda", 0)], ids=str)

@@ -15,17 +15,23 @@ from sklearn.tree import DecisionTreeClassifier
 import vsexplore as vs
 
 SIGN = vs.LinearModel([1.0, 0.0], bias=0.0)
+ANY_ROWS = {"budget": 1000, "allow_real_rows": True}
 
 
 def notes(result):
     return " ".join(result.summary["notes"])
 
 
+def candidates(result):
+    """Their labels. Judged rows that do not pass are also listed as withheld."""
+    return result.judged.index.union(result.withheld.index)
+
+
 def test_three_distinct_rows_repeated_give_three_prototypes_and_a_note():
     X = np.tile([[-0.1, 0], [0.1, 0], [3, 1]], (100, 1))
     with pytest.warns(vs.VsexploreWarning):
         result = quick_explore(SIGN, X, explainer=vs.KMedoids(5), space=RAW)
-    assert sorted([*result.release.index, *result.withheld.index]) == [0, 1, 2]
+    assert list(candidates(result)) == [0, 1, 2]
     assert "only 3 distinct rows" in notes(result)
     assert set(result.curve["n_pairs"]) == {1}
 
@@ -34,24 +40,25 @@ def test_one_refused_applicant(tmp_path):
     X = np.column_stack([np.linspace(0.1, 5, 50), np.zeros(50)])
     X[0, 0] = -0.05
     result = quick_explore(SIGN, X, explainer=vs.KMedoids(5), space=RAW, gaming=True)
-    assert result.verdict == "safe" and set(result.curve["n_pairs"]) == {1}
-    assert "only 1 boundary pair" in notes(
-        result
-    ) and "Every row of the release is accepted" in notes(result)
-    assert vs.load(result.save(tmp_path)).verdict == "safe"
+    assert result.summary["within_kappa"] is True and set(result.curve["n_pairs"]) == {1}
+    assert "only 1 boundary pair" in " ".join(result.summary["distancing"]["notes"])
+    assert "Every row of the release is accepted" in notes(result)
+    assert vs.load(result.save(tmp_path)).summary == result.summary
 
 
 def test_no_refused_applicant_is_not_safe(tmp_path):
-    result = quick_explore(SIGN, abs(np.random.default_rng(0).normal(size=(60, 2))), gaming=True)
-    assert result.verdict == "inconclusive" and "accepts every row" in repr(result)
+    X = abs(np.random.default_rng(0).normal(size=(60, 2)))
+    result = quick_explore(SIGN, X, gaming=True, allow_real_rows=True)
+    assert (result.verdict, result.summary["obstacle"]) == ("inconclusive", "nobody refused")
+    assert result.summary["within_kappa"] is None and "accepts every row" in repr(result)
     assert result.curve["value"].isna().all() and (result.curve["n_pairs"] == 0).all()
     assert not (result.save(tmp_path) / "release.csv").exists()
 
 
-def test_no_pairs_is_not_safe_and_names_a_radius_that_has_some():
+def test_no_pairs_leaves_kappa_unsettled_and_names_a_radius_that_has_some():
     X = np.array([[-1, 0], [0.234, 0], [3, 1]])
     result = vs.audit(SIGN, X, X[2:], 0.3, space=RAW)
-    assert result.verdict == "inconclusive" and "A radius of 1.24 or more" in repr(result)
+    assert result.summary["within_kappa"] is None and "A radius of 1.24 or more" in repr(result)
     assert vs.audit(SIGN, X, X[2:], 1.24, space=RAW).curve["n_pairs"][0] == 1
 
 
@@ -60,13 +67,10 @@ def test_no_pairs_is_not_safe_and_names_a_radius_that_has_some():
 def test_a_release_that_is_empty_or_of_one_class(kind, model_class, tmp_path):
     model, X = linear_case(200)
     release = X[model.margin(X) > 1][: 0 if kind == "empty" else 5]
-    result = vs.audit(
-        model,
-        X,
-        release,
-        model_class=model_class,
-        sampler=None if model_class == "linear" else vs.Retrain(100),
-    )
+    sampler = None if model_class == "linear" else vs.Retrain(100)
+    measured = vs.audit(model, X, release, model_class=model_class, sampler=sampler)
+    assert measured.summary["within_kappa"] is True and len(measured.judged) == len(release)
+    result = vs.audit(model, X, release, model_class=model_class, **ANY_ROWS)
     assert result.verdict == "safe" and len(result.release) == len(release)
     assert ("is empty" if kind == "empty" else "is accepted") in notes(result)
     assert len(pd.read_csv(result.save(tmp_path) / "release.csv")) == len(release)
@@ -88,7 +92,10 @@ def test_columns_in_another_order_with_category_and_int64_gaps(tmp_path):
         (numbers, ["income", "debt ratio"]), (OneHotEncoder(), ["housing"])
     )
     fitted = make_pipeline(prepare, LogisticRegression()).fit(table, outcome)
-    result = quick_explore(vs.wrap(fitted, "repaid", cutoff=0.08), table.iloc[:, ::-1], kappa=1)
+    model, backwards = vs.wrap(fitted, "repaid", cutoff=0.08), table.iloc[:, ::-1]
+    measured = quick_explore(model, backwards, kappa=1)
+    result = quick_explore(model, backwards, **ANY_ROWS)
+    assert measured.summary["within_kappa"] is True and measured.judged.equals(result.release)
     assert result.verdict == "safe" and result.summary["model"]["assumed_class"] == "linear models"
     assert list(result.release) == ["housing", "debt ratio", "income", "decision"]
     production = np.where(
@@ -125,7 +132,8 @@ def test_a_rounded_row_is_judged_with_the_decision_that_it_states():
     X = np.array([[-0.1, 1], [0.1, 1]])
     release = pd.DataFrame({0: [-0.05, -0.1], 1: [1, 1], "decision": ["accepted", "refused"]})
     result = vs.audit(vs.LinearModel([1, 0]), X, release, 0.3, space=RAW)
-    assert result.verdict == "unsafe" and result.curve["value"][0] == 1
+    assert result.summary["within_kappa"] is False and result.curve["value"][0] == 1
+    assert (result.verdict, result.summary["obstacle"]) == ("unsafe", "wrong decisions")
     assert "does not make on the values shown" in notes(result) and "could copy it" in notes(result)
 
 
@@ -139,17 +147,19 @@ def test_rows_published_earlier_count_in_both_tasks():
     model, X = linear_case()
     refused, accepted = vs.boundary_pairs(X, model.margin(X) >= 0, 0.2)
     earlier = X.iloc[[refused[0], accepted[0]]]
-    assert vs.audit(model, X, X[:3], space=RAW).verdict == "safe"
-    assert vs.audit(model, X, X[:3], space=RAW, published=earlier).verdict == "unsafe"
+    assert vs.audit(model, X, X[:3], space=RAW).summary["within_kappa"] is True
+    assert vs.audit(model, X, X[:3], space=RAW, published=earlier).summary["within_kappa"] is False
     result = quick_explore(model, X, space=RAW, published=earlier.to_numpy())
-    assert result.verdict == "unsafe" and "2 rows published earlier" in repr(result)
+    assert result.summary[
+        "within_kappa"
+    ] is False and "The cause is the 2 rows published earlier" in repr(result)
 
 
 def test_an_explanation_that_is_public_already_is_not_offered_again():
     model, X = linear_case()
     first = quick_explore(model, X, kappa=0.5)
-    second = quick_explore(model, X, kappa=0.5, published=first.release[:4])
-    assert len(second.release) + len(second.withheld) == 36
+    second = quick_explore(model, X, kappa=0.5, published=first.judged[:4])
+    assert len(candidates(second)) == 36
 
 
 def test_scores_identifiers_and_groups_are_never_features():
@@ -164,18 +174,18 @@ def test_scores_identifiers_and_groups_are_never_features():
         quick_explore(vs.wrap(lambda rows: rows["pd"], favourable=0), table)
     space = vs.FeatureSpace(identifiers=["applicant_id", "loan_id"])
     result = quick_explore(model, table, space=space, groups="sex", model_class="linear", kappa=0.6)
-    assert list(result.release) == ["income", "debt ratio", "housing", "decision"]
+    assert list(result.judged) == ["income", "debt ratio", "housing", "decision"]
     again = vs.audit(
         model,
         table,
-        result.release.drop(columns="decision"),
+        result.judged.drop(columns="decision"),
         0.3,
         0.7,
         space=space,
         groups="sex",
         model_class="linear",
     )
-    pd.testing.assert_frame_equal(again.release, result.release)
+    pd.testing.assert_frame_equal(again.judged, result.judged)
 
 
 def test_a_row_without_a_score_is_named():
@@ -196,7 +206,7 @@ def test_repeated_index_labels_and_a_feature_called_decision():
         "vsexplore_margin",
         "reason",
     ]
-    assert len(result.release) + len(result.withheld) == 40
+    assert len(result.judged) + len(result.withheld) == 40
 
 
 @pytest.mark.parametrize(
@@ -258,7 +268,7 @@ def test_a_pipeline_may_take_an_identifier_only_to_drop_it(tmp_path):
     result = vs.audit(
         model, table, table[:9], kappa=1, space=space, sampler=vs.Retrain(4), cache=tmp_path
     )
-    assert list(result.release) == ["income", "debt ratio", "housing", "decision"]
+    assert list(result.judged) == ["income", "debt ratio", "housing", "decision"]
     with pytest.raises(vs.VsexploreError, match="the model reads it"):
         vs.audit(
             model,
@@ -287,7 +297,7 @@ def test_an_exports_identifiers_and_second_scores_are_left_out(extra):
     table = X.assign(pd=model.margin(X)).assign(**extra)
     scores = vs.Scores("pd", cutoff=0, favourable="above")
     result = vs.audit(scores, table, [], model_class="linear", gaming=False)
-    assert list(result.release) == ["a", "b", "c", "decision"]
+    assert list(result.judged) == ["a", "b", "c", "decision"]
     assert f"neither used nor published: 'pd', {next(iter(extra))!r}" in notes(result)
 
 
@@ -295,7 +305,7 @@ def test_a_step_keeps_a_column_that_looks_like_an_identifier():
     model, X = linear_case()
     table, space = X.assign(pd=model.margin(X), key=range(600)), vs.FeatureSpace(steps={"key": 1e4})
     scores = vs.Scores("pd", cutoff=0, favourable="above")
-    assert "key" in vs.audit(scores, table, [], space=space, model_class="linear").release
+    assert "key" in vs.audit(scores, table, [], space=space, model_class="linear").judged
 
 
 def test_a_lists_other_columns_are_named_as_not_judged():
@@ -325,4 +335,4 @@ def test_counts_are_not_taken_for_identifiers():
     result = vs.audit(
         vs.Scores("pd", cutoff=0, favourable="above"), table, [], 1, model_class="linear"
     )
-    assert list(result.release) == ["a", "b", "c", "NumberOfLoans", "valid", "decision"]
+    assert list(result.judged) == ["a", "b", "c", "NumberOfLoans", "valid", "decision"]

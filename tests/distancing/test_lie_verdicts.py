@@ -1,4 +1,4 @@
-"""Releases that table pairs alone would pass, and things that must not sway a verdict."""
+"""Releases that table pairs alone would pass, and things that must not sway the measure."""
 
 from dataclasses import dataclass
 
@@ -20,17 +20,17 @@ def worst(result, table="lies"):
     return rows.query("metric == 'max'")["value"].iloc[-1]
 
 
-def test_a_table_without_pairs_gets_a_real_verdict(tmp_path):
+def test_a_table_without_pairs_is_measured_by_invented_lies(tmp_path):
     options = {"space": RAW, "explainer": vs.KMedoids(200), "levels": [0, 70], **SMALL}
     result = quick_explore(STEEP, WIDE, **options)
-    assert (result.verdict, result.summary["omitted_pct"]) == ("safe", 70)
+    assert (result.summary["within_kappa"], result.summary["omitted_pct"]) == (True, 70)
     assert result.summary["data"]["n_pairs"] == 0 and result.curve["value"].isna().all()
     at_levels = result.tables["lies"].query("metric == 'max'")
     assert at_levels["omitted_pct"].tolist() == [0, 70] and at_levels["lower"].iloc[0] > 0.5
     assert result.summary["certainty"][0]["upper"] == at_levels["upper"].iloc[1] <= 0.3
-    assert "A search can miss" in " ".join(result.summary["assumptions"])
+    assert "A search can miss" in " ".join(result.summary["distancing"]["assumptions"])
     assert vs.load(result.save(tmp_path)).tables.keys() == result.tables.keys()
-    assert quick_explore(STEEP, WIDE, lies="table", **options).verdict == "inconclusive"
+    assert quick_explore(STEEP, WIDE, lies="table", **options).summary["within_kappa"] is None
 
 
 def test_the_papers_measure_says_first_how_few_it_saw():
@@ -38,8 +38,11 @@ def test_the_papers_measure_says_first_how_few_it_saw():
     n_seen = len(set(vs.boundary_pairs(X, model.margin(X) >= 0, 0.3)[0]))
     table, invented = (quick_explore(model, X, space=RAW, lies=lies) for lies in ("table", "any"))
     n_refused = (model.margin(X) < 0).sum()
-    assert f"the {n_seen} of {n_refused} refused" in table.summary["reason"].split(". ")[0]
-    assert table.summary["data"]["n_could_flip"] == n_seen and "lies" not in table.tables
+    assert (
+        f"the {n_seen} of {n_refused} refused"
+        in table.summary["distancing"]["reason"].split(". ")[0]
+    )
+    assert table.summary["distancing"]["n_could_flip"] == n_seen and "lies" not in table.tables
     pd.testing.assert_frame_equal(table.curve, invented.curve, check_exact=True)
 
 
@@ -51,7 +54,7 @@ def test_a_refused_row_beside_its_accepted_edit_is_certain(lies, earlier):
     advice = pd.concat([row, row.assign(x0=row["x0"] + 0.29)], ignore_index=True)
     rows = {"release": advice[earlier:], "published": advice[:earlier]}
     result = vs.audit(STEEP, WIDE, radius=0.3, space=RAW, lies=lies, **rows, **SMALL)
-    assert result.verdict == "unsafe" and worst(result) == 1
+    assert result.summary["within_kappa"] is False and worst(result) == 1
     assert result.tables["riskiest_lies"]["refused_row"][0] == "0"
 
 
@@ -87,7 +90,8 @@ def test_columns_that_the_model_ignores_change_nothing(kind):
     )
     pd.testing.assert_frame_equal(wide.curve, plain.curve)
     assert worst(wide) == pytest.approx(worst(plain), abs=0.02)
-    assert "u" in wide.release and "seems to ignore 'u'" in " ".join(wide.summary["notes"])
+    assert list(wide.judged) == list(plain.judged)
+    assert "seems to ignore 'u'" in " ".join(wide.summary["notes"])
 
 
 def test_a_column_that_matters_for_few_rows_is_not_ignored():
@@ -121,8 +125,10 @@ def test_a_code_that_sets_the_scale_rules_out_safe_until_it_is_declared():
         return vs.audit(model, X, [], 0.3, 1, space=vs.FeatureSpace(**rules), **SMALL)
 
     unsure, declared = audit(), audit(special={"A": 9_999_999})
-    assert unsure.verdict == "inconclusive" and "special={'a': [9999999]}" in repr(unsure)
-    assert declared.verdict == audit(special={"a": []}).verdict == "safe"
+    assert (unsure.verdict, unsure.summary["within_kappa"]) == ("inconclusive", None)
+    assert "special={'a': [9999999]}" in repr(unsure)
+    for result in (declared, audit(special={"a": []})):
+        assert (result.verdict, result.summary["within_kappa"]) == ("safe", True)
     step = float(declared.summary["data"]["features"]["a"].split()[0])
     assert step == pytest.approx(X["a"][X["a"] < 9].std(ddof=0), rel=1e-5)
 
@@ -143,15 +149,15 @@ def test_likely_codes_are_repeated_and_stand_apart(extra, codes):
     assert likely_codes(np.array([*range(60)] * 15 + extra, dtype=float)) == codes
 
 
-def test_unsafe_names_a_higher_level_that_passes():
+def test_a_leak_names_a_higher_level_that_passes():
     options = {"space": RAW, "explainer": vs.KMedoids(150), "kappa": 0.25}
     result = quick_explore(*linear_case(), levels=[0, 10], **options)
     level = result.summary["would_pass"]["omitted_pct"]
-    assert result.verdict == "unsafe" and f"levels=[{level:g}]" in repr(result)
-    assert quick_explore(*linear_case(), levels=[level], **options).verdict == "safe"
+    assert result.summary["within_kappa"] is False and f"levels=[{level:g}]" in repr(result)
+    assert quick_explore(*linear_case(), levels=[level], **options).summary["within_kappa"] is True
 
 
-def test_unsafe_names_the_largest_radius_that_passes():
+def test_a_leak_names_the_largest_radius_that_passes():
     model, X = linear_case()
 
     def audit(radius):
@@ -159,8 +165,11 @@ def test_unsafe_names_the_largest_radius_that_passes():
 
     result = audit(0.5)
     radius = result.summary["would_pass"]["radius"]
-    assert result.verdict == "unsafe" and f"pass is {radius:g}" in repr(result)
-    assert audit(radius).verdict == "safe" and audit(radius + 0.05).verdict != "safe"
+    assert result.summary["within_kappa"] is False and f"pass is {radius:g}" in repr(result)
+    assert (
+        audit(radius).summary["within_kappa"] is True
+        and not audit(radius + 0.05).summary["within_kappa"]
+    )
 
 
 def test_a_targeted_release_shows_a_fifth_of_each_decision():
@@ -168,7 +177,8 @@ def test_a_targeted_release_shows_a_fifth_of_each_decision():
         """How many rows of each decision, the fewer first. There are 20 candidates of each."""
         options |= {"strategy": "targeted", "kappa": kappa, "levels": [level], "lies": "table"}
         options |= {"explainer": Rows(range(40)), "sampler": vs.Polytope(16_000)}
-        decisions = quick_explore(*linear_case(), **options).release["decision"]
+        result = quick_explore(*linear_case(), **options)
+        decisions = result.judged["decision"].drop(result.withheld.index, errors="ignore")
         return sorted([(decisions == "refused").sum(), (decisions != "refused").sum()])
 
     # At this kappa the largest release shows one decision only, and the next has fewer rows.
@@ -178,36 +188,65 @@ def test_a_targeted_release_shows_a_fifth_of_each_decision():
     fewer, more = n_shown(0.1, 95)
     assert 1 <= fewer < 4 <= more
     assert n_shown(0.08, 75) == [0, 0]
-    assert quick_explore(
-        *linear_case(), strategy="targeted", kappa=0.08, lies="table"
-    ).release.empty
+    result = quick_explore(*linear_case(), strategy="targeted", kappa=0.08, lies="table")
+    assert len(result.withheld) == 40
 
 
 def test_a_targeted_release_holds_against_invented_lies():
     model, X = linear_case()
     result = quick_explore(model, X, strategy="targeted", kappa=0.45)
-    assert len(result.release) > result.summary["n_released_by_margin"]
-    again = vs.audit(model, X, result.release, 0.3, 0.45, seed=1, gaming=False)
-    assert again.verdict == "safe" and worst(again) > worst(again, "curve")
+    assert result.summary["within_kappa"] is True
+    assert len(result.judged) > result.summary["n_released_by_margin"]
+    again = vs.audit(model, X, result.judged, 0.3, 0.45, seed=1, gaming=False)
+    assert again.summary["within_kappa"] is True and worst(again) > worst(again, "curve")
+
+
+def test_a_targeted_release_holds_for_returning_applicants():
+    model, X = linear_case(300)
+    options = {"kappa": 0.55, "applicants": "returning", **SMALL}
+    result = quick_explore(
+        model, X, strategy="targeted", explainer=vs.KMedoids(20), levels=[0, 75], **options
+    )
+    assert result.summary["within_kappa"] is True
+    assert len(result.judged) > (result.summary["n_released_by_margin"] or 0)
+    again = vs.audit(model, X, result.judged, 0.3, seed=1, **options)
+    assert again.summary["within_kappa"] is not False
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"lies": "table"}, {"applicants": "returning", "lies": "table"}],
+    ids=["any", "table", "returning"],
+)
+def test_explore_and_audit_measure_the_same_applicants(options):
+    """A withheld blend is nobody, and a published one is no real applicant."""
+    model, X = linear_case()
+    options = options | SMALL | {"kappa": 1, "radius": 0.4, "space": RAW}
+    explored = quick_explore(model, X, levels=[60], profiles=vs.Profiles(blend=5), **options)
+    audit = vs.audit(model, X, explored.judged, **options)
+    assert len(explored.judged) > 0 and ("lies" in explored.tables) == ("lies" in audit.tables)
+    if "lies" in audit.tables:
+        first, second = (each.tables["lies"][["value", "n_pairs"]] for each in (explored, audit))
+        pd.testing.assert_frame_equal(first, second, check_exact=False, atol=0.05)
+        named = set(explored.tables["riskiest_lies"]["refused_row"])
+        assert not named & set(explored.withheld.index)
 
 
 def test_liars_without_a_release_follow_the_stated_directions():
     model, X = linear_case()
 
     def gaming(space):
-        table = vs.audit(model, X, X[:200], 0.3, 0.9, space=space, sampler=vs.Polytope(500)).tables[
-            "gaming"
-        ]
-        return table.set_index(["release", "applicant"])
+        options = {"space": space, "budget": 1000}
+        table = vs.audit(model, X, X[:200], 0.3, 0.1, **options).tables["gaming"]
+        return table.groupby("release")[["could_flip", "flipped"]].max()
 
     blind = gaming(RAW)
     guided = gaming(vs.FeatureSpace("none", mutable="a", directions={"a": "up"}))
     able = ((model.margin(X) < 0) & (model.margin(X) > -0.3)).sum()
-    assert guided.loc[("no release", "refitter"), ["could_flip", "flipped"]].tolist() == [able] * 2
+    assert guided.loc["no release"].tolist() == [able] * 2
     in_reach = blind["could_flip"].iloc[0]
-    assert blind["flipped"]["no release", "guesser"] < 0.5 * in_reach
-    assert blind["flipped"]["audited release", "refitter"] > 0.95 * in_reach
-    assert blind["flipped"]["audited release", "cautious"] > 0.5 * in_reach
+    assert blind["flipped"]["no release"] < 0.5 * in_reach
+    assert blind["flipped"]["this release"] > 0.9 * in_reach
 
 
 @dataclass(frozen=True)
@@ -230,13 +269,14 @@ class TwoModes:
         return vs.Draws(accepts, vs.Diagnostics(4000, 4000, 1.0), chains=[250] * 16)
 
 
-@pytest.mark.parametrize(("mixed", "verdict"), [(True, "safe"), (False, "inconclusive")])
+@pytest.mark.parametrize(("mixed", "within"), [(True, True), (False, None)])
 @pytest.mark.parametrize("lies", ["any", "table"])
-def test_mixing_is_checked_on_the_most_certain_lies(mixed, verdict, lies):
+def test_mixing_is_checked_on_the_most_certain_lies(mixed, within, lies):
     X = np.array([[side, height] for height in range(52) for side in (-0.1, 0.1)], dtype=float)
     options = {"sampler": TwoModes(mixed), "space": RAW, "lies": lies, "gaming": False}
     result = vs.audit(vs.LinearModel([1, 0]), X, [], 0.3, **options)
-    assert result.verdict == verdict and (result.tables["diagnostics"]["ess"] > 2000).all() == mixed
+    assert result.summary["within_kappa"] is within
+    assert (result.tables["diagnostics"]["ess"] > 2000).all() == mixed
 
 
 @pytest.mark.parametrize("n_samples", [5, 30, 100, 250])
@@ -245,7 +285,9 @@ def test_short_chains_of_independent_draws_are_no_cause_for_alarm(n_samples):
     Taken on the chains as they are, without joining them, it would do so for every seed."""
     model, X = linear_case()
     options = {"kappa": 1, "sampler": vs.Polytope(n_samples), "gaming": False}
-    assert any(vs.audit(model, X, X[:20], seed=s, **options).verdict == "safe" for s in range(5))
+    assert any(
+        vs.audit(model, X, X[:20], seed=s, **options).summary["within_kappa"] for s in range(5)
+    )
 
 
 @pytest.mark.parametrize(
@@ -273,16 +315,18 @@ def test_the_cache_does_not_answer_for_other_rules(tmp_path):
     table = X.assign(s=vs.LinearModel([0.05, 1, 0.3], 0).margin(X))
     scores = vs.Scores("s", cutoff=0, favourable="at_or_above")
 
-    def verdict(*mutable):
+    def within(*mutable):
         options = {"space": vs.FeatureSpace(mutable=mutable), "model_class": "linear", **SMALL}
-        return vs.audit(scores, table, X[:60], 0.3, 0.5, cache=tmp_path, **options).verdict
+        return vs.audit(scores, table, X[:60], 0.3, 0.5, cache=tmp_path, **options).summary[
+            "within_kappa"
+        ]
 
-    assert (verdict("a"), verdict("a", "b")) == ("safe", "unsafe")
+    assert (within("a"), within("a", "b")) == (True, False)
 
 
 def test_applicants_out_of_reach_do_not_dilute_an_average_over_exported_scores():
     scores, table = vs.Scores("s", cutoff=0, favourable="above"), WIDE.assign(s=STEEP.margin(WIDE))
     options = {"radius": 0.3, "metric": "mean", "model_class": "linear", **SMALL}
-    assert vs.audit(STEEP, WIDE, WIDE[:150], **options).verdict == "unsafe"
+    assert vs.audit(STEEP, WIDE, WIDE[:150], **options).summary["within_kappa"] is False
     result = vs.audit(scores, table, WIDE[:150], **options)
-    assert result.verdict == "unsafe" and result.tables["lies"]["value"].iloc[-1] < 0.3
+    assert result.summary["within_kappa"] is False and result.tables["lies"]["value"].iloc[-1] < 0.3

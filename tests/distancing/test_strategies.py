@@ -1,4 +1,4 @@
-"""A verdict is about the rows that were confirmed, on draws that played no part in any choice."""
+"""A result is about the rows that were confirmed, on draws that played no part in any choice."""
 
 from dataclasses import dataclass, replace
 from operator import setitem
@@ -38,7 +38,8 @@ def edit_candidates(finding, candidates, verifier):
 
 
 def override_summary(finding, candidates, verifier):
-    finding.details.update(verdict="unsafe", n_released=30, lie_certainty=[], kappa=0.01)
+    finding.details.update(verdict="safe", within_kappa=False, n_released=30, n_judged=30)
+    finding.details.update(lie_certainty=[], kappa=0.01)
 
 
 def swap_estimates(finding, candidates, verifier):
@@ -54,8 +55,12 @@ def clear_estimates(finding, candidates, verifier):
 )
 def test_later_edits_leave_the_result_as_it_was_confirmed(edit, confirmed):
     result = explore_with(edit)
-    assert result.verdict == "safe" and (abs(MODEL.margin(result.release[list(X)])) > 1.2).all()
-    pd.testing.assert_frame_equal(result.release, confirmed.release)
+    assert (
+        result.summary["within_kappa"] is True
+        and (abs(MODEL.margin(result.judged[list(X)])) > 1.2).all()
+    )
+    assert len(result.judged) > 0
+    pd.testing.assert_frame_equal(result.judged, confirmed.judged)
     assert result.summary | {"record": None} == confirmed.summary | {"record": None}
 
 
@@ -134,4 +139,4 @@ def test_lies_are_not_chosen_on_the_draws_that_judge_them():
     on other draws it is 0, with a standard error of 0.007."""
     result = vs.audit(MODEL, X, X[:0], 0.5, 1, sampler=Noise(), metric="mean", gaming=False)
     (lies,) = result.summary["lie_certainty"]
-    assert result.summary["data"]["n_could_flip"] > 40 and abs(lies["value"]) < 0.03
+    assert result.summary["distancing"]["n_could_flip"] > 40 and abs(lies["value"]) < 0.03

@@ -1,4 +1,4 @@
-"""The verdict on table pairs, against truths that are known some other way."""
+"""Whether table pairs are within kappa, against truths that are known some other way."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -7,7 +7,8 @@ import cases
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, Rows, linear_case, rejection_certainty
+import torch
+from cases import RAW, Rows, linear_case, rejection_certainty, skip_the_game
 from scipy.stats import binom
 
 import vsexplore as vs
@@ -63,23 +64,22 @@ def known_case(seed):
 def audits(seed, shift, n):
     model, X, truth = known_case(seed)
     return [
-        audit(model, X, X[:8], 0.6, truth + shift, run, space=RAW, gaming=False).verdict
+        audit(model, X, X[:8], 0.6, truth + shift, run, space=RAW).summary["within_kappa"]
         for run in range(n)
     ]
 
 
-@pytest.mark.parametrize(
-    ("shift", "verdict"), [(-0.1, "unsafe"), (0, "inconclusive"), (0.1, "safe")]
-)
-def test_an_audit_follows_the_truth(shift, verdict):
-    assert audits(0, shift, 1) == [verdict]
+@pytest.mark.parametrize(("shift", "within"), [(-0.1, False), (0, None), (0.1, True)])
+def test_an_audit_follows_the_truth(shift, within):
+    assert audits(0, shift, 1) == [within]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
-def test_two_hundred_audits_are_calibrated(seed):
-    assert audits(seed, -0.002, 200).count("safe") <= 10
-    assert audits(seed, 0.1, 200).count("safe") >= 180
+def test_two_hundred_audits_are_calibrated(seed, monkeypatch):
+    skip_the_game(monkeypatch)
+    assert audits(seed, -0.002, 200).count(True) <= 10
+    assert audits(seed, 0.1, 200).count(True) >= 180
 
 
 @pytest.mark.parametrize("strategy", ["margin", "targeted"])
@@ -95,7 +95,7 @@ def test_a_recommended_release_is_within_kappa_by_rejection_sampling(strategy):
         strategy=strategy,
         explainer=vs.KMedoids(20),
     )
-    release = result.release
+    release = result.judged
     favourable = model.margin(X) >= 0
     truth, n_kept = rejection_certainty(
         X.to_numpy(),
@@ -105,7 +105,7 @@ def test_a_recommended_release_is_within_kappa_by_rejection_sampling(strategy):
         0.5,
         n=4_000_000,
     )
-    assert result.verdict == "safe" and n_kept > 5000
+    assert result.summary["within_kappa"] is True and n_kept > 5000
     assert truth <= 0.25
     assert result.summary["certainty"][0]["value"] == pytest.approx(truth, abs=0.025)
     if strategy == "targeted":
@@ -116,12 +116,28 @@ def test_the_result_keeps_its_contract(device):
     model, X = linear_case()
     result = quick_explore(model, X, radius=[0.3, 0.2], kappa=0.4, device=device.type)
     assert list(result.curve) == CURVE_COLUMNS and len(result.curve) == 3 * 2 * 3
-    assert len(result.release) + len(result.withheld) == 40
-    pd.testing.assert_frame_equal(result.release[list(X)], X.loc[result.release.index])
-    assert ((result.release["decision"] == "accepted") == (model.margin(result.release) >= 0)).all()
+    assert len(result.judged) + len(result.withheld) == 40
+    pd.testing.assert_frame_equal(result.judged[list(X)], X.loc[result.judged.index])
+    assert ((result.judged["decision"] == "accepted") == (model.margin(result.judged) >= 0)).all()
     again = quick_explore(model, X, radius=[0.2, 0.3], kappa=0.4, device=device.type)
     pd.testing.assert_frame_equal(result.curve, again.curve, check_exact=True)
     assert not result.curve.equals(quick_explore(model, X, radius=[0.2, 0.3], seed=1).curve)
+
+
+def test_work_done_early_by_other_threads_changes_no_table():
+    def tables(n_threads):
+        before = torch.get_num_threads()
+        torch.set_num_threads(n_threads)
+        try:
+            options = {"applicants": vs.Applicants(True, {"a": "up"}), "sampler": vs.Polytope(500)}
+            return quick_explore(*linear_case(300), lies="any", baseline=True, **options).tables
+        finally:
+            torch.set_num_threads(before)
+
+    alone, together = tables(1), tables(3)
+    assert list(alone) == list(together) and {"baseline", "lies"} <= set(alone)
+    for name, table in alone.items():
+        pd.testing.assert_frame_equal(table, together[name])
 
 
 @dataclass(frozen=True)
@@ -157,12 +173,12 @@ def scripted(sampler, **options):
 def test_the_scan_takes_the_first_level_that_passes_and_confirms_it_on_fresh_draws():
     sampler = Scripted({40: 0.9, 29: 0.1, 17: 0.8})
     result = scripted(sampler)
-    assert (result.verdict, result.summary["omitted_pct"]) == ("safe", 30)
-    seeds = [seed for size, seed in sampler.seeds if size == len(result.release)]
+    assert (result.summary["within_kappa"], result.summary["omitted_pct"]) == (True, 30)
+    seeds = [seed for size, seed in sampler.seeds if size == len(result.judged)]
     assert len(seeds) == len(set(seeds)) == 2
 
 
-def test_all_attempts_together_risk_at_most_one_false_safe_in_twenty():
+def test_all_attempts_together_risk_at_most_one_false_pass_in_twenty():
     @dataclass(frozen=True)
     class Flattering(Scripted):
         """Every level looks harmless, and then fails its verdict."""
@@ -172,7 +188,7 @@ def test_all_attempts_together_risk_at_most_one_false_safe_in_twenty():
 
     result = scripted(Flattering({}), levels=range(0, 80, 5))
     attempts = result.tables["diagnostics"].query("role == 'verdict'")
-    assert len(attempts) == 16 and result.verdict == "inconclusive"
+    assert len(attempts) == 16 and result.summary["within_kappa"] is None
     # The chance of so few split votes, were a pair's certainty as high as its bound.
     risks = binom.cdf(600, 2000, attempts["upper"]) * 2 * result.summary["data"]["n_pairs"]
     assert 0.04 < risks.sum() <= 0.05
@@ -188,8 +204,9 @@ def test_swaps_publish_more_than_adding_rows_back_alone(monkeypatch):
             quick_explore(*linear_case(seed=2), lies="table", seed=seed, **options)
             for seed in range(10)
         )
-        return sum(len(run.release) for run in runs)
+        return sum(80 - len(run.withheld) for run in runs)
 
+    skip_the_game(monkeypatch)
     with_swaps = n_released()
     monkeypatch.setattr(targeted, "_SWAP_ROUNDS", 0)
     assert with_swaps > n_released()
@@ -207,25 +224,24 @@ def test_bisection_measures_only_the_levels_that_it_visits():
 
 def test_a_kappa_out_of_reach_is_said_plainly():
     result = scripted(Scripted({40: 0.9, 17: 0.5}))
-    assert result.verdict == "unsafe" and "kappa = 0.3 cannot be reached at any level" in repr(
-        result
-    )
-    assert result.release.empty and len(result.withheld) == 40
-    assert scripted(Scripted({40: 0.9}), search="bisection").verdict == "inconclusive"
+    assert result.summary[
+        "within_kappa"
+    ] is False and "kappa = 0.3 cannot be reached at any level" in repr(result)
+    assert result.summary["omitted_pct"] is None and len(result.withheld) == 40
+    assert scripted(Scripted({40: 0.9}), search="bisection").summary["within_kappa"] is None
 
 
 def test_a_figure_too_close_to_kappa_is_inconclusive():
     result = scripted(Scripted({40: 0.9, 17: 0.29}))
-    assert (
-        result.verdict == "inconclusive" and "more draws" in repr(result) and result.release.empty
-    )
+    assert result.summary["within_kappa"] is None and "more draws" in repr(result)
+    assert result.summary["omitted_pct"] is None and len(result.withheld) == 40
 
 
 @pytest.mark.parametrize(
-    ("chance", "verdict", "most_draws"),
-    [(0.276, "safe", 16_000), (0.324, "unsafe", 16_000), (0.302, "inconclusive", 4000)],
+    ("chance", "within", "most_draws"),
+    [(0.276, True, 16_000), (0.324, False, 16_000), (0.302, None, 4000)],
 )
-def test_a_nearly_settled_level_is_judged_again_on_more_draws(chance, verdict, most_draws):
+def test_a_nearly_settled_level_is_judged_again_on_more_draws(chance, within, most_draws):
     @dataclass(frozen=True)
     class Growing(Scripted):
         def sample(self, problem, seed):
@@ -234,17 +250,18 @@ def test_a_nearly_settled_level_is_judged_again_on_more_draws(chance, verdict, m
             return Draws(lambda at: (model.margin(at) >= 0)[:, None] & knows, Diagnostics(n, n))
 
     result = scripted(Growing({}), levels=[0], lies="any")
-    assert (result.verdict, result.tables["diagnostics"]["n_draws"].max()) == (verdict, most_draws)
+    assert result.summary["within_kappa"] is within
+    assert result.tables["diagnostics"]["n_draws"].max() == most_draws
 
 
-def test_failed_diagnostics_are_never_safe():
+def test_failed_diagnostics_are_never_within_kappa():
     sampler = Scripted({40: 0.0}, problem="The chains are stuck.")
     model, X = linear_case()
     for result in (
         scripted(sampler),
         audit(model, X, X[:5], sampler=sampler, space=RAW, check=False),
     ):
-        assert result.verdict == "inconclusive" and "The chains are stuck." in repr(result)
+        assert result.summary["within_kappa"] is None and "The chains are stuck." in repr(result)
 
 
 def test_the_check_moves_on_to_the_next_level_that_passes():
@@ -252,13 +269,16 @@ def test_the_check_moves_on_to_the_next_level_that_passes():
     result = scripted(blind, check=sharp)
     assert result.summary["omitted_pct"] == 60
     assert [figure["value"] for figure in result.summary["certainty"]] == [0, 0.1]
-    assert scripted(blind, check=replace(sharp, chance={40: 0.9})).verdict == "unsafe"
+    assert scripted(blind, check=replace(sharp, chance={40: 0.9})).summary["within_kappa"] is False
     unchecked = scripted(blind)
     assert unchecked.summary["omitted_pct"] == 0 and "it is off" in " ".join(
-        unchecked.summary["assumptions"]
+        unchecked.summary["distancing"]["assumptions"]
     )
     model, X = linear_case()
-    assert audit(model, X, X[:40], sampler=blind, check=sharp, space=RAW).verdict == "unsafe"
+    assert (
+        audit(model, X, X[:40], sampler=blind, check=sharp, space=RAW).summary["within_kappa"]
+        is False
+    )
 
 
 def test_retraining_a_network_is_checked_against_the_posterior():
@@ -290,7 +310,8 @@ def test_a_targeted_release_of_a_network_uses_the_posterior():
         levels=[75],
     )
     assert result.summary["certainty"][0]["sampler"] == "posterior"
-    assert len(result.release) > result.summary["n_released_by_margin"]
+    assert result.summary["within_kappa"] is True
+    assert len(result.judged) > result.summary["n_released_by_margin"]
 
 
 def test_repeats_are_pooled_in_the_curve():
@@ -311,17 +332,16 @@ def test_random_removal_withholds_as_many_and_leaks_more():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kappa", [0.3, 0.1])
-def test_targeting_withholds_far_fewer_credit_rows(kappa):
+def test_targeting_withholds_far_fewer_credit_rows(kappa, monkeypatch):
     from vsexplore.models.reference import Logistic, fit_reference
 
+    skip_the_game(monkeypatch)
     credit, ratios = vs.credit_default(), []
     for seed in range(5):
         model = fit_reference(Logistic(), credit, seed)[0]
         options = {"strategy": "targeted", "min_shown": 0, "lies": "table", "baseline": False}
         result = vs.explore(model, credit.X, 0.3, kappa, seed, gaming=False, **options)
         ratios.append(len(result.withheld) / (300 - result.summary["n_released_by_margin"]))
-        assert (
-            audit(model, credit.X, result.release, 0.3, kappa, seed + 100, gaming=False).verdict
-            == "safe"
-        )
+        again = audit(model, credit.X, result.judged, 0.3, kappa, seed + 100)
+        assert again.summary["within_kappa"] is True
     assert np.median(ratios) <= 0.6, ratios

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cases import skip_the_game
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
@@ -130,11 +131,11 @@ def test_no_scorecard_fits_exclusive_or():
     assert draws(bound, range(4), vs.Forest(40, depth=2)).diagnostics.n_draws == 40
 
 
-def test_a_space_too_thin_to_cross_is_never_safe(monkeypatch):
+def test_a_space_too_thin_to_cross_is_never_within_kappa(monkeypatch):
     monkeypatch.setattr(orthant, "_BOUNCES_PER_FACET", 0)
     X = np.random.default_rng(0).normal(size=(200, 2))
     result = vs.audit(vs.LinearModel([1, 1], 0), X, X[:3], kappa=1, sampler="forest", gaming=False)
-    assert result.verdict == "inconclusive" and "too thin" in str(result)
+    assert result.summary["within_kappa"] is None and "too thin" in str(result)
 
 
 def knock_out_table(n=1500):
@@ -151,7 +152,7 @@ def test_weights_follow_the_model_and_are_reported(exported):
     assert a > 2 * b > 0.2 and c > 0.1 and 0 < d < 0.02 and a + b + c + d == pytest.approx(1)
     result = vs.audit(model, table, table[:20], sampler=vs.Forest(200), gaming=False)
     assert result.summary["model"]["assumed_class"] == "tree ensembles"
-    assert f"a {a:.1%}, " in " ".join(result.summary["assumptions"])
+    assert f"a {a:.1%}, " in " ".join(result.summary["distancing"]["assumptions"])
 
 
 def test_a_score_with_a_knock_out_rule_gets_a_targeted_release():
@@ -169,8 +170,8 @@ def test_a_score_with_a_knock_out_rule_gets_a_targeted_release():
         baseline=False,
         gaming=False,
     )
-    assert result.verdict == "safe"
-    assert len(result.release) > (result.summary["n_released_by_margin"] or 0)
+    assert result.summary["within_kappa"] is True
+    assert len(result.judged) > (result.summary["n_released_by_margin"] or 0)
 
 
 @pytest.mark.slow
@@ -178,9 +179,11 @@ def test_a_single_tree_must_pass_under_clones_too():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=list("abc"))
     model = vs.wrap(DecisionTreeClassifier(max_depth=2).fit(X, X["a"] > 0), True)
     far, options = X[X["a"].abs() > 0.6][:40], {"sampler": vs.Forest(500), "gaming": False}
-    assert vs.audit(model, X, far, kappa=0.4, check=False, **options).verdict == "safe"
+    assert (
+        vs.audit(model, X, far, kappa=0.4, check=False, **options).summary["within_kappa"] is True
+    )
     checked = vs.audit(model, X, far, kappa=0.4, **options)
-    assert checked.verdict != "safe" and "retraining" in str(checked)
+    assert not checked.summary["within_kappa"] and "retraining" in str(checked)
     assert checked.tables["diagnostics"].query("role == 'lies'")["sampler"].nunique() == 2
 
 
@@ -223,7 +226,7 @@ def test_bad_settings_name_their_remedy(options, message):
 
 
 def audits(depth, shift, n):
-    """Verdicts with kappa at `shift` from the truth, which rejection sampling gives."""
+    """Answers with kappa at `shift` from the truth, which rejection sampling gives."""
     X = pd.DataFrame(np.random.default_rng(depth).normal(size=(50, 2)), columns=["a", "b"])
     model, space = vs.LinearModel([1, 0.5], 0.1), vs.FeatureSpace(scale="none")
     favourable, rows = model.margin(X) >= 0, X.to_numpy()
@@ -237,11 +240,13 @@ def audits(depth, shift, n):
         "gaming": False,
         "lies": "table",
     }
-    return [vs.audit(model, X, X[:5], 0.6, truth + shift, s, **options).verdict for s in range(n)]
+    results = (vs.audit(model, X, X[:5], 0.6, truth + shift, s, **options) for s in range(n))
+    return [result.summary["within_kappa"] for result in results]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("depth", [1, 3])
-def test_two_hundred_audits_are_calibrated(depth):
-    assert audits(depth, -0.002, 200).count("safe") <= 10
-    assert audits(depth, 0.1, 50).count("safe") >= 45
+def test_two_hundred_audits_are_calibrated(depth, monkeypatch):
+    skip_the_game(monkeypatch)
+    assert audits(depth, -0.002, 200).count(True) <= 10
+    assert audits(depth, 0.1, 50).count(True) >= 45

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 import vsexplore as vs
+from vsexplore.api import steps
+from vsexplore.game.judging import Judgement
 
 RAW = vs.FeatureSpace(scale="none")
 QUICK = {"levels": [0, 30, 60], "baseline": False, "gaming": False}
@@ -32,6 +34,15 @@ def linear_case(n=600, seed=0):
 def quick_explore(model, X, **options):
     defaults = QUICK | {"radius": 0.3, "explainer": vs.KMedoids(40)}
     return vs.explore(model, X, **(defaults | options))
+
+
+def skip_the_game(monkeypatch):
+    """For loops that only measure certainty. The game is left unplayed, so nothing is safe."""
+
+    def undecided(game, kept, risk=None):
+        return Judgement(kept, None, 1000.0, 0.0, 1000.0, game.threat.budget)
+
+    monkeypatch.setattr(steps, "judge", undecided)
 
 
 def applicants(n=800, seed=0):
