@@ -29,9 +29,9 @@ def mine():
 
 def test_from_python(mine):
     result = mine.result
-    assert result.verdict == "safe" and 2 < len(result.release) < 10
+    assert result.summary["within_kappa"] and 2 < len(result.judged) < 10
     assert [figure["sampler"] for figure in result.summary["certainty"]] == ["rejection"]
-    nearest = abs(mine.model.margin(result.release[[0, 1]])).min()
+    nearest = abs(mine.model.margin(result.judged[[0, 1]])).min()
     assert nearest > abs(result.withheld["margin"]).max()
     assert isinstance(mine.Furthest(), vs.Strategy) and isinstance(mine.Rejection(), vs.Sampler)
 
@@ -60,8 +60,8 @@ def test_an_exact_sampler_of_your_own_serves_the_targeted_search(mine):
         strategy="targeted",
         levels=[75],
     )
-    assert (result.verdict, result.summary["strategy"]) == ("safe", "targeted")
-    assert len(result.release) > result.summary["n_released_by_margin"]
+    assert (result.summary["within_kappa"], result.summary["strategy"]) == (True, "targeted")
+    assert len(result.judged) > result.summary["n_released_by_margin"]
 
 
 def test_evidence_that_a_sampler_cannot_honour_is_refused(mine):

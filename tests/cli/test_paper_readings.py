@@ -32,7 +32,7 @@ def test_unfiltered_curves_fall_with_the_level(seed, shared, command, tmp_path):
     quick = ["radius=0.3", "repeats=1", "levels=[0,10,20,30,40,50,60,70]", "hydra.run.dir=run"]
     assert command("experiment=paper_mlp_unfiltered", table, f"seed={seed}", *quick)[0] == 0
     result = vs.load(tmp_path / "run")
-    assert result.verdict != "safe"
+    assert not result.summary["within_kappa"]
     for metric in ("top5", "mean"):
         curve = result.curve[result.curve["metric"] == metric]
         assert spearmanr(curve["omitted_pct"], curve["value"]).statistic < -0.8

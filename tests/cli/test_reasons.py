@@ -38,7 +38,7 @@ def test_one_table_compares_counts_and_orders(audit, command):
     status, out, err = command("task=gather")
     assert status == 0, err
     table = pd.read_csv(next(Path("outputs").rglob("verdicts.csv")))
-    leaks = table.set_index(["reasons.count", "reasons.ordered"])["leak"]
+    leaks = table.set_index(["reasons.count", "reasons.ordered"])["certainty"]
     assert leaks[1, True] == leaks[1, False] and leaks.nunique() == 3
     assert "reasons.count=3" in out
 
@@ -49,7 +49,7 @@ def test_a_notice_a_rule_and_a_reference_row_have_keys(audit, monkeypatch):
     status, _, err = audit(
         *("applicants.notice.count=2", "applicants.notice.ordered=false", "budget=1000"),
         *("reasons.count=1", "reasons.rule=vsexplore.by_shortfall", f"reasons.reference={{{row}}}"),
-        "hydra.run.dir=run",
+        *("allow_real_rows=true", "hydra.run.dir=run"),
     )
     assert status == 0, err
     summary = vs.load("run").summary

@@ -39,7 +39,7 @@ def test_it_gives_the_figures_columns_and_keys_of_the_saved_run(release, kind, o
     status, _, err = command("--config-path", "mine", *overrides, "hydra.run.dir=again")
     assert status == 0, err
     result = vs.load("again")
-    assert result.verdict == "safe" and result.summary["lies"] == "any"
+    assert result.summary["within_kappa"] and result.summary["lies"] == "any"
     pd.testing.assert_frame_equal(result.curve, SAVED.curve, atol=0.05)
     for name, earlier in SAVED.tables.items():
         assert list(result.tables[name])[: earlier.shape[1]] == list(earlier)

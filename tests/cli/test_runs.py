@@ -30,6 +30,10 @@ def built(*overrides):
         return build(hydra.compose("config", list(overrides)))
 
 
+def one_line(text):
+    return " ".join(text.split())
+
+
 @pytest.fixture
 def scored(tmp_path):
     table = applicants()[0]
@@ -95,7 +99,8 @@ def test_the_command_gives_what_python_gives(command):
     expected = vs.explore(
         fit_reference(Logistic(), credit)[0], credit.X, levels=[0, 20], baseline=False
     )
-    assert status == 0 and out.startswith(f"SAFE: {len(expected.release)} of 300")
+    assert status == 0 and out.startswith(f"WITHIN KAPPA: {len(expected.judged)} of 300")
+    assert vs.load("run").summary["tempted"] == expected.summary["tempted"]
     pd.testing.assert_frame_equal(vs.load("run").curve, expected.curve, check_exact=True)
     assert 0.7 < json.loads(Path("run/summary.json").read_text())["model"]["auc"] < 0.8
 
@@ -178,16 +183,59 @@ def test_a_release_is_audited_and_can_fail_a_pipeline(command, scored):
         *SCORES,
         *SMALL,
         "fail_unless_safe=true",
+        "allow_real_rows=true",
         "space.steps={income:20000}",
     ]
-    assert command(*own, "kappa=0.5", "hydra.run.dir=run")[0] == 0
-    assert command(*own, "task=audit", "release=run/release.csv", "kappa=0.6")[0] == 0
-    status, out, _ = command(*own, "task=audit", "release=run/release.csv", f"published={scored}")
-    assert status == 3 and out.startswith("UNSAFE")
+    assert command(*own, "budget=1000", "hydra.run.dir=run")[0] == 0
+    audit = [*own, "task=audit", "release=run/release.csv"]
+    assert command(*audit, "budget=1000")[0] == 0
+    status, out, _ = command(*audit, "budget=20", f"published={scored}")
+    assert status == 3 and out.startswith("UNSAFE") and "use up the budget" in one_line(out)
+    status, out, _ = command(*audit, "budget=1000", "allow_real_rows=false")
+    assert status == 3 and out.startswith("UNSAFE") and "a real person" in one_line(out)
     listed = pd.read_csv("run/release.csv", dtype=str)
     listed.assign(decision="accepted").to_csv("wrong.csv", index=False)
-    status, out, _ = command(*own, "task=audit", "release=wrong.csv", "kappa=1")
-    assert status == 3 and out.startswith("SAFE: Not fit to publish")
+    status, out, _ = command(*own, "task=audit", "release=wrong.csv", "budget=1000")
+    assert status == 3 and out.startswith("UNSAFE: The model does not make the decision")
+
+
+@pytest.fixture
+def linear(tmp_path):
+    model, X = linear_case(600)
+    X.assign(score=model.margin(X)).to_csv(tmp_path / "table.csv", index=False)
+    return [
+        *("data=file", "data.path=table.csv", "model=scores", "model.column=score"),
+        *("model.cutoff=0", "model.favourable=above", "model_class=linear", "radius=0.3"),
+        *("explainer.k=30", "levels=[50]", "baseline=false", "gaming=false", "cache=null"),
+        *("profiles.blend=10", "fail_unless_safe=true", "hydra.run.dir=run"),
+    ]
+
+
+def test_a_release_that_is_only_within_kappa_fails_a_pipeline(command, linear):
+    status, out, _ = command(*linear, "kappa=0.6")
+    summary = vs.load("run").summary
+    assert (status, summary["within_kappa"], summary["obstacle"]) == (3, True, "leak")
+    assert out.startswith("WITHIN KAPPA: ") and "\nUNSAFE: " in out and "Release:" not in out
+    assert not list(Path("run").glob("release.*"))
+
+
+def test_an_inconclusive_run_fails_a_pipeline(command, linear):
+    assert command(*linear, "budget=1000")[0] == 0
+    leak = vs.load("run").summary["leak"]
+    status, out, _ = command(*linear, f"budget={(leak['value'] + leak['upper']) / 2}")
+    assert status == 3 and out.startswith("INCONCLUSIVE: ")
+    assert not list(Path("run").glob("release.*"))
+
+
+@pytest.mark.slow
+def test_the_release_preset_ends_safe_and_publishes_nobody(command):
+    status, out, err = command("experiment=release", "fail_unless_safe=true", "hydra.run.dir=run")
+    assert status == 0 and out.startswith("SAFE: "), out + err
+    summary = vs.load("run").summary
+    assert summary["tempted"]["upper"] <= summary["budget"] == 20 < summary["tempted"]["ceiling"]
+    assert summary["shows_both_decisions"] and summary["data"]["verified"]
+    assert "No example is a real person" in Path("run/release.html").read_text(encoding="utf-8")
+    assert len(pd.read_csv("run/release.csv")) == summary["n_released"]
 
 
 def test_a_config_file_that_would_be_ignored_is_refused(command, tmp_path):
@@ -213,7 +261,7 @@ def test_a_new_explainer_is_one_class_and_one_file(command, tmp_path, monkeypatc
         "hydra.run.dir=run",
     ]
     assert command("--config-dir", "mine", *arguments)[0] == 0
-    assert sorted(vs.load("run").release.index) == list(vs.credit_default().X.index[:5])
+    assert sorted(vs.load("run").judged.index) == list(vs.credit_default().X.index[:5])
 
 
 def test_only_the_refined_linear_model_has_infinite_coverage(command):

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from vsexplore._version import VERSION
 from vsexplore.results import page
 
 QUICK = ["experiment=smoke", "gaming=false", "baseline=false"]
+STORED = Path(__file__).parents[1] / "compatibility" / "runs"
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +52,10 @@ def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
     status, out, _ = command("task=gather", "task.table=lies", "hydra.run.dir=all")
     html = Path("all/comparison.html").read_text(encoding="utf-8")
     verdicts, lies = (pd.read_csv(f"all/{name}.csv") for name in ("verdicts", "comparison"))
-    assert status == 0 and verdicts["verdict"].tolist() == ["unsafe", "safe"]
+    assert status == 0 and verdicts["within_kappa"].tolist() == [False, True]
+    assert verdicts["verdict"].tolist() == ["unsafe"] * 2 and not verdicts["n_released"].any()
+    assert list(verdicts).index("within_kappa") < list(verdicts).index("verdict")
+    assert "job within kappa certainty verdict" in " ".join(out.split())
     assert verdicts["kappa"].tolist() == [0.01, 0.95]
     for job, row in enumerate(verdicts.itertuples()):
         result = vs.load(f"outputs/s/{job}")
@@ -58,27 +63,62 @@ def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
         assert VERSION in html and VERSION in Path("all/.hydra/config.yaml").read_text()
         (judged,) = result.tables["match"].query("group == 'everyone'")["mean"]
         bounds = result.tables["diagnostics"].query(f"n_released == {row.n_judged}")
-        assert (row.n_released, row.limit) == (len(result.release), result.summary["kappa"])
-        assert row.match == pytest.approx(judged) and (row.upper <= row.limit) == (job == 1)
-        assert (bounds["value"] - row.leak).abs().min() < 1e-9
-        leak = f"{row.leak:.3f} ({row.lower:.3f} to {row.upper:.3f})"
-        line = f"{job} {row.verdict} {row.n_judged} {leak} {row.limit} (max) {judged:.0%} kappa="
+        assert (row.n_judged, row.limit) == (len(result.judged), 20)
+        assert row.match == pytest.approx(judged)
+        assert (bounds["value"] - row.certainty).abs().min() < 1e-9
+        assert row.leak == pytest.approx(result.tables["attackers"]["added"].max())
+        leak = f"{row.leak:.1f} ({row.lower:.1f} to {row.upper:.1f})"
+        answer = f"{'yes' if job else 'no'} {row.certainty:.3f}"
+        line = f"{job} {answer} {row.verdict} {row.n_judged} {leak} 20 {judged:.0%} kappa="
         assert line in " ".join(out.split()) and leak in html
         own = lies.query(f"job == {job}")["value"]
         assert own.tolist() == pytest.approx(result.tables["lies"]["value"].tolist())
 
-    assert command("task=gather", "task.table=release", "hydra.run.dir=all")[0] == 0
-    assert len(pd.read_csv("all/comparison.csv")) == verdicts["n_released"].sum()
+    assert command("task=gather", "task.table=attackers", "hydra.run.dir=all")[0] == 0
+    assert len(pd.read_csv("all/comparison.csv").query("job == 1")) == len(
+        result.tables["attackers"]
+    )
     assert not Path("all/comparison.png").exists()
     status, _, err = command("task=gather", "task.table=lie", "hydra.run.dir=all")
     assert status == 2 and "a table 'lie'" in err and "'lies'" in err
 
 
+def test_a_sweep_of_budgets_leads_with_the_verdict_and_gathers_only_safe_releases(command):
+    assert command("-m", *LINEAR, "allow_real_rows=true", "budget=0,1000")[0] == 0
+    status, out, err = command("task=gather", "task.table=release", "hydra.run.dir=all")
+    verdicts = pd.read_csv("all/verdicts.csv")
+    assert status == 0 and "job verdict rows" in " ".join(out.split()), err
+    assert (verdicts["verdict"] == "safe").tolist() == [False, True]
+    assert verdicts["limit"].tolist() == [0, 1000] and verdicts["within_kappa"].isna().all()
+    assert pd.read_csv("all/comparison.csv")["job"].tolist() == [1] * verdicts["n_judged"][1]
+    assert command("task=gather")[0] == 0
+
+
+def test_a_table_that_may_hold_people_is_gathered_apart(command):
+    assert command("-m", *LINEAR, "kappa=0.95", "hydra.sweep.dir=s")[0] == 0
+    assert command("task=gather", "task.path=s", "task.table=judged", "hydra.run.dir=all")[0] == 0
+    assert list(Path("all").rglob("comparison.csv")) == [Path("all/private/comparison.csv")]
+    assert Path("all/private/README.txt").read_text().startswith("PERSONAL DATA")
+    assert "MostRecentBillAmount" not in Path("all/comparison.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("release", sorted(path.name for path in STORED.iterdir()))
+def test_a_sweep_of_an_earlier_release_gathers_and_must_be_judged_again(command, release):
+    for job in "01":
+        shutil.copytree(STORED / release, f"sweep/{job}")
+        Path(f"sweep/{job}/.hydra").mkdir()
+        Path(f"sweep/{job}/.hydra/overrides.yaml").write_text(f"- seed={job}")
+    Path("sweep/multirun.yaml").write_text("{}")
+    status, out, err = command("task=gather", "task.path=sweep", "hydra.run.dir=all")
+    assert status == 0 and out.count("judge again") >= 2, err
+    assert pd.read_csv("all/verdicts.csv")["verdict"].tolist() == ["judge again"] * 2
+    assert "2 judge again" in Path("all/comparison.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.slow
 def test_without_table_pairs_the_figure_shows_invented_lies(command):
-    assert command("-m", *LINEAR, "budget=1,1000")[0] == 0
-    out = command("task=gather", "hydra.run.dir=curve")[1]
-    assert "No job has table pairs" in out and "1000 (per 1,000)" in out
+    assert command("-m", *LINEAR, "applicants.returning=true", "kappa=0.3,0.9")[0] == 0
+    assert "No job has table pairs" in command("task=gather", "hydra.run.dir=curve")[1]
     assert command("task=gather", "task.table=lies", "hydra.run.dir=lies")[0] == 0
     assert Path("curve/comparison.png").read_bytes() == Path("lies/comparison.png").read_bytes()
 
@@ -108,7 +148,8 @@ def test_every_launcher_gives_the_same_results(tmp_path):
         basic, *others = (vs.load(tmp_path / name / job) for name in launchers)
         for other in others:
             pd.testing.assert_frame_equal(other.curve, basic.curve, rtol=1e-9)
-            pd.testing.assert_frame_equal(other.release, basic.release)
+            pd.testing.assert_frame_equal(other.judged, basic.judged)
+            assert other.summary["leak"] == pytest.approx(basic.summary["leak"])
 
 
 def test_the_slurm_config_composes(command):

@@ -12,8 +12,15 @@ from vsexplore.results import page
 
 SCORES = ["model=scores", "model.column=pd", "model.cutoff=0.08", "model.favourable=below"]
 RUN = ["data=file", "data.path=table.csv", *SCORES, "model_class=linear", "experiment=smoke"]
-RUN += ["kappa=1", "levels=[0]", "explainer.k=8", "gaming=false", "baseline=false", "cache=null"]
-RUN += ["lies=table"]
+RUN += [
+    "budget=1000",
+    "levels=[0]",
+    "explainer.k=8",
+    "gaming=false",
+    "baseline=false",
+    "cache=null",
+]
+RUN += ["allow_real_rows=true"]
 TABLE = applicants(200)[0].assign(pd=lambda rows: rows["debt ratio"] / 5)
 
 
@@ -52,7 +59,8 @@ def test_gather_counts_only_the_latest_sweep(command):
     assert status == 2 and "1 of 2 jobs failed" in err
     status, out, _ = command("task=gather", "task.path=s", "hydra.run.dir=all")
     assert "Gathered 1 jobs" in out and "finish: '0'" in out and "earlier sweep: '2'" in out
-    assert set(pd.read_csv("all/comparison.csv")["job"]) == {1}
+    assert set(pd.read_csv("all/verdicts.csv")["job"]) == {1}
+    assert Path("s/2/release.csv").exists()
     # Another task's results replace a run too.
     assert command("task=gather", "task.path=s", "hydra.run.dir=s/2")[0] == 0
     assert not Path("s/2/release.csv").exists()
@@ -83,7 +91,7 @@ def test_the_readers_options_reach_the_lists(command, monkeypatch, tmp_path):
     again = [*own, "release=r/release.csv", "published=book.xlsx", "hydra.run.dir=again"]
     assert "goes in data.published" in command(*again)[2]
     assert command(*again, "data.published={sheet:Q2}")[0] == 0
-    assert set(vs.load("again").release["income"]) <= set(release["income"])
+    assert set(vs.load("again").release["income"]) == set(release["income"])
 
 
 @pytest.mark.parametrize("start", [["-m", "vsexplore"], ["bin/vsexplore"]], ids=" ".join)

@@ -16,6 +16,8 @@ RELEASES = {
     path.stem: yaml.safe_load(path.read_text())
     for path in sorted(Path(__file__).parent.glob("*.yaml"))
 }
+# The promises that were broken on purpose. CHANGELOG.md gives the upgrade steps.
+CHANGED_DEFAULTS = {"vsexplore.Profiles": {"blend": 10}}
 
 
 def each_of(section):
@@ -46,8 +48,9 @@ def test_every_name_takes_its_arguments_in_their_places(name, promised):
 
 @each_of("defaults")
 def test_every_argument_keeps_its_default(name, promised):
+    expected = promised | CHANGED_DEFAULTS.get(name, {})
     parameters = inspect.signature(get_object(name)).parameters
-    assert {keyword: parameters[keyword].default for keyword in promised} == promised
+    assert {keyword: parameters[keyword].default for keyword in promised} == expected
 
 
 @each_of("options")
@@ -60,7 +63,8 @@ def test_every_target_path_and_option_takes_its_keys(name, promised):
 @pytest.mark.parametrize("release", RELEASES)
 def test_every_key_and_experiment_composes(release):
     config = OmegaConf.to_container(composed())
-    nested = {f"{group}.{key}" for group in ("space", "profiles") for key in config[group]}
+    groups = ("applicants", "reasons", "space", "profiles")
+    nested = {f"{group}.{key}" for group in groups for key in config[group]}
     assert set(RELEASES[release]["keys"].split()) <= {*config, *nested}
     assert all(composed(f"experiment={name}") for name in RELEASES[release]["experiments"].split())
     assert get_object("vsexplore.cli.sweeps.SweepGuard")

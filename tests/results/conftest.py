@@ -79,8 +79,8 @@ class Published(NamedTuple):
 
 def _published(table, model, space, directory, **options):
     rows = table[list(space.features)][:16]
-    options |= {"space": space, "sampler": vs.Polytope(2000), "model_class": "linear"}
-    result = vs.audit(model, table, rows, 0.3, 1, **options)
+    options |= {"space": space, "model_class": "linear", "allow_real_rows": True}
+    result = vs.audit(model, table, rows, 0.3, budget=1000, **options)
     assert result.verdict == "safe"
     return Published(model, table, space, result, result.save(directory))
 

@@ -1,30 +1,52 @@
 """Every figure that a committee reads first, against the tables that were saved beside it."""
 
 import json
-import math
 import re
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 from pages import Page, first_screen, numbers
-from runs import CHOSEN, FAR, FEW_DRAWS, KINDS, MODEL, NEAR, VERDICTS, X, run
+from runs import (
+    FAR,
+    KINDS,
+    MODEL,
+    NEAR,
+    OPEN,
+    VERDICTS,
+    X,
+    blocked_by,
+    designed,
+    measured,
+    misstated,
+    run,
+)
 
 import vsexplore as vs
 from vsexplore.cli.tasks import _printed
 from vsexplore.results import page
-from vsexplore.results.facts import within_reach
 
-EVERYDAY = {
-    *(("scores", "safe"), ("retrained", "safe"), ("audit", "unsafe"), ("earlier", "unsafe")),
-    *(("budget", "safe"), ("budget", "inconclusive")),
-}
+EVERYDAY = {("scores", "safe"), ("blends", "safe"), ("earlier", "unsafe")}
+EVERYDAY |= {("audit", verdict) for verdict in VERDICTS}
 CASES = [
     pytest.param(kind, verdict, marks=() if (kind, verdict) in EVERYDAY else pytest.mark.slow)
     for kind in KINDS
     for verdict in VERDICTS
 ]
+HEADINGS = {"safe": "Yes: safe", "unsafe": "No: unsafe", "inconclusive": "Not yet"}
+# For each obstacle: the verdict, what the answer says, and what the committee is to ask for.
+OBSTACLES = {
+    "wrong decisions": ("unsafe", "does not make the decision", "correct or remove"),
+    "known already": ("unsafe", "the 30 published earlier", "review the rows published earlier"),
+    "leak": ("unsafe", "get through", "design a release"),
+    "real people": ("unsafe", "can be matched to a real person", "blends of ten people"),
+    "doubt": ("inconclusive", "could hide a leak", "settle the first point"),
+    "scores": ("inconclusive", "cannot say which lies work", "the model itself"),
+    "nobody refused": ("inconclusive", "refuses no row", "the model's cut-off"),
+    "undecided": ("inconclusive", "too wide to tell", "design a release"),
+}
 JARGON = "kappa|polytope|sampler|prior|radius|R-hat|draws|n_samples|certainty|withhold more"
+CONSENT = "public, or used with consent"
 
 
 @pytest.fixture
@@ -34,78 +56,51 @@ def report(tmp_path, monkeypatch):
     return lambda result: (result.save(tmp_path) / "report.html").read_text(encoding="utf-8")
 
 
+def with_entries(result, **entries):
+    return replace(result, summary=result.summary | entries)
+
+
 class Saved:
     """Each method gives the numbers that belong under one heading, in their order."""
 
     def __init__(self, directory):
         self.summary = json.loads((directory / "summary.json").read_bytes())
-        self.tables = {path.stem: pd.read_csv(path) for path in directory.glob("*.csv")}
-        self.tables["release"] = vs.load(directory).release  # a list that is unfit has no file
-        self.verdict, self.limit = self.summary["verdict"], 100 * self.summary["kappa"]
-        self.n_judged, self.everyone = len(self.tables["privacy"]), self.tables["groups"].iloc[0]
+        self.tables = {path.stem: pd.read_csv(path) for path in directory.rglob("*.csv")}
+        self.verdict, self.counts = self.summary["verdict"], self.summary["tempted"]
+        self.n_judged, self.everyone = len(self.tables["judged"]), self.tables["groups"].iloc[0]
         self.n_refused = self.summary["data"]["n_refused"]
-        self.n_candidates = len(self.tables["withheld"]) + len(self.tables["release"])
-        self.is_blind = self.summary["model"]["description"].startswith("exported scores")
-        self.is_played = self.verdict == "safe" or self.summary["task"] == "audit"
+        self.n_candidates = len(self.tables["withheld"]) + len(self.tables.get("release", ()))
+        self.n_earlier = self.summary["n_published_earlier"]
+        self.players = self.tables["gaming"].iloc[0]
+        attackers = self.tables["attackers"]
+        self.worst = attackers.loc[attackers["added"].idxmax()]
+        self.without = attackers.query(f"kappa == {self.summary['kappa']}")["wins_without"].max()
 
     def answer(self):
-        ends = {"safe": ["upper"], "unsafe": ["lower"], "inconclusive": ["lower", "upper"]}
-        if (budget := self.summary["budget"]) is not None:
-            (counts,) = self.tables["tempted"].to_dict("records")
-            return [self.n_judged, *(counts[end] for end in ends[self.verdict]), 1000, budget]
-        if n_earlier := self.summary["n_published_earlier"] * (self.verdict == "unsafe"):
-            return [self.limit, n_earlier, 100 * self.summary["leak_without"]["value"]]
-        own = self.tables["diagnostics"].query(f"n_released == {self.n_judged}")
-        fresh = own[own["role"].isin(["verdict", "check", "lies"])].drop_duplicates(
-            "role", keep="last"
-        )
-        worst = (fresh if len(fresh) else own).sort_values("upper").iloc[-1]
-        wrong = [self.n_wrong()] * bool(self.n_wrong() and self.verdict == "safe")
-        before = self.summary["leak_without"]
-        known = [self.summary["n_published_earlier"], 100 * before["value"]] if before else []
-        known *= self.verdict == "unsafe"
-        return [*wrong, self.n_judged, *(100 * worst[ends[self.verdict]]), self.limit, *known]
-
-    def n_wrong(self):
-        rows = self.tables["release" if self.verdict == "safe" else "withheld"]
-        if "a" not in rows:
-            return 0
-        return ((MODEL.margin(rows[list(X)]) >= 0) != (rows["decision"] == "accepted")).sum()
+        ends = ["upper"] if self.verdict == "safe" else ["lower", "upper"]
+        shown = [self.n_judged, *filter(None, [self.n_earlier])]
+        bounds = [self.counts[end] for end in ends]
+        return [*shown, self.worst["added"], 1000, *bounds, self.summary["budget"]]
 
     def what_to_do(self):
-        found = []
-        if advice := self.summary["would_pass"]:
-            if advice["radius"] < self.summary["radius"]:
-                return [self.n_judged, 100 * advice["radius"] / self.summary["radius"]]
-            found = [advice["omitted_pct"], advice["n_released"]]
-        if self.summary["budget"] is not None and self.verdict == "unsafe":
-            found += [self.n_judged, math.ceil(self.tables["tempted"]["upper"].item())]
-        return found
+        return []
 
-    def wrong_decisions(self):
-        return [self.n_wrong()]
+    def for_scale(self):
+        ceiling = 1000 * self.players["could_flip"] / self.players["simulated"]
+        assert self.worst["wins"] <= ceiling + 1e-6
+        earlier = self.counts["earlier"]
+        parts = [earlier, self.worst["added"] - earlier] if self.n_earlier else []
+        return [self.without, 1000, *parts, ceiling]
 
     def against_whom(self):
-        found = [count for count in [self.summary["n_published_earlier"]] if count]
-        if self.verdict == "safe" and (returning := self.summary["returning"]):
-            rung = self.rungs().query("applicants == 'returning'")
-            found += [100 * rung["best_lie"].item(), 100 * returning["upper"]]
-        return found
+        return [100 * self.summary["kappa"]]
 
-    def rungs(self):
-        return self.tables["disclosures"].query("disclosure == 'this release'")
+    def taken_as_verified(self):
+        return []
 
-    def what_it_adds(self):
-        found = []
-        if tempted := self.summary["tempted"]:
-            added, upper, without = (tempted[key] for key in ("added", "upper", "without"))
-            in_all = 1000 * self.rungs()["tempted"].iloc[0] / self.n_refused
-            assert added - 3 <= in_all <= added + without + 3
-            found = [1000, added, upper, without, self.limit]
-        if self.is_blind:
-            return [added, 1000, upper, self.limit, without]
-        more = self.succeed("refitter", -2) - self.succeed("refitter", -1)
-        return found + [self.n_refused, more] * bool(more > 0 and self.is_played)
+    def privacy(self):
+        n_exposed = self.tables["privacy"]["finding"].notna().sum()
+        return [self.n_judged, n_exposed] if n_exposed else [self.summary["privacy"]["blend"]]
 
     def how_well_it_explains(self):
         match, whole = self.tables["match"].iloc[0], self.summary["match_of_candidates"]
@@ -117,53 +112,27 @@ class Saved:
         return self.n_judged < self.n_candidates
 
     def examples(self):
-        rows = self.tables["release" if self.verdict == "safe" else "withheld"]
-        rest = len(self.tables["withheld"]) if self.verdict == "safe" else self.n_judged
-        counts = rows["decision"].value_counts().sort_index()
-        return [len(rows), *counts, *[rest] * self.is_thinned()]
+        counts = self.tables["judged"]["decision"].value_counts().sort_index()
+        return [self.n_judged, *counts, *[self.n_candidates - self.n_judged] * self.is_thinned()]
 
     def what_counts_as_a_lie(self):
         return numbers(" ".join(self.summary["data"]["lie_sizes"]))
 
     def who_is_in_reach(self):
-        return [] if self.is_blind else [self.everyone["in_reach"], self.n_refused]
+        sample = [count for count in [self.players["simulated"]] if count < self.n_refused]
+        return [self.everyone["in_reach"], self.n_refused, *sample]
 
-    def the_best_lie(self):
-        lie = self.tables.get("riskiest_lies", self.tables.get("pairs")).iloc[0]
-        named = numbers(f"{lie['refused_row']} {lie['sentence']}")
-        return [*named, 100 * lie["chance_before"], 100 * lie["chance_after"]]
-
-    def succeed(self, applicant, release):
-        rows = self.tables["gaming"].query(f"applicant == '{applicant}'").iloc[release]
-        scaled = round(rows["flipped"] * self.n_refused / rows["simulated"])
-        return min(scaled, self.everyone["in_reach"])
-
-    def who_would_succeed(self):
-        if self.is_blind:
-            return []
-        n_simulated = self.tables["gaming"]["simulated"].iloc[0]
-        if self.is_played and "disclosures" in self.tables:
-            assert self.rungs()["succeed"].iloc[0] == self.succeed("refitter", -2)
-        return [
-            *(self.n_refused, self.succeed("refitter", -2)),
-            *[self.n_candidates] * (not self.is_played),
-            self.succeed("refitter", -1),
-            *[count for count in [self.summary["n_published_earlier"]] if count],
-            self.succeed("guesser", -1),
-            *(self.succeed("cautious", -2), self.succeed("cautious", -1)),
-            *[n_simulated] * int(n_simulated < self.n_refused),
-        ]
-
-    def privacy(self):
-        n_unique = (self.tables["privacy"]["shared_by"] == 1).sum()
-        return [n_unique, self.n_judged] if n_unique else [self.summary["privacy"]["blend"]]
+    def who_gains_most(self):
+        caution, tries, wins, without = self.worst[["kappa", "tries", "wins", "wins_without"]]
+        way = numbers(self.worst["way"])
+        return [100 * caution, tries, 1000, wins, without, *way]
 
 
 @pytest.mark.parametrize(("kind", "verdict"), CASES)
 def test_each_figure_is_the_saved_one(kind, verdict, report, tmp_path):
     html = report(run(kind, verdict))
     screen, saved = first_screen(html), Saved(tmp_path)
-    assert saved.verdict == verdict and len(screen) >= 11
+    assert saved.verdict == verdict and len(screen) == 11
     for heading, text in screen.items():
         expected = getattr(saved, heading.lower().replace(" ", "_"))()
         # Shares are rounded to whole percentages, and all else to one decimal.
@@ -171,103 +140,151 @@ def test_each_figure_is_the_saved_one(kind, verdict, report, tmp_path):
         assert numbers(text) == pytest.approx(expected, abs=rounding), heading
     assert not re.search(JARGON, " ".join(screen.values()))
 
-    may_publish = verdict == "safe" and kind != "retrained"
-    assert ("are meant for publication" in html) == ("to approve" in html) == may_publish
-    assert screen["answer"].startswith("Yes") == (may_publish and kind != "pairs")
-    assert ("that works" in screen["answer"]) == (kind not in ("scores", "budget"))
-    assert screen["Who is in reach"].startswith("At least") == (kind == "trees")
-    assert ("random 5,000" in screen["Who would succeed"]) == (kind == "large")
-    assert verdict == "safe" or not re.search("publish release|can then be published", html)
+    is_safe = verdict == "safe"
+    assert screen["answer"].startswith(HEADINGS[verdict])
+    assert ("are meant for publication" in html) == ("to approve" in html) == is_safe
+    assert ("can then be published" in html) == (tmp_path / "release.html").exists() == is_safe
+    is_searched = kind in ("trees", "scores")
+    assert ("as far as a search can find" in screen["For scale"]) == is_searched
+    assert screen["Who is in reach"].startswith("At least") == is_searched
+    assert (CONSENT in screen["Privacy"]) == (kind != "blends")
+    assert screen["Privacy"].startswith("No example is a real person") == (kind == "blends")
+    if is_safe:
+        assert ("random 5,000" in screen["Who is in reach"]) == (kind == "large")
 
 
-def test_exported_scores_claim_no_success_anywhere(tmp_path):
-    result = run("scores", "safe")
-    text = Page((result.save(tmp_path) / "report.html").read_text(encoding="utf-8")).text
-    assert not re.search("get through|are then accepted|if all try|in reach of a lie", text)
-    assert result.tables["disclosures"]["succeed"].isna().all()
+@pytest.mark.parametrize("obstacle", OBSTACLES)
+def test_each_obstacle_is_named_with_its_own_remedy_and_nothing_is_public(
+    obstacle, report, tmp_path
+):
+    result, (verdict, finding, remedy) = blocked_by(obstacle), OBSTACLES[obstacle]
+    html = report(result)
+    screen = first_screen(html)
+    assert (result.verdict, result.summary["obstacle"]) == (verdict, obstacle)
+    assert screen["answer"].startswith(HEADINGS[verdict]) and finding in screen["answer"]
+    assert screen["What to do"].startswith("Publish nothing") and remedy in screen["What to do"]
+    assert not re.search(JARGON, f"{screen['answer']} {screen['What to do']}")
+    assert not re.search(r"\bnan\b", Page(html).text + repr(result))
+
+    assert "nothing to publish" in html and "to approve" not in html
+    assert result.release.empty and result.summary["n_released"] == 0 < len(result.judged)
+    assert not list(tmp_path.glob("release.*"))
+    assert not any(line.startswith("Release:") for line in _printed(result, tmp_path))
 
 
-def test_a_count_from_a_sample_never_exceeds_those_in_reach(report):
-    result = run("retrained", "safe")
-    few = result.summary["data"] | {"n_could_flip": 3}
-    screen = first_screen(report(replace(result, summary=result.summary | {"data": few})))
-    assert "3 would get through with these examples and 3 with none" in screen["Who would succeed"]
-    assert within_reach(result.tables["disclosures"], few)["succeed"].max() == 3
+def test_it_says_that_nothing_could_have_failed_only_where_the_budget_is_above_the_ceiling(report):
+    assert "nothing could have failed" in first_screen(report(run("audit", "safe")))["For scale"]
+    assert "nothing could have failed" in repr(run("audit", "safe"))
+    empty = vs.audit(MODEL, X, FAR[:0], 0.5, budget=20)
+    assert empty.verdict == "safe" and empty.summary["tempted"]["ceiling"] > 300
+    for result in (empty, run("audit", "unsafe"), run("audit", "inconclusive")):
+        assert "could have failed" not in report(result) + repr(result)
 
 
-def test_rows_published_earlier_get_the_blame_and_a_budget_is_the_way_on(report):
-    stated = NEAR.assign(
-        decision=["accepted" if x > 0.2 else "refused" for x in MODEL.margin(NEAR)]
-    )
-    result = vs.audit(MODEL, X, FAR, published=stated, gaming=False, **FEW_DRAWS)
-    screen, n_wrong = first_screen(report(result)), ((MODEL.margin(NEAR) - 0.1) ** 2 < 0.01).sum()
-    assert "before any new example is published. From the 30 rows" in screen["answer"]
-    assert "under a budget" in screen["What to do"] and "set a budget" in repr(result)
-    assert f"{n_wrong} of the rows published earlier state" in screen["Wrong decisions"]
+def test_with_common_sense_some_get_through_with_no_examples(report, tmp_path):
+    applicants = vs.Applicants(signs={"a": "up", "b": "down"})
+    result = vs.audit(MODEL, X, FAR, applicants=applicants, budget=1000, **OPEN)
+    screen, saved = first_screen(report(result)), Saved(tmp_path)
+    assert numbers(screen["For scale"])[0] == pytest.approx(saved.without, abs=0.051)
+    assert saved.without > 100
+    assert screen["Against whom"].endswith("They know which way these count: a, b.")
 
 
 @pytest.mark.parametrize(
-    ("obstacle", "study", "options", "advice"),
+    ("space", "expected"),
     [
-        ("doubt", vs.audit, {"release": FAR.assign(pd=MODEL.margin(FAR))}, "settle the first"),
-        ("no lies", vs.audit, {"release": FAR, "radius": 1e-6}, "the model's cut-off"),
-        (
-            "bisection",
-            vs.explore,
-            CHOSEN | {"kappa": 0.02, "search": "bisection", "levels": [0, 20, 40, 60]},
-            "the full search",
-        ),
+        (vs.FeatureSpace(), "No column."),
+        (vs.FeatureSpace(mutable=["a"], labels={"c": "Years in work"}), "b, Years in work."),
+        (vs.FeatureSpace(immutable=["b"]), "b."),
     ],
-    ids=["doubt", "no lies", "bisection"],
+    ids=["none", "mutable", "immutable"],
 )
-def test_an_inconclusive_run_gets_advice_for_its_own_cause(
-    obstacle, study, options, advice, report
-):
-    result = study(MODEL, X, **FEW_DRAWS | {"kappa": 0.9, "gaming": False} | options)
-    html = report(result)
+def test_the_columns_that_are_taken_as_verified_are_named(space, expected, report):
+    result = vs.audit(MODEL, X, FAR, budget=1000, space=space, gaming=False, **OPEN)
+    assert first_screen(report(result))["Taken as verified"].startswith(expected)
+    assert f"Taken as verified: {expected}" in repr(result)
+
+
+def test_with_nobody_refused_no_column_is_called_verified(report):
+    text = " ".join(first_screen(report(blocked_by("nobody refused"))).values())
+    assert not re.search("Every column|No column can be changed", text)
+
+
+def test_real_rows_pass_only_by_a_declaration_that_the_report_states(report):
+    refused, allowed = blocked_by("real people"), run("audit", "safe")
+    assert refused.summary["leak"]["within"] and allowed.summary["privacy"]["n_real"] == len(FAR)
+    assert CONSENT not in report(refused)
+    assert "profiles=vs.Profiles()" in repr(refused) and "allow_real_rows=True" in repr(refused)
+    assert CONSENT in first_screen(report(allowed))["Privacy"] and CONSENT in repr(allowed)
+
+
+def test_scores_that_no_model_imitates_claim_no_success_anywhere(tmp_path):
+    result = blocked_by("scores")
+    html = (result.save(tmp_path) / "report.html").read_text(encoding="utf-8")
     screen = first_screen(html)
-    assert (result.verdict, result.summary["obstacle"]) == ("inconclusive", obstacle)
-    assert advice in screen["What to do"] and not re.search(JARGON, " ".join(screen.values()))
-    if obstacle == "doubt":
-        assert re.search(r"Check before you sign The column 'pd' of the list may", Page(html).text)
+    assert not re.search("get through|ceiling|could be accepted", " ".join(screen.values()))
+    assert "cannot be known" in screen["Who is in reach"] and "but in reach of a lie" not in html
+    assert not {"attackers", "disclosures", "gaming"} & set(result.tables)
 
 
-def test_a_lie_from_an_example_that_is_nobody_is_not_put_on_an_applicant(report):
-    """The table's only refused applicants are out of reach."""
-    table = X[(MODEL.margin(X) > 0) | (MODEL.margin(X) < -1)]
-    listed = pd.concat([FAR, NEAR[MODEL.margin(NEAR) < 0][:1].set_axis(["profile 46"])])
-    result = vs.audit(MODEL, table, listed, kappa=1, gaming=False, **FEW_DRAWS)
-    assert first_screen(report(result))["The best lie"].startswith(
-        "Someone like the example “profile 46” reports"
-    )
+def test_scores_that_a_model_imitates_say_so(report):
+    assert "that imitates them does" in report(run("scores", "safe"))
+
+
+def test_rows_published_earlier_get_the_blame(report):
+    result = blocked_by("known already")
+    screen, n_wrong = first_screen(report(result)), ((MODEL.margin(NEAR) - 0.1) ** 2 < 0.01).sum()
+    earlier, new = numbers(screen["For scale"])[2:4]
+    assert earlier > 200 > new and "use up the budget on their own" in repr(result)
+    assert f"{n_wrong} of the rows published earlier state" in screen["Wrong decisions"]
+
+
+def test_a_doubt_is_the_first_thing_to_check(report):
+    text = Page(report(blocked_by("doubt"))).text
+    assert re.search(r"Check before you sign The column 'pd' of the list may", text)
+
+
+def test_a_release_within_kappa_is_not_called_safe_for_that(report, tmp_path):
+    result = measured(0.7, allow_real_rows=True)
+    html = report(result)
+    screen, (first, *others) = first_screen(html), _printed(result, tmp_path)
+    assert result.summary["within_kappa"] is True and result.verdict == "unsafe"
+    assert screen["answer"].startswith("No: unsafe") and repr(result).startswith("UNSAFE")
+    assert screen["The paper's measure"].startswith("Within kappa.")
+    assert "within kappa, and yet unsafe" in html and not list(tmp_path.glob("release.*"))
+    assert first.startswith("WITHIN KAPPA: ") and others[0].startswith("UNSAFE: ")
+
+
+def test_a_design_offers_the_signs_to_declare_and_a_smaller_radius(report):
+    result = designed()
+    assert result.verdict == "safe" and "vs.Applicants(signs={'a': 'up'" in repr(result)
+    failed = with_entries(result, verdict="unsafe", obstacle="leak", would_pass=None)
+    failed = replace(failed, release=result.release[:0])
+    assert first_screen(report(failed))["What to do"].endswith("columns could be verified.")
+    advised = with_entries(failed, would_pass={"radius": result.summary["radius"] / 4})
+    assert "held lies to 25% of the size" in first_screen(report(advised))["What to do"]
 
 
 def test_reasons_and_a_notice_are_named_where_the_verdict_says_whom_it_covers(report):
-    result = run("budget", "safe")
+    result = run("audit", "safe")
     reasons = {"count": 4, "reference": "all", "ordered": True}
     applicants = result.summary["applicants"] | {"notice": reasons | {"count": 1}}
-    summary = result.summary | {"reasons": reasons, "applicants": applicants}
-    assert first_screen(report(replace(result, summary=summary)))["Against whom"].endswith(
-        "a notice with the main reason for their own refusal. They also read up to 4 main reasons "
-        "(in order) on each refused example."
+    screen = first_screen(report(with_entries(result, reasons=reasons, applicants=applicants)))
+    assert screen["Against whom"].endswith(
+        "a notice with the main reason for their own refusal. They can also read up to 4 main "
+        "reasons (in order) on each refused example."
     )
 
 
-@pytest.mark.parametrize(("kind", "is_fit"), [("scores", True), ("retrained", False)])
-def test_the_console_points_only_to_a_release_that_is_fit_to_publish(kind, is_fit, tmp_path):
-    lines = _printed(run(kind, "safe"), tmp_path)
-    assert any("release.csv, and" in line for line in lines) == is_fit
-    assert lines[0].startswith("SAFE: Not fit to publish") != is_fit
-    assert ("can be published" in lines[0]) == is_fit
+def test_the_console_points_to_a_safe_release(tmp_path):
+    lines = _printed(run("audit", "safe"), tmp_path)
+    assert lines[0].startswith("SAFE: ") and f"{tmp_path / 'release.csv'}, and" in lines[-1]
 
 
-def test_a_list_with_wrong_decisions_gets_no_public_file_and_its_rows_can_be_found(tmp_path):
-    result = run("retrained", "safe")
-    assert not list(result.save(tmp_path).glob("release.*"))
-    assert vs.load(tmp_path).release.equals(result.release)
-    text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
-    named = re.search(r"Rows ([\d, ]+) of release state", text)[1].split(", ")
-    assert len(named) == result.summary["n_misstated"]["release"]
-    for row in named:
-        opposite = "Refused" if MODEL.margin(X.loc[[int(row)]]) >= 0 else "Accepted"
-        assert f" {row} {opposite} " in text.partition("as they stand")[2]
+def test_the_rows_with_wrong_decisions_can_be_found(report, tmp_path):
+    result, stated = blocked_by("wrong decisions"), misstated(NEAR)
+    named = re.search(r"Rows ([\d, ]+) of release state", Page(report(result)).text)[1]
+    wrong = stated.index[(MODEL.margin(NEAR) >= 0) != (stated["decision"] == "accepted")]
+    assert len(wrong) == result.summary["n_misstated"]["release"]
+    assert numbers(named) == list(wrong)
+    assert vs.load(tmp_path).judged.sort_index()["decision"].equals(stated["decision"])

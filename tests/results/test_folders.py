@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cases import linear_case, quick_explore
+from cases import linear_case
 
 import vsexplore as vs
 from vsexplore import _cache
@@ -24,10 +24,14 @@ def plain_report(monkeypatch):
 
 @pytest.fixture(scope="module")
 def runs():
+    model, X = linear_case()
+    options = {"budget": 1000, "allow_real_rows": True, "gaming": False}
     found = {
-        name: replace(quick_explore(*linear_case(), kappa=kappa, lies="table"), tables={})
-        for name, kappa in (("safe", 0.4), ("also safe", 0.99), ("unsafe", 0.001))
+        "safe": vs.audit(model, X, X[:10], **options),
+        "also safe": vs.audit(model, X, X[:20], **options),
+        "unsafe": vs.audit(model, X, X[:30], **options | {"budget": 1}),
     }
+    found = {name: replace(result, tables={}) for name, result in found.items()}
     assert [run.verdict for run in found.values()] == ["safe", "safe", "unsafe"]
     return found
 

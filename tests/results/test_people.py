@@ -13,7 +13,7 @@ import vsexplore as vs
 def study():
     model, X = linear_case(500)
     groups = pd.Series(np.where(X["c"] > 0, "high", "low"), X.index, name="band")
-    groups.iloc[:5] = None
+    groups.iloc[:15] = None
     shuffled = groups.sample(frac=1, random_state=0)
     result = quick_explore(
         model,
@@ -31,9 +31,10 @@ def study():
 
 def test_group_effects(study):
     model, X, groups, result = study
+    assert result.summary["within_kappa"]
     favourable = model.margin(X) >= 0
     in_margin = ((cdist(X, X) < 0.4) & (favourable[:, None] != favourable)).any(axis=1)
-    distance = cdist(X, X.loc[result.release.index]).min(axis=1)
+    distance = cdist(X, X.loc[result.judged.index]).min(axis=1)
     table = result.tables["groups"].set_index("group")
     assert list(table.index) == ["everyone", "high", "low", "(missing)"]
     for name in table.index[1:]:
@@ -50,35 +51,46 @@ def test_the_margin_region_as_a_band_of_scores():
     assert result.tables["groups"]["in_margin"][0] == (abs(model.margin(X)) < 0.03).sum()
 
 
-def test_a_safe_release_stops_the_cautious_but_not_the_refitters(study):
-    gaming = study[3].tables["gaming"]
-    everyone = gaming.query("group == 'everyone'").set_index(["release", "applicant"])
-    assert everyone.loc[("all explanations", "cautious"), "flipped"] > 0
-    assert everyone.loc[("recommended release", "cautious"), "flipped"] == 0
-    assert everyone.loc[("no release", "cautious"), "tried"] == 0
-    refitters = everyone.xs("refitter", level="applicant")
-    assert refitters.loc["recommended release", "pairs_ranked_right"] > 0.9
-    guessed = everyone.loc[("no release", "guesser"), "flipped"]
-    assert refitters.loc["recommended release", "flipped"] > guessed
-    by_group = (
-        gaming.query("attribute == 'band'")
-        .groupby(["release", "applicant"])[["tried", "flipped"]]
-        .sum()
+def test_the_games_counts_by_group_add_up_to_everyones(study):
+    model, X, groups, result = study
+    gaming, counts = result.tables["gaming"], ["simulated", "could_flip", "tried", "flipped"]
+    everyone = gaming.query("group == 'everyone'").set_index(["release", "applicant"])[counts]
+    bands = gaming.query("attribute == 'band'")
+    # Where applicants toss a coin, each group's count is rounded.
+    np.testing.assert_allclose(
+        bands.groupby(["release", "applicant"])[counts].sum(), everyone.sort_index(), atol=2
     )
-    pd.testing.assert_frame_equal(by_group, everyone[["tried", "flipped"]].sort_index())
+    n_refused = groups[model.margin(X) < 0].value_counts()
+    assert (bands["simulated"] == bands["group"].map(n_refused)).all()
+    assert (gaming["flipped"] <= gaming[["tried", "could_flip"]].min(axis=1)).all()
+
+    at_kappa = result.tables["attackers"].query("kappa == 0.5").set_index("kind")
+    for release, wins in (("this release", "wins"), ("no release", "wins_without")):
+        flipped = everyone.loc[release, "flipped"]
+        expected = at_kappa.loc[flipped.index, wins] * n_refused.sum() / 1000
+        np.testing.assert_allclose(flipped, expected, atol=0.5)
+    assert (
+        everyone.loc["this release", "flipped"].min() > everyone.loc["no release", "flipped"].max()
+    )
 
 
-def test_with_every_decision_published_the_cautious_flip_whenever_they_can():
+def test_with_every_decision_published_nearly_all_flip_who_can():
     model, X = linear_case(300)
-    favourable = model.margin(X) >= 0
-    able = (cdist(X[~favourable], X[favourable]) < 0.4).any(axis=1).sum()
-    gaming = vs.audit(model, X, X, 0.4, space=RAW, lies="table").tables["gaming"]
-    cautious = gaming.query("release == 'audited release' and applicant == 'cautious'").iloc[0]
-    assert cautious[["simulated", "could_flip", "tried", "flipped"]].tolist() == [
-        (~favourable).sum(),
-        able,
-        able,
-        able,
-    ]
-    blind = gaming.query("release == 'no release' and applicant == 'guesser'").iloc[0]
-    assert blind["tried"] == ((cdist(X[~favourable], X) < 0.4).sum(axis=1) > 1).sum()
+    distances = model.margin(X) / np.linalg.norm(model.weights)
+    able = ((distances > -0.4) & (distances < 0)).sum()
+    gaming = vs.audit(model, X, X, 0.4, space=RAW, budget=20).tables["gaming"]
+    assert (gaming["simulated"] == (distances < 0).sum()).all()
+    assert (gaming["could_flip"] == able).all()
+    assert gaming.query("release == 'this release'")["flipped"].min() >= 0.9 * able
+    assert not gaming.query("release == 'no release'")["flipped"].any()
+
+
+def test_a_group_of_under_ten_is_not_reported_on_its_own():
+    model, X = linear_case(300)
+    groups = pd.Series(["few"] * 3 + ["some"] * 97 + ["many"] * 200, X.index, name="band")
+    result = vs.audit(model, X, X[:10], budget=20, groups=groups)
+    assert result.tables["groups"]["people"].min() >= 10
+    for name in ("groups", "gaming", "match"):
+        assert "many" in set(result.tables[name]["group"]) and "few" not in set(
+            result.tables[name]["group"]
+        )

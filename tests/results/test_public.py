@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pages import Page, numbers
+from runs import run
 
 import vsexplore as vs
 from vsexplore.binding.population import bind
@@ -58,6 +59,13 @@ def test_a_card_has_plain_words_labels_reasons_and_readable_numbers(narrow):
     assert Page(source(narrow)).tags.count("script") == 1 and "b" not in Page(source(narrow)).tags
 
 
+@pytest.mark.parametrize(("kind", "is_real"), [("audit", True), ("blends", False)])
+def test_it_says_whether_the_examples_are_real_people(kind, is_real, tmp_path):
+    text = Page((run(kind, "safe").save(tmp_path) / "release.html").read_text("utf-8")).text
+    assert ("These are real cases" in text) == is_real
+    assert ("No example is a real person" in text) != is_real
+
+
 def test_codes_and_gaps_are_never_bare(wide):
     text, release = " ".join(cards(source(wide))), wide.result.release.iloc[:, :23]
     counts = [text.count(word) for word in ("no record", "special code -7", "not given")]
@@ -77,8 +85,10 @@ def test_it_holds_the_release_and_the_spreads_and_no_other_number(published):
     amounts = np.reshape(re.findall(r'<dd (?:data-amount="(.*?)"|data-choice)', html), (16, -1))
     amounts = pd.DataFrame(amounts[:, : release.shape[1]]).replace("", "nan").astype(float)
     np.testing.assert_array_equal(amounts, release[release >= 0])
-    spreads = [float(f"{spread:.3g}") for spread in table[table >= 0].std(ddof=0)]
-    assert list(map(float, re.findall(r'data-spread="(.*?)"', html))) == spreads
+    spreads = list(map(float, re.findall(r'data-spread="(.*?)"', html)))
+    # They leave out the ends of a column and keep two digits, so that no one person moves them.
+    assert spreads == [float(f"{spread:.2g}") for spread in spreads]
+    assert spreads == pytest.approx(table[table >= 0].std(ddof=0).tolist(), rel=0.2)
 
     body = html.partition("<body>")[2].partition("<script>")[0]
     known = np.array([*release.stack().dropna(), *spreads, *range(-1, 24)])
@@ -99,8 +109,9 @@ def test_it_holds_the_release_and_the_spreads_and_no_other_number(published):
 )
 def test_numbers_keep_the_digits_that_tell_examples_apart(values, expected):
     release = pd.DataFrame({"x": values, "decision": ["y", "n"]})
-    words = Words({"labels": {}, "features": {"x": ""}, "codes": {}, "decisions": ["n", "y"]})
-    html = release_page(release, words, None, ordered_reasons=False)
+    data = {"labels": {}, "features": {"x": ""}, "codes": {}, "decisions": ["n", "y"]}
+    words = Words(data | {"unpublished": []})
+    html = release_page(release, words, {}, ordered_reasons=False, has_real_cases=False)
     assert re.findall(r"<dd.*?>(.*?)</dd>", html) == expected
     assert ("are rounded" in html) == (expected[1] == "0.00")
 
@@ -124,13 +135,12 @@ def test_the_nearest_examples_are_the_products(published, visit):
     _, judges = readers(population, population.table[release.index.to_numpy()], seed=0)
     encoding, rows = population.encoding, published.table.iloc[judges.rows]
     own, examples = judges.points.copy(), judges.candidates.points.copy()
-    for feature in (each for each in encoding.features if getattr(each, "codes", ())):
+    spreads = published.result.summary["data"]["spreads"]
+    for feature in (each for each in encoding.features if spreads[each.name]):
         # The page is not told the table's median, at which codes sit, and takes the examples'.
         middle = release[feature.name][release[feature.name] >= 0].median()
-        moved, block = (
-            replace(feature, fill=middle, step=feature.unit),
-            encoding.blocks[feature.name],
-        )
+        moved = replace(feature, fill=middle, step=spreads[feature.name])
+        block = encoding.blocks[feature.name]
         own[:, block], examples[:, block] = (
             moved.encode(x[feature.name].to_numpy()) for x in (rows, release)
         )
@@ -150,8 +160,7 @@ def test_the_nearest_examples_are_the_products(published, visit):
         distances = np.linalg.norm((examples - own[reader])[:, entered.repeat(widths)], axis=1)
         for example, accepted in zip(nearest, (True, False), strict=True):
             side = judges.candidates.favourable == accepted
-            # Spreads are rounded to three digits, which can swap two that are within 1%.
-            assert side[example] and distances[example] <= 1.01 * distances[side].min()
+            assert side[example] and distances[example] <= distances[side].min() + 1e-6
         found.update(nearest)
     assert len(found) > 8
 

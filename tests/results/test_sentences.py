@@ -37,7 +37,8 @@ def test_pages_use_labels_and_files_do_not(tmp_path):
     table, weights = lender(), dict(zip(LINEAR.columns, LINEAR.weights, strict=True))
     model = vs.LinearModel(weights | {"bureau": 0.01}, LINEAR.bias)
     options = {"space": SPACE, "groups": "sex", "applicants": vs.Applicants(signs={"income": "up"})}
-    result = vs.audit(model, table, table[:9].drop(columns="sex"), 0.3, 1, **options)
+    options |= {"budget": 1000, "allow_real_rows": True}
+    result = vs.audit(model, table, table[:9].drop(columns="sex"), 0.3, **options)
     folder = vs.load(result.save(tmp_path / "first")).save(tmp_path / "again")
     report, page = ((folder / f"{x}.html").read_text("utf-8") for x in ("report", "release"))
     # A note tells the analyst which of the table's columns to act on, so it quotes their names.

@@ -23,11 +23,11 @@ class Page(HTMLParser):
 
 
 def first_screen(html):
-    """The report's sentences, by heading. The decision is under "answer"."""
+    """The report's answers and facts, by heading. The decision is under "answer"."""
     top = html.partition('id="answers"')[2].partition('<p class="quiet">')[0]
     answer = re.search(r'<div class="box.*?</div>', top, re.DOTALL)[0]
     lines = re.findall(r"<dt>(.*?)</dt><dd>(.*?)</dd>", top)
-    return {heading: Page(text).text for heading, text in [("answer", answer), *lines]}
+    return {Page(name).text: Page(text).text for name, text in [("answer", answer), *lines]}
 
 
 def numbers(text):
