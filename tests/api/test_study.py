@@ -134,7 +134,8 @@ def test_a_rounded_row_is_judged_with_the_decision_that_it_states():
     result = vs.audit(vs.LinearModel([1, 0]), X, release, 0.3, space=RAW)
     assert result.summary["within_kappa"] is False and result.curve["value"][0] == 1
     assert (result.verdict, result.summary["obstacle"]) == ("unsafe", "wrong decisions")
-    assert "does not make on the values shown" in notes(result) and "could copy it" in notes(result)
+    assert "does not make on the values shown" in notes(result)
+    assert "could copy it" in " ".join(result.summary["distancing"]["notes"])
 
 
 def test_labels_that_no_linear_model_fits_name_the_rows():
@@ -164,9 +165,9 @@ def test_an_explanation_that_is_public_already_is_not_offered_again():
 
 def test_scores_identifiers_and_groups_are_never_features():
     table, _ = applicants()
-    table = table.assign(
-        pd=table["debt ratio"] / 5, sex=np.resize(["f", "m"], len(table)), loan_id=range(len(table))
-    )
+    risk = table["debt ratio"] / 5 - (table["income"] - 50_000) / 1e6
+    risk += 0.04 * (table["housing"] == "rent")
+    table = table.assign(pd=risk, sex=np.resize(["f", "m"], len(table)), loan_id=range(len(table)))
     model = vs.Scores("PD", cutoff=0.08, favourable="below")
     with pytest.raises(
         vs.VsexploreError, match="'applicant_id', 'loan_id' looks like an identifier"
@@ -263,7 +264,9 @@ def test_a_pipeline_may_take_an_identifier_only_to_drop_it(tmp_path):
             housing=rows["housing"] == "own"
         )
     )
-    fitted = make_pipeline(drop, DecisionTreeClassifier(max_depth=2)).fit(table, outcome)
+    fitted = make_pipeline(drop, DecisionTreeClassifier(max_depth=4, random_state=0)).fit(
+        table, outcome
+    )
     model, space = vs.wrap(fitted, "repaid", 0.9), vs.FeatureSpace(identifiers=["applicant_id"])
     result = vs.audit(
         model, table, table[:9], kappa=1, space=space, sampler=vs.Retrain(4), cache=tmp_path
@@ -303,9 +306,11 @@ def test_an_exports_identifiers_and_second_scores_are_left_out(extra):
 
 def test_a_step_keeps_a_column_that_looks_like_an_identifier():
     model, X = linear_case()
-    table, space = X.assign(pd=model.margin(X), key=range(600)), vs.FeatureSpace(steps={"key": 1e4})
+    table = X.assign(key=range(600), pd=lambda t: model.margin(X) + (t["key"] - 300) / 300)
     scores = vs.Scores("pd", cutoff=0, favourable="above")
-    assert "key" in vs.audit(scores, table, [], space=space, model_class="linear").judged
+    for steps, is_kept in (({"key": 1e4}, True), ({}, False)):
+        options = {"space": vs.FeatureSpace(steps=steps), "model_class": "linear", **ANY_ROWS}
+        assert ("key" in vs.audit(scores, table, [], **options).judged) == is_kept
 
 
 def test_a_lists_other_columns_are_named_as_not_judged():
@@ -329,9 +334,8 @@ def test_rounded_rows_of_a_score_column_still_open_the_full_region():
 
 def test_counts_are_not_taken_for_identifiers():
     model, X = linear_case(200)
-    table = X.assign(
-        pd=model.margin(X), NumberOfLoans=np.arange(200) % 40, valid=np.arange(200) * 3
-    )
+    table = X.assign(NumberOfLoans=np.arange(200) % 40, valid=np.arange(200) * 3)
+    table["pd"] = model.margin(X) - table["NumberOfLoans"] / 20 + table["valid"] / 300
     result = vs.audit(
         vs.Scores("pd", cutoff=0, favourable="above"), table, [], 1, model_class="linear"
     )

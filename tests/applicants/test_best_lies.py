@@ -1,11 +1,11 @@
-"""The certainty of invented lies, and verdicts on it, against a dense search."""
+"""The certainty of invented lies, and whether it is within kappa, against a dense search."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, Rows
+from cases import RAW, Rows, skip_the_game
 from truths import best_lies, linear_votes, network_votes
 
 import vsexplore as vs
@@ -30,7 +30,7 @@ def lie_values(result):
 def test_linear_lies_match_a_dense_search(seed):
     model, X, truth = linear_truth(seed)
     result = vs.audit(model, X, X[:7], RADIUS, 1, space=RAW, gaming=False)
-    assert result.summary["data"]["n_could_flip"] == len(truth)
+    assert result.summary["distancing"]["n_could_flip"] == len(truth)
     top = np.sort(truth)[-int(np.ceil(len(truth) / 20)) :].mean()
     np.testing.assert_allclose(lie_values(result), [truth.max(), top, truth.mean()], atol=0.02)
     assert list(result.tables["lies"]) == list(result.curve)
@@ -49,30 +49,32 @@ def test_network_lies_match_a_dense_search(seed):
     np.testing.assert_allclose(lie_values(result)[::2], [truth.max(), truth.mean()], atol=0.03)
 
 
-def verdicts(task, seed, shift, n):
+def answers(task, seed, shift, n):
     """The table is so small that its pairs are far less certain than the best lie."""
     model, X, truth = linear_truth(seed, 24, 100_000 if n > 1 else 20_000)
     options = {"radius": RADIUS, "kappa": truth.max() + shift, "space": RAW, "gaming": False}
     if task == "audit":
-        return [vs.audit(model, X, X[:7], seed=run, **options).verdict for run in range(n)]
-    # Each of these levels keeps all seven rows, so every one is another try at a false safe.
+        return [
+            vs.audit(model, X, X[:7], seed=run, **options).summary["within_kappa"]
+            for run in range(n)
+        ]
+    # Each of these levels keeps all seven rows, so every one is another try at a false pass.
     options |= {"explainer": Rows(range(7)), "levels": [0, 1, 2], "baseline": False}
-    return [vs.explore(model, X, seed=run, **options).verdict for run in range(n)]
+    return [vs.explore(model, X, seed=run, **options).summary["within_kappa"] for run in range(n)]
 
 
 @pytest.mark.parametrize("task", ["audit", "explore"])
-@pytest.mark.parametrize(
-    ("shift", "verdict"), [(-0.05, "unsafe"), (0, "inconclusive"), (0.1, "safe")]
-)
-def test_the_verdict_follows_the_best_lie(task, shift, verdict):
-    assert verdicts(task, 2, shift, 1) == [verdict]
+@pytest.mark.parametrize(("shift", "within"), [(-0.05, False), (0, None), (0.1, True)])
+def test_the_answer_follows_the_best_lie(task, shift, within):
+    assert answers(task, 2, shift, 1) == [within]
 
 
 @pytest.mark.slow
-def test_two_hundred_verdicts_are_calibrated():
-    assert verdicts("audit", 2, -0.002, 200).count("safe") <= 10
-    assert verdicts("explore", 2, -0.002, 200).count("safe") <= 10
-    assert verdicts("audit", 2, 0.1, 200).count("safe") >= 180
+def test_two_hundred_answers_are_calibrated(monkeypatch):
+    skip_the_game(monkeypatch)
+    assert answers("audit", 2, -0.002, 200).count(True) <= 10
+    assert answers("explore", 2, -0.002, 200).count(True) <= 10
+    assert answers("audit", 2, 0.1, 200).count(True) >= 180
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def test_linear_lies_match_rejection_sampling(returning):
             votes(lies, models[possible][:8000]).mean(axis=1).max() - before[possible][:8000].mean()
         )
     result = audit(LINEAR, table, returning)
-    assert result.summary["data"]["n_could_flip"] == len(gains) > 10
+    assert result.summary["distancing"]["n_could_flip"] == len(gains) > 10
     found = result.tables["lies"].set_index("metric")["value"][["max", "mean"]]
     print(returning, len(gains), found.tolist(), max(gains), np.mean(gains))
     np.testing.assert_allclose(found, [max(gains), np.mean(gains)], atol=0.02)
@@ -71,7 +71,7 @@ def test_a_forests_lies_match_a_dense_search_of_the_same_draws(returning, monkey
     ]
     found = chance(everyone, encoding.encode(best)) - before
     assert result.summary["model"]["assumed_class"] == "tree ensembles"
-    assert result.summary["data"]["n_could_flip"] == len(dense) > 10
+    assert result.summary["distancing"]["n_could_flip"] == len(dense) > 10
     print(returning, len(dense), found.max(), found.mean(), max(dense), np.mean(dense))
     assert found.max() > max(dense) - 0.02 and found.mean() > np.mean(dense) - 0.02
 
@@ -94,5 +94,7 @@ def test_a_copied_row_has_its_ratio_worked_out_again():
         vs.audit(LINEAR, table, rows, RADIUS, 1, space=SPACE, model_class="trees", gaming=False)
         for rows in (doctored, table[:3])
     )
-    assert result.summary["data"]["n_could_flip"] == plain.summary["data"]["n_could_flip"]
+    assert (
+        result.summary["distancing"]["n_could_flip"] == plain.summary["distancing"]["n_could_flip"]
+    )
     assert "to 1" not in " ".join(result.tables["riskiest_lies"]["sentence"])

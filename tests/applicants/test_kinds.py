@@ -43,7 +43,7 @@ def by_rejection(scores, shown, truths, lies, *, sign, n):
 
 @dataclass
 class Spy:
-    """Publishes nothing more, and keeps the lies that the verdict rests on."""
+    """Publishes nothing more, and keeps the lies that the measure rests on."""
 
     seen: list = field(default_factory=list)
 
@@ -94,6 +94,19 @@ def test_an_applicant_whom_nearly_all_draws_accept_gets_a_version_space_of_their
     )
 
 
+def test_their_own_refusal_tells_returning_applicants_something():
+    model, X = linear_case()
+    rows, options = X[abs(model.margin(X)) > 0.8][:20], {"sampler": vs.Polytope(1000), "space": RAW}
+    first_time, returning = (
+        vs.audit(model, X, rows, 0.3, 0.43, applicants=each, **options).summary["within_kappa"]
+        for each in (None, "returning")
+    )
+    assert (first_time, returning) == (True, False)
+    # With nothing published, the chance is the angle between the two profiles, over pi.
+    alone = vs.audit(model, X, [], 0.3, applicants="returning", **options)
+    assert alone.summary["lie_certainty"][0]["value"] == pytest.approx(0.3 / np.pi, abs=0.06)
+
+
 @dataclass(frozen=True)
 class Rosy:
     """Every draw accepts everyone, whatever it is told."""
@@ -107,13 +120,12 @@ class Rosy:
         return vs.Draws(lambda at: np.ones((len(at), 500), bool), vs.Diagnostics(500, 500))
 
 
-@pytest.mark.parametrize("budget", [None, 100])
-def test_applicants_whom_no_draw_refuses_are_never_skipped(budget):
+def test_applicants_whom_no_draw_refuses_are_never_skipped():
     model, X = linear_case(200)
-    options = {"sampler": Rosy(), "gaming": False, "budget": budget}
-    assert vs.audit(model, X, X[:3], **options).verdict == "safe"
+    options = {"sampler": Rosy(), "gaming": False}
+    assert vs.audit(model, X, X[:3], **options).summary["within_kappa"] is True
     result = vs.audit(model, X, X[:3], applicants="returning", **options)
-    assert result.verdict == "inconclusive" and "who count as tempted" in repr(result)
+    assert result.summary["within_kappa"] is None and "who count as certain" in repr(result)
 
 
 @pytest.mark.parametrize("model_class", ["linear", "scorecard"])
@@ -131,7 +143,7 @@ def test_a_sign_that_the_release_contradicts_is_named(model_class):
         )
 
 
-def test_directions_are_signs_for_all_but_the_default_applicants():
+def test_directions_are_signs_in_the_game_but_not_in_the_default_measure():
     model, X = linear_case(200)
 
     def audit(applicants, **directions):
@@ -140,13 +152,14 @@ def test_directions_are_signs_for_all_but_the_default_applicants():
         return vs.audit(model, X, X[:30], kappa=1, applicants=applicants, **options).summary
 
     plain, returning = audit(None, a="up"), audit("returning", a="up")
-    assert plain["applicants"] == {"returning": False, "signs": {}, "notice": None}
+    assert plain["applicants"] == {"returning": False, "signs": {"a": "up"}, "notice": None}
     assert returning["applicants"] == {"returning": True, "signs": {"a": "up"}, "notice": None}
-    assert plain["returning"]["value"] == returning["lie_certainty"][0]["value"]
+    for summary, is_known in ((plain, False), (returning, True)):
+        assert ("help: a (up)" in " ".join(summary["distancing"]["assumptions"])) == is_known
     with pytest.raises(vs.VsexploreError, match="the sign of 'b'"):
         audit("returning", b="up")
     assert audit(vs.Applicants(True, {"b": None}), b="up")["applicants"]["signs"] == {}
-    assert audit(None, b="up")["returning"]["value"] > 0  # the default verdict needs no sign
+    assert audit(None, b="up")["within_kappa"] is True  # the default measure needs no sign
 
 
 def test_a_sampler_that_cannot_honour_signs_leaves_the_judging_to_its_check():
@@ -169,7 +182,7 @@ def test_a_sampler_that_cannot_honour_signs_leaves_the_judging_to_its_check():
         (lambda: {"applicants": vs.Applicants(signs={"z": "up"})}, "signs needs the column 'z'"),
         (lambda: {"applicants": vs.Applicants(signs={"kind": "up"})}, "holds categories"),
         (lambda: {"budget": -1}, "budget"),
-        (lambda: {"budget": 20, "metric": "mean"}, "replaces the metric"),
+        (lambda: {"budget": 20, "metric": "mean"}, "no certainty is measured"),
     ],
 )
 def test_bad_settings_name_their_cause(options, message):

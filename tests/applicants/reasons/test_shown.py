@@ -6,7 +6,6 @@ import pytest
 from cases import linear_case, quick_explore
 
 import vsexplore as vs
-from vsexplore.results.headline import decision
 
 MODEL, X = linear_case(200)
 WEIGHTS = pd.Series({"a": 1.0, "b": -0.5, "c": 0.25})
@@ -28,7 +27,13 @@ def with_reasons(rows):
 
 
 def audit(rows, reasons=TWO, model=MODEL, table=X, **options):
-    return vs.audit(model, table, rows, reasons=reasons, **(QUICK | {"kappa": 0.9} | options))
+    options = QUICK | {"kappa": 0.9, "allow_real_rows": True} | options
+    return vs.audit(model, table, rows, reasons=reasons, **options)
+
+
+def obstacle(rows, reasons=TWO, **options):
+    """With a budget that no leak can exceed, so that only the reasons can stand in the way."""
+    return audit(rows, reasons, budget=1000, **options).summary["obstacle"]
 
 
 def leak(result):
@@ -38,21 +43,22 @@ def leak(result):
 def test_a_list_is_judged_alike_by_name_by_label_and_with_its_reasons_worked_out():
     worked_out, listed = audit(FAR, space=LABELLED), with_reasons(FAR)
     assert worked_out.summary["reasons"] == {"count": 2, "reference": "all", "ordered": True}
-    written = listed.replace(LABELLED.labels).fillna("").loc[worked_out.release.index]
+    written = listed.replace(LABELLED.labels).fillna("").loc[worked_out.judged.index]
     assert (
-        worked_out.release.drop(columns="decision").to_numpy().tolist()
+        worked_out.judged.drop(columns="decision").to_numpy().tolist()
         == written.to_numpy().tolist()
     )
     for rows in (listed, written.loc[FAR.index].rename(columns={"reason_2": "Reason 2"})):
         result = audit(rows, space=LABELLED)
-        assert result.verdict == "safe" and leak(result) == leak(worked_out)
-        assert result.release.equals(worked_out.release) and not result.summary["notes"][1:]
+        assert result.summary["within_kappa"] is True and leak(result) == leak(worked_out)
+        assert result.judged.equals(worked_out.judged) and not result.summary["notes"][1:]
     assert leak(worked_out) != leak(audit(FAR, None))
 
 
 def test_reasons_are_in_doubt_until_it_is_said_how_they_were_made():
     result = audit(with_reasons(FAR), None)
-    assert result.verdict == "inconclusive" and "reasons= says how" in repr(result)
+    assert result.summary["within_kappa"] is None and "reasons= says how" in repr(result)
+    assert (obstacle(with_reasons(FAR), None), obstacle(with_reasons(FAR))) == ("doubt", None)
 
 
 def test_reasons_published_earlier_count_in_every_release():
@@ -60,10 +66,11 @@ def test_reasons_published_earlier_count_in_every_release():
     assert leak(told) == pytest.approx(leak(audit(FAR)), abs=0.05) and leak(told) != leak(plain)
 
 
-def test_reasons_published_earlier_are_in_doubt_until_they_are_explained():
-    plain, told = (audit(FAR[:2], None, published=rows) for rows in (FAR, with_reasons(FAR)))
-    assert (plain.verdict, told.verdict) == ("safe", "inconclusive")
-    assert "reasons= says how" in told.summary["reason"]
+def test_reasons_published_earlier_count_as_written_though_the_new_rows_show_none():
+    plain, told = (audit([], None, published=rows) for rows in (FAR, with_reasons(FAR)))
+    assert told.summary["within_kappa"] is True and not told.summary["doubts"]
+    assert leak(told) == leak(audit([], published=with_reasons(FAR))) != leak(plain)
+    assert "taken as they were written" in " ".join(told.summary["assumptions"])
 
 
 def test_reasons_that_no_model_can_give_name_their_rows():
@@ -71,8 +78,6 @@ def test_reasons_that_no_model_can_give_name_their_rows():
     with pytest.raises(vs.VsexploreError, match=r"the reasons of rows .*'high'") as error:
         audit(rows.assign(reason_1="a"), vs.Reasons(1))
     assert set(error.value.rows) == {"low", "high"}
-    with pytest.raises(vs.VsexploreError, match="the reasons of rows"):
-        audit([], None, applicants=vs.Applicants(notice=vs.Reasons(rule=lambda t: ["c"] * len(t))))
     with pytest.raises(vs.VsexploreError, match=r"give row 'low' the reason 'c'"):
         audit(rows[:1].assign(reason_1="c"), vs.Reasons(1, dict.fromkeys(X, 0)))
 
@@ -80,14 +85,16 @@ def test_reasons_that_no_model_can_give_name_their_rows():
 def test_reasons_that_some_model_gives_but_not_this_one_are_never_safe():
     row = pd.DataFrame({"a": [-3.0], "b": 1.0, "c": 0.0, "reason_1": "b", "reason_2": "a"})
     result = audit(row)
-    assert result.verdict == "inconclusive" and "not the model's largest" in repr(result)
-    assert audit(row, vs.Reasons(2, ordered=False)).verdict == "safe"
+    assert result.summary["within_kappa"] is None and "not the model's largest" in repr(result)
+    assert audit(row, vs.Reasons(2, ordered=False)).summary["within_kappa"] is True
+    assert (obstacle(row), obstacle(row, vs.Reasons(2, ordered=False))) == ("doubt", None)
 
 
 def test_an_order_that_is_denied_but_shown_is_in_doubt():
     rows = pd.DataFrame({"a": [-3.0, -1.0], "b": [1.0, 4.0], "c": 0.0})
     result = audit(with_reasons(rows), vs.Reasons(2, ordered=False))
-    assert result.verdict == "inconclusive" and "their order varies" in repr(result)
+    assert result.summary["within_kappa"] is None and "their order varies" in repr(result)
+    assert obstacle(with_reasons(rows), vs.Reasons(2, ordered=False)) == "doubt"
 
 
 @pytest.mark.parametrize(
@@ -97,7 +104,10 @@ def test_an_order_that_is_denied_but_shown_is_in_doubt():
         ({"reasons": 2}, "reasons must be like"),
         ({"space": vs.FeatureSpace(labels={"a": "Means", "c": "Means"})}, "shares its label"),
         ({"sampler": "random_init", "check": False}, "cannot honour reasons"),
-        ({"applicants": vs.Applicants(notice=TWO), "metric": "mean"}, "a notice always"),
+        (
+            {"applicants": vs.Applicants(notice=TWO), "metric": "mean"},
+            "a notice or a designed release",
+        ),
     ],
 )
 def test_bad_settings_name_their_cause(options, message):
@@ -112,33 +122,35 @@ def test_a_reason_may_not_stand_twice():
 
 def test_the_lenders_own_rule_takes_the_place_of_the_shortfalls():
     ruled = audit(FAR, vs.Reasons(2, rule=own_rule))
-    assert ruled.release.equals(audit(FAR).release) and leak(ruled) == leak(audit(FAR))
+    assert ruled.judged.equals(audit(FAR).judged) and leak(ruled) == leak(audit(FAR))
     row = pd.DataFrame({"a": [-3.0], "b": 1.0, "c": 0.0})
     other = audit(row, vs.Reasons(2, rule=lambda rows: [["b", "a", "c"]]))
-    assert other.release.iloc[0, -2:].tolist() == ["b", "a"]
-    assert "knows the rule itself" in " ".join(other.summary["assumptions"])
+    assert other.judged.iloc[0, -2:].tolist() == ["b", "a"]
+    assert "knows your rule itself" in " ".join(other.summary["assumptions"])
 
 
-def test_a_rule_that_departs_from_the_shortfalls_gets_no_plain_yes():
+def test_a_rule_that_departs_from_the_shortfalls_is_noted():
     def by_other_weights(rows):
         return own_rule(rows, WEIGHTS * [1, 9, 9])
 
     for rule, departs in ((own_rule, False), (by_other_weights, True)):
         method = vs.Reasons(2, rule=rule)
         result = audit(FAR, method, applicants="returning")
-        assert decision(result.summary).heading.startswith("Safe only while") == departs
-        assert ("know that rule were not covered" in repr(result)) == departs
+        assert result.summary["rule_departs"] == departs
+        assert ("keep the rule itself private" in " ".join(result.summary["notes"])) == departs
         told = audit([], None, applicants=vs.Applicants(notice=method))
         assert told.summary["rule_departs"] == departs
 
 
 @pytest.mark.parametrize("ordered", [True, False])
 def test_a_rule_vouches_only_for_the_reasons_that_it_gives(ordered):
-    listed = audit(FAR, vs.Reasons(2, ordered=ordered)).release
+    listed = audit(FAR, vs.Reasons(2, ordered=ordered)).judged
     own, other = (vs.Reasons(2, ordered=ordered, rule=x) for x in (own_rule, always_c))
-    assert audit(listed, own).verdict == audit([], own, published=listed).verdict == "safe"
-    for result in (audit(listed, other), audit([], other, published=listed)):
-        assert result.verdict == "inconclusive" and "not those that your rule" in repr(result)
+    assert audit(listed, own).summary["within_kappa"] is True
+    result = audit(listed, other)
+    assert result.summary["within_kappa"] is None and "not those that your rule" in repr(result)
+    assert (obstacle(listed, own), obstacle(listed, other)) == (None, "doubt")
+    assert obstacle([], other, published=listed) is None  # an older rule may have given those
 
 
 def always_c(rows):
@@ -157,7 +169,7 @@ def always_c(rows):
 )
 def test_each_row_gets_its_own_answer_however_a_rule_orders_them(form):
     method = vs.Reasons(2, rule=lambda rows: form(pd.Series(own_rule(rows), rows.index)))
-    assert audit(FAR[::-1], method).release.equals(audit(FAR).release)
+    assert audit(FAR[::-1], method).judged.equals(audit(FAR).judged)
 
 
 def test_answers_that_may_be_anyones_are_refused():
@@ -168,14 +180,14 @@ def test_answers_that_may_be_anyones_are_refused():
 
 @pytest.mark.parametrize("blank", ["", " ", "-", "n/a", "None"])
 def test_an_empty_reason_may_be_written_as_people_do(blank):
-    assert audit(with_reasons(FAR).fillna(blank)).release.equals(audit(FAR).release)
+    assert audit(with_reasons(FAR).fillna(blank)).judged.equals(audit(FAR).judged)
 
 
 def test_labels_that_differ_only_in_case_are_one_reason():
     space = vs.FeatureSpace(labels={"b": "A"})
-    release = audit(FAR, space=space).release
+    release = audit(FAR, space=space).judged
     assert "A" not in set(release["reason_1"]) | set(release["reason_2"])
-    assert audit(release, space=space).release.equals(release)
+    assert audit(release, space=space).judged.equals(release)
 
 
 def test_exported_scores_need_their_reasons_supplied():
@@ -189,47 +201,57 @@ def test_exported_scores_need_their_reasons_supplied():
         audit(FAR, table=logged, **options),
     ]
     assert len(set(map(leak, results))) == 1
-    assert all(each.release.equals(audit(FAR).release) for each in results)
+    assert all(each.judged.equals(audit(FAR).judged) for each in results)
     told = {"applicants": vs.Applicants(notice=TWO), "kappa": 0.1}
-    assert audit([], None, table=logged[:30], **options, **told).summary["tempted"]["without"] > 0
+    assert audit([], None, table=logged, **options, **told).summary["tempted"]["without"] > 0
+
+
+def assert_shows_its_reasons(rows):
+    refused = rows[rows["decision"] == "refused"]
+    assert len(refused)
+    assert refused["reason_1"].tolist() == [reasons[0] for reasons in own_rule(refused[list(X)])]
+    assert (rows.drop(refused.index)[["reason_1", "reason_2"]] == "").all(axis=None)
+
+
+@pytest.mark.parametrize("strategy", ["margin", "targeted"])
+def test_a_search_by_certainty_shows_reasons_and_counts_them(strategy):
+    options = QUICK | {"kappa": 0.45, "reasons": TWO, "explainer": vs.KMedoids(16)}
+    result = quick_explore(MODEL, X, strategy=strategy, levels=[0, 75], **options)
+    assert result.summary["within_kappa"] is True
+    assert_shows_its_reasons(result.judged)
+    assert leak(audit(result.judged, seed=1)) == pytest.approx(leak(result), abs=0.07)
 
 
 @pytest.mark.parametrize("strategy", ["margin", "targeted", "designed"])
-def test_every_strategy_shows_reasons_and_counts_them(strategy):
-    options = QUICK | {"kappa": 0.45, "reasons": TWO, "explainer": vs.KMedoids(16)}
-    result = quick_explore(MODEL, X, strategy=strategy, max_shown=8, levels=[0, 75], **options)
-    refused = result.release[result.release["decision"] == "refused"]
-    assert result.verdict == "safe" and len(refused)
-    assert refused["reason_1"].tolist() == [reasons[0] for reasons in own_rule(refused[list(X)])]
-    assert (result.release.drop(refused.index)[["reason_1", "reason_2"]] == "").all(axis=None)
-    assert leak(audit(result.release, seed=1)) == pytest.approx(leak(result), abs=0.07)
+def test_a_search_by_the_game_shows_reasons_and_counts_them(strategy):
+    options = {"kappa": 0.45, "budget": 1000, "reasons": TWO, "allow_real_rows": True}
+    search = {"strategy": strategy, "explainer": vs.KMedoids(16), "max_shown": 8}
+    result = quick_explore(MODEL, X, **search, **options)
+    assert result.verdict == "safe"
+    assert_shows_its_reasons(result.release)
+    added = audit(result.release, **options).summary["tempted"]["added"]
+    assert added == result.summary["tempted"]["added"] > 0
 
 
 def test_a_cache_does_not_answer_for_other_reasons(tmp_path):
-    methods = [TWO, vs.Reasons(2, ordered=False), vs.Reasons(2, "passing")]
-    studies = [{"reasons": method} for method in methods]
-    studies += [{"reasons": None, "applicants": vs.Applicants(notice=x)} for x in methods]
+    methods = [TWO, vs.Reasons(2, ordered=False), vs.Reasons(2, "passing"), None]
 
     def figures(cache):
-        return [leak(audit(FAR, table=X[:80], cache=cache, **options)) for options in studies]
+        return [leak(audit(FAR, method, table=X[:80], cache=cache)) for method in methods]
 
     found = figures(tmp_path)
-    assert len(set(found)) > 4 and found == figures(None) and list(tmp_path.rglob("*.npz"))
+    assert len(set(found)) > 2 and found == figures(None) and list(tmp_path.rglob("*.npz"))
 
 
 def test_a_notice_has_its_own_rung_and_the_verdict_is_about_what_is_added():
     options = {"applicants": vs.Applicants(notice=TWO), "kappa": 0.1, "gaming": True}
     result = audit([], None, **options)
-    ladder, summary = result.tables["disclosures"].set_index("disclosure"), result.summary
-    assert result.verdict == "safe" and summary["budget"] == summary["tempted"]["upper"] == 0
+    summary, untold = result.summary, audit([], None, kappa=0.1).summary
+    assert result.verdict == "safe" and summary["tempted"]["upper"] == 0
+    assert summary["within_kappa"] is None and summary["distancing"] is None
     assert summary["applicants"]["notice"]["count"] == 2 and summary["applicants"]["returning"]
-    told, untold = ladder.loc["their notice"], ladder.loc["their own refusal"]
-    assert told["tempted"] == round(
-        summary["tempted"]["without"] * summary["data"]["n_refused"] / 1000
-    )
-    assert told["tempted"] > untold["tempted"] and told["succeed"] > untold["succeed"]
-    assert (told["n_reasons"], untold["n_reasons"]) == (2, 0)
-    assert (
-        audit(X[np.abs(MODEL.margin(X)) < 0.5], None, **options | {"kappa": 0.6}).verdict
-        == "unsafe"
-    )
+    wins = result.tables["disclosures"].groupby("disclosure")["wins"].max()
+    assert wins["their notice"] == summary["tempted"]["without"] > untold["tempted"]["without"]
+    model, table = linear_case(2000)
+    near = table[np.abs(model.margin(table)) < 0.5]
+    assert audit(near, None, table=table, **options | {"kappa": 0.6}).summary["obstacle"] == "leak"
