@@ -1,8 +1,8 @@
-"""Designed releases: `python -m benchmarks.designed [scale | table:model ...]`.
+"""Designed releases: `python -m benchmarks.designed [scale | table:model:radius[:seeds] ...]`.
 
-Applicants are returning and know six signs, and the budget is 20. For each table and model it
-prints the match over five seeds, beside that of 300 medoids; a fresh audit; the time against the
-default study's; and the prior-free figure beside margin-distancing's. `scale` times larger tables.
+Three columns are open to lies, in steps of one standard deviation. Applicants know their signs, and
+those of four main columns. For each seed it prints the verdict, the game's counts and the match,
+beside that of 300 medoids. `scale` times larger tables.
 """
 
 import sys
@@ -14,111 +14,81 @@ import pandas as pd
 
 import vsexplore as vs
 from benchmarks import lenders
-from benchmarks.harness import Clock, Figures, measure, reference_network, share_cores
+from benchmarks.harness import Clock, Figures, measure, share_cores
 from benchmarks.scale import resized
 from vsexplore.models.reference import Logistic, fit_reference
 
-N_SEEDS = 5
 CASES = [
-    *(
-        f"{table}:{model}"
-        for table in ("hmeq", "heloc")
-        for model in ("logistic", "lightgbm", "scorecard")
-    ),
-    "credit:mlp",
+    f"{table}:{model}:{radius}:{5 if (model, radius) == ('logistic', 0.15) else 1}"
+    for radius in (0.15, 0.3)
+    for table in ("hmeq", "heloc")
+    for model in ("logistic", "lightgbm", "scorecard")
 ]
-HELPS_AND_HURTS = {
-    "hmeq": ("CLAGE YOJ", "DEBTINC DELINQ DEROG NINQ"),
-    "heloc": (
-        "ExternalRiskEstimate AverageMInFile PercentTradesNeverDelq MSinceMostRecentInqexcl7days",
-        "NetFractionRevolvingBurden NumInqLast6M",
-    ),
+OPEN_COLUMNS = {
+    "hmeq": {"YOJ": "up", "VALUE": "up", "DEBTINC": "down"},
+    "heloc": {"NetFractionRevolvingBurden": "down", "AverageMInFile": "up", "NumInqLast6M": "down"},
+}
+MAIN_COLUMNS = {
+    "hmeq": {"CLAGE": "up", "DELINQ": "down", "DEROG": "down", "NINQ": "down"},
+    "heloc": dict.fromkeys(["ExternalRiskEstimate", "PercentTradesNeverDelq"], "up")
+    | dict.fromkeys(["MSinceMostRecentInqexcl7days", "NumSatisfactoryTrades"], "up"),
 }
 
 
-def case(name: str) -> tuple[Any, pd.DataFrame, vs.FeatureSpace, dict[str, Any]]:
-    """A model, its table and feature space, and whom the verdict is to cover."""
-    table, fit = name.split(":")
-    if table == "credit":
-        credit = vs.credit_default()
-        model, X = reference_network(credit), credit.X
-        signs = _strongest_signs(model, X)
-    else:
-        model, X = lenders.warm_case(table, getattr(lenders, fit))
-        helps, hurts = (names.split() for names in HELPS_AND_HURTS[table])
-        signs = dict.fromkeys(helps, "up") | dict.fromkeys(hurts, "down")
-    covered = {"applicants": vs.Applicants(True, signs), "budget": lenders.BUDGET}
-    return model, X, lenders.space_of(table, X), covered
+def case(table: str, fit: str) -> tuple[Any, pd.DataFrame, vs.FeatureSpace, dict[str, str]]:
+    """A model, its table and feature space, and the signs that are common knowledge."""
+    X, defaults = lenders.table_of(table)
+    model, opened = lenders.wrapped(getattr(lenders, fit), X, defaults), OPEN_COLUMNS[table]
+    space = vs.FeatureSpace(
+        mutable=list(opened),
+        steps={name: float(X[name][X[name] >= 0].std()) for name in opened},
+        special=lenders.space_of(table, X).special,
+    )
+    return model, X, space, opened | MAIN_COLUMNS[table]
 
 
-def _strongest_signs(model: Any, X: pd.DataFrame) -> dict[str, str]:
-    slopes = X.corrwith(pd.Series(model.margin(X), X.index), method="spearman")
-    return {name: "up" if slopes[name] > 0 else "down" for name in slopes.abs().nlargest(6).index}
-
-
-def _figures(result: vs.Result) -> dict[str, float]:
-    ladder = result.tables["disclosures"].set_index("disclosure")["best_tenth_succeed"]
+def figures(result: vs.Result) -> dict[str, float]:
+    summary = result.summary
     return {
-        "safe": result.verdict == "safe",
-        "rows": len(result.release),
-        "match": result.summary["match"]["mean"],
-        "medoids": result.summary["match_of_candidates"]["mean"],
-        "added": result.summary["tempted"]["added"],
-        "prior_free": ladder["this release"],
-        "common_sense": ladder["common sense"],
+        "verdict": lenders.VERDICTS.index(result.verdict),
+        "rows": summary["n_judged"],
+        "match": summary["match"]["mean"],
+        **{key: summary["tempted"][key] for key in ("added", "upper", "without", "ceiling")},
+        "passing_radius": (summary["would_pass"] or {}).get("radius", np.nan),
     }
 
 
-def default(name: str, clock: Clock) -> Figures:
-    model, X, space, _ = case(name)
+def medoids(table: str, fit: str, clock: Clock) -> Figures:
+    model, X, space, _ = case(table, fit)
     with clock:
-        return {"medoids": vs.explore(model, X, space=space).summary["match_of_candidates"]["mean"]}
+        options = {"budget": 1000, "levels": [0], "gaming": False}
+        result = vs.explore(model, X, space=vs.FeatureSpace(special=space.special), **options)
+    return {"match": result.summary["match"]["mean"]}
 
 
-def by_margin(name: str, clock: Clock) -> Figures:
-    model, X, space, covered = case(name)
+def designed(table: str, fit: str, radius: float, seed: int, clock: Clock) -> Figures:
+    model, X, space, signs = case(table, fit)
+    known = {"space": space, "applicants": vs.Applicants(signs=signs)}
     with clock:
-        options = {"search": "bisection", "baseline": False} | covered
-        return _figures(vs.explore(model, X, space=space, **options))
-
-
-def designed(name: str, clock: Clock) -> Figures:
-    """The first seed is timed, and its release audited. The others give only their match."""
-    model, X, space, covered = case(name)
-    explore = partial(vs.explore, model, X, space=space, strategy="designed", **covered)
-    with clock:
-        first = explore()
-    audit = vs.audit(model, X, first.release, seed=N_SEEDS, space=space, gaming=False, **covered)
-    runs = [
-        first,
-        *(explore(seed=seed, baseline=False, gaming=False) for seed in range(1, N_SEEDS)),
-    ]
-    matches = [run.summary["match"]["mean"] for run in runs]
-    return _figures(first) | {
-        "safe": sum(run.verdict == "safe" for run in runs),
-        "least_match": min(matches),
-        "most_match": max(matches),
-        "audit_safe": audit.verdict == "safe",
-    }
+        return figures(vs.explore(model, X, radius, seed=seed, strategy="designed", **known))
 
 
 def at_scale(n_rows: int, clock: Clock) -> Figures:
     """A logistic model of Give Me Some Credit, repeated with noise."""
     model, X = fit_reference(Logistic(), resized(100_000, 10))[0], resized(n_rows, 10).X
-    applicants = vs.Applicants(True, _strongest_signs(model, X[:100_000]))
+    signs = {"x4": "up", "x3": "down"}  # income, and the debt ratio
+    known = {
+        "space": vs.FeatureSpace(mutable=list(signs)),
+        "applicants": vs.Applicants(signs=signs),
+    }
     with clock:
-        result = vs.explore(
-            model, X, strategy="designed", applicants=applicants, budget=lenders.BUDGET
-        )
-    return _figures(result)
+        return figures(vs.explore(model, X, 0.15, strategy="designed", **known))
 
 
-def _show(label: str, found: Figures) -> None:
-    print(
-        label,
-        ", ".join(f"{name} {np.round(value, 3):g}" for name, value in found.items()),
-        flush=True,
-    )
+def show(label: str, found: Figures) -> None:
+    verdict = [lenders.VERDICTS[int(found.pop("verdict"))]] if "verdict" in found else []
+    values = (f"{name} {np.round(value, 3):g}" for name, value in found.items())
+    print(label, ", ".join([*verdict, *values]), flush=True)
 
 
 def main() -> None:
@@ -126,10 +96,13 @@ def main() -> None:
     for name in sys.argv[1:] or (*CASES, "scale"):
         if name == "scale":
             for n_rows in (100_000, 1_000_000, 5_000_000):
-                _show(f"{n_rows:,} rows:", measure(partial(at_scale, n_rows)))
-        else:
-            for side in (designed, default, by_margin):
-                _show(f"{name}, {side.__name__}:", measure(partial(side, name)))
+                show(f"{n_rows:,} rows:", measure(partial(at_scale, n_rows)))
+            continue
+        table, fit, radius, *n_seeds = name.split(":")
+        show(f"{table}, {fit}, 300 medoids:", measure(partial(medoids, table, fit)))
+        for seed in range(int(n_seeds[0]) if n_seeds else 1):
+            found = measure(partial(designed, table, fit, float(radius), seed))
+            show(f"{table}, {fit}, radius {radius}, seed {seed}:", found)
 
 
 if __name__ == "__main__":

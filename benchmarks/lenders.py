@@ -1,7 +1,7 @@
 """Lenders' models on all columns of HMEQ and HELOC: `python -m benchmarks.lenders [table ...]`.
 
-Prints each default study's verdict and time; the same for returning applicants with a budget; what
-a derived column costs; and the forest's time for a level against that of clones.
+Prints what each default study finds, and its time; what a derived column costs; and the forest's
+time for a level against that of clones.
 
 The tables are `hmeq.csv.gz` and `heloc.csv.gz`, in `$VSEXPLORE_DATA` or `../shared/data`.
 """
@@ -20,10 +20,10 @@ import vsexplore as vs
 from benchmarks.harness import ROOT, Clock, Figures, measure, share_cores
 
 VERDICTS = ("safe", "unsafe", "inconclusive")
+KAPPA_ANSWERS = (True, False, None)
 SPECIAL_CODES = [-9, -8, -7]
 REFUSED_SHARE = 0.3
 LEVEL = 25
-BUDGET = 20
 
 
 def table_of(name: str) -> tuple[pd.DataFrame, np.ndarray]:
@@ -98,12 +98,12 @@ def scorecard(X: pd.DataFrame, y: np.ndarray) -> tuple[Any, pd.DataFrame]:
 
 def warm_case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
     X, y = table_of(name)
-    model = _wrapped(fit, X, y)
+    model = wrapped(fit, X, y)
     _compile_kernels(model, X, space_of(name, X))
     return model, X
 
 
-def _wrapped(fit: Callable[..., Any], X: pd.DataFrame, y: np.ndarray) -> Any:
+def wrapped(fit: Callable[..., Any], X: pd.DataFrame, y: np.ndarray) -> Any:
     fitted, inputs = fit(X, y)
     cutoff = float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
     return vs.wrap(fitted, favourable=0, cutoff=cutoff)
@@ -117,16 +117,15 @@ def space_of(name: str, X: pd.DataFrame) -> vs.FeatureSpace:
     return vs.FeatureSpace(special=dict.fromkeys(X, SPECIAL_CODES) if name == "heloc" else None)
 
 
-def study(name: str, fit: Callable[..., Any], budget: float | None, clock: Clock) -> Figures:
-    """The default study, or with a budget, one for returning applicants."""
+def study(name: str, fit: Callable[..., Any], clock: Clock) -> Figures:
     model, X = warm_case(name, fit)
-    applicants = None if budget is None else "returning"
     with clock:
-        result = vs.explore(model, X, space=space_of(name, X), applicants=applicants, budget=budget)
-    found = {"verdict": VERDICTS.index(result.verdict), "released": len(result.release)}
-    if budget is not None:
-        return found | result.summary["tempted"]
-    return found | {"returning": result.summary["returning"]["value"]}
+        summary = vs.explore(model, X, space=space_of(name, X)).summary
+    return {
+        "within_kappa": KAPPA_ANSWERS.index(summary["within_kappa"]),
+        "rows": summary["n_judged"],
+        **{key: summary["tempted"][key] for key in ("added", "ceiling")},
+    }
 
 
 def with_a_ratio(is_added: bool, clock: Clock) -> Figures:
@@ -134,10 +133,10 @@ def with_a_ratio(is_added: bool, clock: Clock) -> Figures:
     X, y = table_of("hmeq")
     derived = {"LTV": "LOAN / VALUE"} if is_added else {}
     X = X.assign(**{name: X.eval(formula).round(3) for name, formula in derived.items()})
-    model, space = _wrapped(logistic, X, y), vs.FeatureSpace(derived=derived)
+    model, space = wrapped(logistic, X, y), vs.FeatureSpace(derived=derived)
     _compile_kernels(model, X, space)
     with clock:
-        return {"released": len(vs.explore(model, X, space=space).release)}
+        return {"rows": len(vs.explore(model, X, space=space).judged)}
 
 
 def level(name: str, model_class: str, clock: Clock) -> Figures:
@@ -158,25 +157,14 @@ def level(name: str, model_class: str, clock: Clock) -> Figures:
 
 def main() -> None:
     share_cores()
-    print("| table | model | verdict | released | returning | seconds | CPU seconds |")
+    print("| table | model | within kappa | rows | added | ceiling | CPU seconds |")
     for name in sys.argv[1:] or ("hmeq", "heloc"):
-        defaults = {}
         for fit in (logistic, lightgbm, xgboost, catboost, ebm, scorecard):
-            found = defaults[fit] = measure(partial(study, name, fit, None))
+            found = measure(partial(study, name, fit))
             print(
-                f"| {name} | {fit.__name__} | {VERDICTS[int(found['verdict'])]} | "
-                f"{found['released']:.0f} | {found['returning']:.2f} | {found['seconds']:.1f} | "
-                f"{found['cpu_seconds']:.1f} |",
-                flush=True,
-            )
-        for fit in (logistic, lightgbm):
-            found = measure(partial(study, name, fit, BUDGET))
-            print(
-                f"{name}, {fit.__name__}, returning with a budget of {BUDGET}: "
-                f"{VERDICTS[int(found['verdict'])]}, {found['released']:.0f} released, "
-                f"{found['added']:.1f} newly tempted (at most {found['upper']:.1f}), "
-                f"{found['cpu_seconds'] / defaults[fit]['cpu_seconds']:.2f} times the default's "
-                "CPU time",
+                f"| {name} | {fit.__name__} | {KAPPA_ANSWERS[int(found['within_kappa'])]} | "
+                f"{found['rows']:.0f} | {found['added']:.0f} | {found['ceiling']:.0f} | "
+                f"{found['cpu_seconds']:.0f} |",
                 flush=True,
             )
         if name == "hmeq":  # HELOC has no table pairs

@@ -128,6 +128,11 @@ def off_torch(value: Any) -> Any:
     return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
 
 
+def places(rows: np.ndarray) -> str:
+    """These row positions in words. Notes stand in the report, where a label could name someone."""
+    return f"{listing((rows + 1).tolist(), 30)} (counting from 1)"
+
+
 def listing(items: Iterable[Any], most: int = 10) -> str:
     """Items for a message: `'a', 'b' and 3 more`."""
     plain = [item.item() if isinstance(item, np.generic) else item for item in items]

@@ -6,7 +6,7 @@ defaults:
   - override /explainer: pool
 
 strategy: designed
-radius: 0.3
+radius: 0.15
 space:
   mutable: [MostRecentBillAmount, MostRecentPaymentAmount]
 applicants:

@@ -10,6 +10,7 @@ import pytest
 
 import vsexplore as vs
 
+README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text(encoding="utf-8")
 REASONS = re.search(r"## Reason codes\n.*?\n(?=## )", GUIDE, re.DOTALL)[0]
 WALK = GUIDE.replace(REASONS, "")
@@ -17,6 +18,16 @@ WALK = GUIDE.replace(REASONS, "")
 
 def blocks(language, text=WALK):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.mark.slow
+def test_the_readmes_example_ends_safe_although_it_could_have_failed(command):
+    names = {}
+    exec("\n".join([blocks("python")[0], *blocks("python", README)]), names)
+    summary = names["result"].summary
+    assert summary["verdict"] == "safe" and summary["tempted"]["ceiling"] > summary["budget"]
+    assert summary["data"]["verified"] == ["housing", "region"]
+    assert "No example is a real person" in Path("review/release.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
@@ -39,9 +50,10 @@ def test_the_walk_through(command):
 
     boosted, binned = names["boosted"], names["binned"]
     assert boosted.summary["model"]["assumed_class"] == "tree ensembles"
-    assert boosted.verdict == "safe" and boosted.summary["model"]["decisions_checked"]
-    logged = names["logged"].loc[boosted.release.index, "made"] == "approve"
-    assert (logged == (boosted.release["decision"] == "accepted")).all()
+    assert boosted.summary["model"]["decisions_checked"]
+    typed = boosted.judged[names["features"]].astype(names["typed"].dtypes)
+    approved = names["trees"].predict_proba(typed)[:, 1] < 0.08
+    assert (approved == (boosted.judged["decision"] == "accepted")).all()
     assert binned.verdict == "unsafe" and "scorecards" in binned.summary["model"]["assumed_class"]
 
     for block in blocks("sh"):

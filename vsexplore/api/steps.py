@@ -30,6 +30,11 @@ from vsexplore.results.result import Result
 from vsexplore.results.study import Study
 from vsexplore.samplers.choice import exact_sampler
 
+_NO_VERSION_SPACE = (
+    "No model of the class fits both today's decisions and all that was published earlier, so no "
+    "certainty was measured. The verdict does not need it."
+)
+
 
 def run_study(
     people: People, supplied: Supplied, candidates: Candidates, settings: Settings
@@ -48,10 +53,10 @@ def run_study(
     if settings.asks_kappa:
         try:
             measurement = _measured(publication, candidates, settings)
-        except EmptyVersionSpaceError as error:
+        except EmptyVersionSpaceError:
             if not _may_be_stale(publication):
                 raise
-            notes.append(f"Certainty was not measured, as an older model's rows conflict. {error}")
+            notes.append(_NO_VERSION_SPACE)
     if measurement is not None:
         choice = _judged(game, measurement)
     else:

@@ -36,7 +36,7 @@ class Applicants:
             refused and know it, or by default of those who have not applied yet. In the game, which
             gives the verdict, everyone knows of their refusal.
         signs: by column, `"up"` if it is common knowledge that more helps, or `"down"` if less
-            does. The feature space's `directions` count as signs too; None undoes that for a column.
+            does. The feature space's `directions` count as signs too, unless a sign is None.
         notice: the reasons that each is sent with their refusal. Those go out anyway, so the
             verdict is about what a release adds to them.
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vsexplore._checks import listing
+from vsexplore._checks import listing, places
 from vsexplore._rows import check_consistent
 from vsexplore.adapters.base import margins_from
 from vsexplore.adapters.scores import Scores
@@ -38,11 +38,6 @@ class Finding(NamedTuple):
     message: str
     is_doubt: bool = False
     """It could hide a leak, and so rules out `safe`. Any other finding is a note."""
-
-
-def _places(rows: np.ndarray) -> str:
-    """Notes stand in the report, so they count rows off. A row's label could name the applicant."""
-    return f"{listing((rows + 1).tolist())} (counting from 1)"
 
 
 def _totals(binder: Binder) -> None:
@@ -150,7 +145,7 @@ def _relations(binder: Binder) -> Iterator[Finding]:
         )
     if len(broken := np.flatnonzero(~encoding.is_valid(encoding.values(rows)))):
         yield Finding(
-            f"{len(broken):,} of the table's rows break the rule in valid: {_places(broken)}. "
+            f"{len(broken):,} of the table's rows break the rule in valid: {places(broken)}. "
             "Those applicants have only the lies that mend it."
         )
 
@@ -171,9 +166,9 @@ def _stray_amounts(binder: Binder) -> Iterator[Finding]:
             amounts = values[rows]
             if (odd := strays(amounts)).any() and amounts.std() > 2 * amounts[~odd].std():
                 yield Finding(
-                    f"In {feature.name!r}, some amounts lie far from all others, in the table's rows "
-                    f"{_places(rows[odd])}. They play no part in the column's scale. If they are "
-                    "mistyped, correct them."
+                    f"In {feature.name!r}, some amounts lie far from all others, in the table's "
+                    f"rows {places(rows[odd])}. They play no part in the column's scale. If they "
+                    "are mistyped, correct them."
                 )
 
 

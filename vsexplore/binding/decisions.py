@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from vsexplore._checks import listing
+from vsexplore._checks import listing, places
 from vsexplore.adapters.base import margins_from
 from vsexplore.adapters.scores import Scores
 from vsexplore.adapters.wrapping.wrapped import Wrapped
@@ -141,7 +141,7 @@ class Decisions:
             )
         if differing.any():
             notes.append(
-                f"Rows {listing(rows.index[differing], 30)} of {name} state a decision that the "
+                f"Rows {places(np.flatnonzero(differing))} of {name} state a decision that the "
                 "model does not make on the values shown. They are judged as stated."
             )
         margins = signed(np.nan_to_num(margins, nan=np.inf), stated)

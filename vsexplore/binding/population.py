@@ -85,8 +85,8 @@ class Population:
         return self.decisions.stated(rows[self.encoding.published], favourable)
 
     def n_misstated(self, listed: Examples) -> int:
-        """How many of these rows state a decision that the model does not make. Exported scores know
-        only the table's rows."""
+        """How many of these rows state a decision that the model does not make. Exported scores
+        know only the table's rows."""
         if self.can_be_asked and len(listed):
             made = margins_from(self.model, listed.rows) >= 0
         else:

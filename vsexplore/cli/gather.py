@@ -51,7 +51,7 @@ class Gather:
         return jobs
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
-        from vsexplore.results.sweep_page import save_sweep
+        from vsexplore.results.sweep_page import comparison_file, save_sweep
 
         sweep, finished = self._sweep(), self._finished()
         if any(path.samefile(folder.path) for path in finished):
@@ -76,7 +76,7 @@ class Gather:
                 f"Gathered {len(finished)} jobs of {sweep}.",
                 *lines,
                 f"Page:   {folder.path / 'comparison.html'}",
-                f"Tables: {folder.path / 'comparison.csv'}, and verdicts.csv beside it",
+                f"Tables: {folder.path / comparison_file(str(self.table))}, and verdicts.csv",
             ]
         )
 

@@ -85,7 +85,7 @@ def rough_leaks(game: Game, trials: Sequence[Trial]) -> list[float]:
 
 
 def largest_passing_radius(game: Game, trials: Sequence[Trial]) -> SmallerRadius | None:
-    """In twentieths of the game's own. A new run at that radius tries these releases, and so passes."""
+    """In twentieths of the game's own. A new run at that radius tries the same releases."""
     full, risk = game.threat.radius, RISK / len(trials)
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
 

@@ -21,7 +21,7 @@ _NEAR_TIE = 0.0002  # of the match, for each row. So ten more rows must add 0.00
 
 
 def designed(game: Game, max_shown: int, *, baseline: bool) -> Choice:
-    """The design with the best match that passes. `baseline` adds some levels to compare it with."""
+    """The design with the best match that passes. `baseline` adds some levels to compare."""
     publication = game.publication
     population, candidates = publication.population, publication.candidates
     n_accepted, n_refused = candidates.favourable.sum(), (~candidates.favourable).sum()

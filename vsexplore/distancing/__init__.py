@@ -1,1 +1,1 @@
-"""What do these rows imply? The paper's levels, curves and searches, which end in "within kappa"."""
+"""What do these rows imply? The paper's levels, curves and searches, held to kappa."""

@@ -24,8 +24,8 @@ _PILOT = "pilot"
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """Whether a release is within kappa, which `verdict` calls "safe". Only a verifier can find that
-    it is. The run's own verdict is the game's."""
+    """Whether a release is within kappa, which `verdict` calls "safe". Only a verifier can find
+    that it is. The run's own verdict is the game's."""
 
     verdict: str
     release: Release
@@ -127,7 +127,7 @@ class Verifier:
         return self._finding(release, estimates)
 
     def _audit(self) -> Finding:
-        """Judge all the candidates together. There is no other release, so it takes all the risk."""
+        """The finding on all the candidates. There is no other release, so it takes all risk."""
         release = Release.of(np.ones(len(self.estimator.candidates), dtype=bool))
         with stage(f"Measuring the certainty of lies against {len(release):,} rows"):
             return self._finding(release, list(self._bounds(release, "audit {}", RISK)))

@@ -41,7 +41,7 @@ class Crowd:
         return (points - self.points.mean(axis=0)) * self.to_standard
 
     def equal_weights(self, direction: np.ndarray) -> np.ndarray:
-        """Of the linear score in which each column counts alike, up or down as `direction` has it."""
+        """Of the linear score in which all columns count alike, each in its `direction`."""
         return np.sign(direction) * self.to_standard
 
     def cut_off(self, scores: np.ndarray) -> float:

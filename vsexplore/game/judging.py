@@ -33,8 +33,8 @@ class Judgement:
 
 
 def judge(game: Game, kept: np.ndarray, risk: float = RISK) -> Judgement:
-    """`risk` is the chance that the upper bound is too low. A search that might have ended in any of
-    several releases must divide the run's risk among them."""
+    """The judgement, whose upper bound is too low with chance `risk`. A search that might have
+    ended in any of several releases must divide the run's risk among them."""
     budget = game.threat.budget
     if game.can_be_played:
         outcome = game.play(kept)

@@ -23,7 +23,7 @@ _RIDGE = 1e-3  # in players. It keeps the curve finite where the ranks part winn
 
 def cautions_from(kappa: float) -> np.ndarray:
     """Kappa, and each tenth above it. So a stricter kappa is held to all that a looser one is."""
-    return np.array([kappa, *_TENTHS[_TENTHS > kappa]])
+    return np.array([kappa, *_TENTHS[kappa < _TENTHS]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class Payoffs:
         return self._tiers_tried(*self._by_tier(weights))
 
     def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The tries and the wins (weightings, ways, cautions), for `weights` (players, weightings)."""
+        """Tries and wins (weightings, ways, cautions), for `weights` (players, weightings)."""
         by_tier = self._by_tier(weights)
         n_tiers = self._tiers_tried(*by_tier)
         whole = np.minimum(n_tiers.astype(np.intp), _N_TIERS - 1)

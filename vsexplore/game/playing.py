@@ -145,7 +145,9 @@ class Game:
                 ways = list(attacker(known))
                 for lie in {way.lie for way in ways} - set(wins):
                     wins[lie] = self._referee.accepts(lie.values)
-                self._played[digest, attacker] = [Played.of(way, wins[way.lie], self.threat.cautions) for way in ways]
+                self._played[digest, attacker] = [
+                    Played.of(way, wins[way.lie], self.threat.cautions) for way in ways
+                ]
         return [way for attacker in team for way in self._played[digest, attacker]]
 
     def _draws(self, evidence: Evidence, seed: int) -> Draws | None:

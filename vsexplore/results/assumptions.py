@@ -29,18 +29,18 @@ def of_the_game(study: Study) -> Iterator[str]:
         "confidence, and pays for every release that the search tried."
     )
     yield (
-        f"Applicants know that they were refused, and try once. They lie only if their chance is "
-        f"above {threat.kappa:g}, or above any greater figure that their caution calls for. Readers "
-        "go by what is published. The informed also know the population's figures and approval "
-        "rate, and from hearsay how many should try."
+        "Applicants know that they were refused, and try once. They lie only if their chance is "
+        f"above {threat.kappa:g}, or above any greater figure that their caution calls for. "
+        "Readers go by what is published. The informed also know the population's figures and "
+        "approval rate, and from hearsay how many should try."
     )
     further = ", with derived columns worked out again" * bool(encoding.formulas)
     if encoding.valid is not None:
         further += f", and only where {encoding.valid.source if encoding.valid.tree else 'valid'}"
     yield (
         f"A lie covers a distance of less than {threat.radius:g}, or is the smallest change of one "
-        "column that was given no step. It keeps to the feature space's rules: its mutable columns, "
-        f"directions, limits, whole numbers and special codes{further}."
+        "column that was given no step. It keeps to the feature space's rules: its mutable "
+        f"columns, directions, limits, whole numbers and special codes{further}."
     )
     if signs := threat.signs.in_words():
         labels = {str(name): label for name, label in encoding.labels.items()}
@@ -59,8 +59,8 @@ def of_the_game(study: Study) -> Iterator[str]:
     yield from _about_reasons(study)
     if imitation := game.imitation:
         yield (
-            f"Exported scores cannot judge a lie, so {imitation.name} that imitates them does. Near "
-            f"the cut-off it makes their decision for {imitation.agreement:.1%} of held-out rows."
+            f"Exported scores cannot judge a lie, so {imitation.name} that imitates them does. "
+            f"Near the cut-off it decides {imitation.agreement:.1%} of held-out rows as they do."
         )
     yield (
         "The model's decisions were not checked against production's recorded ones. To check "

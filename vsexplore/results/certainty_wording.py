@@ -155,7 +155,7 @@ def assumptions(estimator: LeakEstimator) -> list[str]:
     ]
     if checker is not None:
         lines.append(
-            f"The release must also be within kappa under a second prior: {checker.prior(model_class)}."
+            f"Kappa must also be met under a second prior: {checker.prior(model_class)}."
             + " That check sees the published rows alone." * (not can_honour(checker, augmentation))
             + " That check knows no sign or reason."
             * (estimator.has_comparisons and not can_compare(checker))

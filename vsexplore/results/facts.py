@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from vsexplore.applicants.one_column import one_column_lies
 from vsexplore.data.encoding import Numeric
 from vsexplore.privacy.coarsening import public_spread
 from vsexplore.results.sentences import lie_sizes
 from vsexplore.results.study import Study
+from vsexplore.tables.frames import thinned
 
 
 def about_the_data(study: Study, margin_width: float | None, scale: str) -> dict[str, Any]:
@@ -16,7 +18,13 @@ def about_the_data(study: Study, margin_width: float | None, scale: str) -> dict
         for feature in encoding.visible.features
         if (special := getattr(feature, "special", None))
     }
-    sizes = lie_sizes(game.rules, game.background.reach.options) if len(game.players) else {}
+    if len(game.players):
+        options = game.background.reach.options
+    else:  # The accepted then show which columns could move.
+        options = list(
+            one_column_lies(game.rules, encoding.values(thinned(population.table.rows, 1000)))
+        )
+    sizes = lie_sizes(game.rules, options)
     typed = [f.name for f in encoding.features if f.width and f.name not in encoding.formulas]
     return {
         "n_rows": len(population.table),

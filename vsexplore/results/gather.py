@@ -85,7 +85,7 @@ def _as_number(setting: str) -> object:
 def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
     """What an earlier version called its verdict was the answer to the paper's question."""
     match = summary.get("match") or {}
-    row = dict.fromkeys(["within_kappa", "certainty", "verdict", *_FIGURES]) | {
+    row = dict.fromkeys(["within_kappa", "verdict", "obstacle", *_FIGURES]) | {
         "n_released": summary["n_released"],
         "n_judged": summary.get("n_judged", summary["n_released"]),
         "match": match.get("mean"),
@@ -93,14 +93,19 @@ def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
         "match_accepted": match.get("accepted"),
     }
     if headline.is_outdated(summary):
-        answer = {"safe": True, "unsafe": False}.get(summary["verdict"])
-        within_kappa = answer if summary.get("budget") is None else None
-        return row | {"within_kappa": within_kappa, "verdict": JUDGE_AGAIN, "n_released": 0}
+        row |= {"verdict": JUDGE_AGAIN, "n_released": 0}
+        if summary.get("budget") is not None:
+            return row
+        figures = [*summary["certainty"], *summary.get("lie_certainty", [])]
+        worst = summary.get("leak") or max(figures, key=lambda x: x["upper"] or 0, default={})
+        within_kappa = {"safe": True, "unsafe": False}.get(summary["verdict"])
+        return row | {"within_kappa": within_kappa, "certainty": worst.get("value")}
     counts, measured = summary["tempted"] or {}, summary["distancing"] or {}
     return row | {
         "within_kappa": summary["within_kappa"],
         "certainty": (measured.get("leak") or {}).get("value"),
         "verdict": summary["verdict"],
+        "obstacle": summary["obstacle"],
         "leak": counts.get("added"),
         **{key: counts.get(key) for key in ("lower", "upper", "without", "ceiling")},
         "limit": summary["budget"],

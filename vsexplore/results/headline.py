@@ -16,7 +16,8 @@ HEADINGS = {
 KAPPA_ANSWERS = {True: "Within kappa", False: "Not within kappa", None: "Kappa unsettled"}
 JUDGE_AGAIN = (
     "An earlier version of vsexplore made this run, by a test that readers of the examples can "
-    "beat. Its rows must be judged again, with audit, before they are published or stay public."
+    "beat. Its rows must be judged again before they are published or stay public: by vs.audit, "
+    "or by task=audit on the command line."
 )
 _NAMED_COLUMNS = 8
 
@@ -85,19 +86,19 @@ def _against_the_budget(summary: Summary) -> str:
             "Exported scores cannot say which lies work, and no model was found that imitates them "
             "faithfully near the cut-off. So every lie counts against the examples."
         )
-    examples = "this example" if count == 1 else f"these {count:,} examples"
+    examples = "This example" if count == 1 else f"These {count:,} examples"
     if summary["task"] == "explore" and summary["verdict"] != "safe":
-        which = "that margin-distancing chose" if summary["within_kappa"] else "that came nearest"
-        examples = f"the {count:,} example{'s' * (count != 1)} {which}"
+        which = (
+            "that are within kappa" if summary["within_kappa"] else "that came nearest to passing"
+        )
+        examples = f"The {count:,} example{'s' * (count != 1)} {which}"
     if n_earlier := summary["n_published_earlier"]:
-        examples += f" and the {n_earlier:,} published earlier"
+        examples += f", with the {n_earlier:,} published earlier,"
     added, lower, upper = (per_thousand(summary["tempted"][x]) for x in ("added", "lower", "upper"))
-    bound = f"between {lower} and {upper}"
-    if summary["leak"]["within"]:
-        bound = f"at most {upper}"
+    bound = f"at most {upper}" if summary["leak"]["within"] else f"between {lower} and {upper}"
     return (
-        f"With {examples}, {added} more of every 1,000 refused applicants ({bound}) get through by "
-        f"a lie than with none. The budget is {summary['budget']:g}."
+        f"{examples} would let {added} more of every 1,000 refused applicants get through by a lie "
+        f"({bound}). The budget is {summary['budget']:,g}."
     )
 
 
@@ -107,13 +108,17 @@ def context(summary: Summary) -> str:
         return ""
     without, ceiling = per_thousand(counts["without"]), per_thousand(counts["ceiling"])
     text = f"With no examples at all, {without} in 1,000 get through."
+    if (attacker := summary["attacker"]) and attacker["wins_without"] < counts["without"] - 0.5:
+        theirs = per_thousand(attacker["wins_without"])
+        text += f" Among those who gain most by the examples, {theirs} do."
     if summary["n_published_earlier"]:
         earlier, new = per_thousand(counts["earlier"]), per_thousand(counts["new"])
         text += f" The earlier rows alone add {earlier}, and the new ones another {new}."
-    text += f" The ceiling is {ceiling}: so many have a lie that works"
+    text += f" The ceiling is {ceiling}: that many in this table have a lie that works"
     text += "." if summary["data"]["reach"] == "exact" else ", as far as a search can find."
-    if summary["leak"]["within"] and summary["budget"] >= counts["ceiling"]:
-        text += " The budget is not below that, so nothing could have failed."
+    if summary["budget"] >= counts["ceiling"]:
+        text += " The budget is not below that"
+        text += ", so nothing could have failed." if summary["verdict"] == "safe" else "."
     return text
 
 
@@ -121,7 +126,7 @@ def verified(summary: Summary) -> str:
     """The columns that nobody can misreport."""
     names, sizes = summary["data"]["verified"], summary["data"]["lie_sizes"]
     if not names:
-        return "No column. Applicants can misreport every one."
+        return "No column, as applicants can misreport every one."
     if not sizes:
         return "Every column, since the rules and steps that were set allow no lie."
     return f"{', '.join(names)}."
@@ -160,11 +165,10 @@ def match(summary: Summary) -> str:
 
 def paragraphs(summary: Summary) -> list[str]:
     """The verdict, and then the answer to the paper's question if that was asked."""
+    verdict = f"{summary['verdict'].upper()}: {summary['reason']}"
     if is_outdated(summary):
-        return [
-            f"JUDGE AGAIN: {JUDGE_AGAIN} It had found {summary['verdict'].upper()}: {summary['reason']}"
-        ]
-    found = [f"{summary['verdict'].upper()}: {summary['reason']}"]
+        return [f"JUDGE AGAIN: {JUDGE_AGAIN} It had found {verdict}"]
+    found = [verdict]
     if measured := summary["distancing"]:
         found.append(f"{KAPPA_ANSWERS[summary['within_kappa']].upper()}: {measured['reason']}")
     return found

@@ -22,8 +22,8 @@ def answers(summary: Summary) -> Iterator[tuple[str, str]]:
         yield (
             "Wrong decisions",
             (
-                f"The model does not make the decision that {n_earlier:,} of the rows published earlier "
-                "state. They mislead applicants, so correct or withdraw them."
+                f"The model does not make the decision that {n_earlier:,} of the rows published "
+                "earlier state. They mislead applicants, so correct or withdraw them."
             ),
         )
     if context := headline.context(summary):
@@ -42,15 +42,6 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
     yield "Who is in reach", _in_reach(summary)
     if attacker := summary["attacker"]:
         yield "Who gains most", _who_gains(attacker)
-    if summary["distancing"]:
-        answer = headline.KAPPA_ANSWERS[summary["within_kappa"]]
-        yield (
-            "The paper's measure",
-            (
-                f"{answer}. That is about how sure one kind of applicant can be, and does not say "
-                "whether the examples may be published."
-            ),
-        )
 
 
 def checks(summary: Summary, tables: Tables) -> list[str]:
@@ -154,6 +145,6 @@ def _who_gains(attacker: Mapping[str, Any]) -> str:
     tries, wins, without = (per_thousand(attacker[x]) for x in ("tries", "wins", "wins_without"))
     return (
         f"{KINDS[attacker['kind']]} who lie on a chance above {attacker['kappa']:.0%}. Having read "
-        f"{attacker['read']}, {tries} in 1,000 try and {wins} get through, against {without} with no "
-        f"examples. Their way: {attacker['way']}."
+        f"{attacker['read']}, {tries} in 1,000 try and {wins} get through, against {without} with "
+        "no examples."
     )

@@ -41,12 +41,17 @@ def next_step(summary: Summary) -> str:
                 "Ask your analyst for a release that shows both decisions, as this explains little."
             )
         return "Read the facts below, and sign. The page release.html can then be published."
+    if summary["obstacle"] == "real people" and not (summary["leak"] or {}).get("within"):
+        return (
+            "Publish nothing yet. Ask your analyst to design a release, of blends of ten people "
+            "that keep to the budget."
+        )
     if remedy := _REMEDIES.get(summary["obstacle"]):
         return f"Publish nothing yet. Ask your analyst to {remedy[0]}."
     if summary.get("strategy") != "designed":
         return (
-            "Publish nothing yet. Ask your analyst to design a release, of a few examples chosen to "
-            "explain well and leak little."
+            "Publish nothing yet. Ask your analyst to design a release, of a few examples chosen "
+            "to explain well and leak little."
         )
     text = "Publish nothing yet: no design passes. Ask which more columns could be verified."
     if advice := summary["would_pass"]:
@@ -59,9 +64,8 @@ def for_the_analyst(summary: Summary) -> str:
     obstacle, is_designed = summary["obstacle"], summary.get("strategy") == "designed"
     parts = [_REMEDIES[obstacle][1]] if obstacle in _REMEDIES else []
     if obstacle == "undecided":
-        parts.append(
-            f"The bound rests on {summary['data']['n_examined']:,} refused rows, and more would narrow it."
-        )
+        n_players = summary["data"]["n_examined"]
+        parts.append(f"The bound rests on {n_players:,} refused rows, and more may narrow it.")
     if obstacle in ("leak", "undecided", "known already") and is_designed:
         parts.append(_no_design(summary))
     elif obstacle in ("leak", "undecided"):
@@ -87,6 +91,6 @@ def _declaration(summary: Summary) -> str:
         return ""
     return (
         "No signs are declared, so all that common sense would tell applicants counts against the "
-        f"examples. Strike what is not common knowledge from applicants=vs.Applicants(signs={signs!r}), "
-        "and pass the rest; on the command line it is applicants.signs."
+        "examples. Strike from this what is not common knowledge, and pass the rest (on the "
+        f"command line, as applicants.signs): applicants=vs.Applicants(signs={signs!r})."
     )

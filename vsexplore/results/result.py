@@ -1,7 +1,7 @@
 """What a study found."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,14 @@ class Result:
     """The verdict with its reason, assumptions, notes and record: what `summary.json` holds."""
     curve: pd.DataFrame
     """Certainty and its 95% bounds by level, radius and metric."""
-    judged: pd.DataFrame
-    """The rows that were judged, with their decisions and reasons, whatever the verdict."""
     release: pd.DataFrame
     """The rows to publish and their decisions, under `X`'s index. Empty unless safe."""
     withheld: pd.DataFrame
     """The other explanations, with their margins and why they are withheld."""
     tables: dict[str, pd.DataFrame]
     """Further tables by name, such as `"attackers"`, `"groups"` and `"diagnostics"`."""
+    judged: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The rows that were judged, with their decisions and reasons, whatever the verdict."""
 
     @property
     def verdict(self) -> str:

@@ -19,9 +19,9 @@ from vsexplore.results.headline import has_public_files
 from vsexplore.results.parquet import json_value, read_frame, write_frame
 from vsexplore.tables.export import write_csv
 
-_PRIVATE = "private"
-_MAY_HOLD_PEOPLE = ("judged", "release", "withheld", "pairs", "riskiest_lies", "privacy", "anchors")
-_WARNING = (
+PRIVATE = "private"
+MAY_HOLD_PEOPLE = ("judged", "release", "withheld", "pairs", "riskiest_lies", "privacy", "anchors")
+PRIVATE_WARNING = (
     "PERSONAL DATA. The files in this folder may hold real applicants' rows and labels. Do not "
     "publish them, and do not pass them on with the report.\n"
 )
@@ -33,23 +33,23 @@ def write_run(
     frames: Mapping[str, pd.DataFrame],
     files: Mapping[str, str | bytes],
 ) -> None:
-    apart = {*_MAY_HOLD_PEOPLE}
+    apart = {*MAY_HOLD_PEOPLE}
     if has_public_files(summary):
         apart -= {"release", "anchors"} if summary["anchors_counted"] else {"release"}
     sheets = {
-        f"{_PRIVATE}/{name}.csv" if name in apart else f"{name}.csv": name
+        f"{PRIVATE}/{name}.csv" if name in apart else f"{name}.csv": name
         for name in frames
         if name != "release" or name not in apart
     }
-    stores = {f"{_PRIVATE if name in apart else 'tables'}/{name}.parquet": name for name in frames}
-    files = {**files, f"{_PRIVATE}/README.txt": _WARNING}
+    stores = {f"{PRIVATE if name in apart else 'tables'}/{name}.parquet": name for name in frames}
+    files = {**files, f"{PRIVATE}/README.txt": PRIVATE_WARNING}
     written = [*sheets, *stores, *files]
     manifest = {"format_version": FORMAT_VERSION, **summary, "files": written}
     text = json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False, default=json_value)
     folder.check([*written, SUMMARY])
     with folder.replacing() as directory:
         (directory / "tables").mkdir()
-        (directory / _PRIVATE).mkdir()
+        (directory / PRIVATE).mkdir()
         for path, name in stores.items():
             write_frame(frames[name], directory / path)
         for path, content in {**files, SUMMARY: text + "\n"}.items():

@@ -14,8 +14,9 @@ from vsexplore.results.figures.comparison import (
 )
 from vsexplore.results.figures.people import agreement_figure
 from vsexplore.results.figures.style import png
-from vsexplore.results.gather import Sweep
+from vsexplore.results.gather import JUDGE_AGAIN, Sweep
 from vsexplore.results.rendering import render
+from vsexplore.results.storage import MAY_HOLD_PEOPLE, PRIVATE, PRIVATE_WARNING
 from vsexplore.tables.export import write_csv
 
 # The tables that have a figure, each with the column that it needs.
@@ -23,10 +24,17 @@ _DRAWN = {"curve": "value", "baseline": "value", "lies": "value"}
 _DRAWN |= {"agreement": "with_model", "groups": "share_of_margin"}
 
 
+def comparison_file(name: str) -> str:
+    """Where the jobs' tables of this name go, in the sweep's folder."""
+    return f"{PRIVATE}/comparison.csv" if name in MAY_HOLD_PEOPLE else "comparison.csv"
+
+
 def save_sweep(directory: Path, sweep: Sweep, name: str, left_out: list[str]) -> list[str]:
     """Write the verdicts, the jobs' tables of this name, and their page. Returns lines to print."""
     table, jobs = sweep.gather(name), _described(sweep)
-    write_csv(table, directory / "comparison.csv")
+    if name in MAY_HOLD_PEOPLE:
+        write_atomically(directory / PRIVATE / "README.txt", PRIVATE_WARNING)
+    write_csv(table, directory / comparison_file(name))
     figures_only = sweep.verdicts.drop(columns=["within_kappa", "verdict"])
     by_job = {job: figures_only.loc[[job]] for job in sweep.results}
     write_csv(sweep.stacked(by_job), directory / "verdicts.csv")
@@ -35,14 +43,19 @@ def save_sweep(directory: Path, sweep: Sweep, name: str, left_out: list[str]) ->
     if name == "curve" and not _measured(sweep, "curve") and _measured(sweep, "lies"):
         drawn = "lies"
         notes.append("No job has table pairs, so the figure shows invented lies (task.table=lies).")
+    if (jobs["verdict"] == JUDGE_AGAIN).any():
+        notes.append(f"A job marked “{JUDGE_AGAIN}” is an earlier version's. Audit its rows.")
     figures = {"verdicts": png(verdicts_figure(sweep.verdicts.join(jobs["label"])))}
     if measured := _measured(sweep, drawn):
         figures["comparison"] = _figure(sweep, drawn, sweep.stacked(measured))
         if missing := [job for job in sweep.results if job not in measured]:
-            notes.append(f"The figure has nothing to show for the jobs {listing(missing, 100)}.")
+            notes.append(
+                f"The figure of {drawn} has nothing to show for the jobs {listing(missing, 100)}."
+            )
     for key, image in figures.items():
         write_atomically(directory / f"{key}.png", image)
     context = {"jobs": jobs, "name": name, "gathered": table, "drawn": drawn, "notes": notes}
+    context |= {"file": comparison_file(name), "is_private": name in MAY_HOLD_PEOPLE}
     write_atomically(directory / "comparison.html", render("comparison.html", figures, **context))
     return [*_printed(jobs), *notes]
 
@@ -60,7 +73,7 @@ def _figure(sweep: Sweep, name: str, table: pd.DataFrame) -> bytes:
     if name == "agreement":
         widest = table["radius"] == table.groupby("job")["radius"].transform("max")
         return png(agreement_figure(table[widest], by="variant"))
-    summaries = [result.summary for result in sweep.results.values()]
+    summaries = [sweep.results[job].summary for job in table["job"].unique()]
     metric = "lie_metric" if name == "lies" else "metric"
     limits = {(x["radius"], x.get(metric, x["metric"]), x["kappa"]) for x in summaries}
     return png(curves_figure(table, "invented lie" if name == "lies" else "table pair", limits))
@@ -70,13 +83,15 @@ def _described(sweep: Sweep) -> pd.DataFrame:
     """Each job's verdict, as text."""
 
     def described(job: str, row: Any) -> dict[str, str]:
+        unknown = "unsettled" if sweep.results[job].summary.get("distancing") else "-"
         leak = f"{row.leak:.1f} ({row.lower:.1f} to {row.upper:.1f})"
         return {
             "job": job,
             "label": sweep.label(job),
-            "within kappa": {True: "yes", False: "no"}.get(row.within_kappa, "-"),
+            "within kappa": {True: "yes", False: "no"}.get(row.within_kappa, unknown),
             "certainty": "-" if pd.isna(row.certainty) else f"{row.certainty:.3f}",
             "verdict": row.verdict,
+            "obstacle": "-" if pd.isna(row.obstacle) else row.obstacle,
             "rows": f"{row.n_judged:,}",
             "leak (95% bounds)": "-" if pd.isna(row.leak) else leak,
             "budget": "-" if pd.isna(row.limit) else f"{row.limit:g}",

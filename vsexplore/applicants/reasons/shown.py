@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vsexplore._checks import listing
+from vsexplore._checks import listing, places
 from vsexplore.applicants.reasons.given import GivenReasons, Reasoner
 from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.applicants.reasons.stated import NO_REASON, Supplied, have_a_fixed_order
@@ -66,13 +66,13 @@ def _doubts(stated: GivenReasons, rows: Examples) -> Iterator[str]:
     method = stated.reasoner.method
     if method.rule is None and stated.are_untrue.any():
         yield (
-            f"In the list, the reasons of rows {listing(stated.names[stated.are_untrue])} are not "
-            "the model's largest shortfalls on the values shown. Correct the reference, give your "
-            "own rule, or leave the columns out to have them worked out."
+            f"In the list, the reasons of rows {places(np.flatnonzero(stated.are_untrue))} are "
+            "not the model's largest shortfalls on the values shown. Correct the reference, give "
+            "your own rule, or leave the columns out to have them worked out."
         )
     if method.rule is not None and (unlike := _unlike_the_rule(stated, rows)).any():
         yield (
-            f"In the list, the reasons of rows {listing(stated.names[unlike])} are not those that "
+            f"In the list, the reasons of rows {places(np.flatnonzero(unlike))} are not those that "
             "your rule gives on the values shown. Correct the rule, or the reasons."
         )
     if not (method.ordered or have_a_fixed_order(stated.named)):

@@ -1,4 +1,4 @@
-"""The returning applicant of the version space, who believes the models that fit and refuse them."""
+"""The returning applicant, who believes the models that fit the rows and refuse them."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -12,6 +12,7 @@ from vsexplore.results.figures.style import (
     GREY,
     ORANGE,
     PALETTE,
+    RED,
     legend,
     panels,
     plain,
@@ -79,11 +80,14 @@ def gaming_figure(attackers: pd.DataFrame, ceiling: float) -> Figure:
         axis.plot(rows["kappa"], rows["wins"], color=ORANGE, label="with the examples", **style)
         axis.plot(rows["kappa"], rows["wins_without"], ":", color=BLUE, label="with none", **style)
         axis.axhline(ceiling, color=GREY, linestyle="--", linewidth=1, label="the ceiling")
+        for row in rows[rows.index == attackers["added"].idxmax()].query("added > 0").itertuples():
+            label = f"the leak: {row.added:,.1f}"
+            axis.vlines(row.kappa, row.wins_without, row.wins, color=RED, linewidth=3, label=label)
         axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axis.set(xlabel="they lie on a chance above", ylim=(0, 1.08 * max(ceiling, 1)))
         title(axis, heading)
     axes[0, 0].set_ylabel("get through, per 1,000 refused")
-    legend(figure, 3)
+    legend(figure, 4)
     return figure
 
 

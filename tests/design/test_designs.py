@@ -1,0 +1,154 @@
+"""Designs for stand-ins, and the searches that go by the game."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pytest
+from games import MODEL, SPACE, STEPS, applicants, game_of
+
+import vsexplore as vs
+from vsexplore.design import search
+from vsexplore.design.designer import Designer
+from vsexplore.design.stand_ins import designs
+from vsexplore.explain.match import readers
+
+TABLE = applicants(4000)
+KNOWN = {
+    "space": vs.FeatureSpace(steps=STEPS, mutable="score"),
+    "applicants": vs.Applicants(signs={"score": "up"}),
+}
+SMALL = {"explainer": vs.KMedoids(60, per_class=True), "gaming": False}
+
+
+@cache
+def designed(radius, budget=None):
+    return vs.explore(MODEL, TABLE, radius, budget=budget, strategy="designed", **KNOWN, **SMALL)
+
+
+def test_the_designer_finds_nearly_the_best_rows_there_are():
+    population = game_of([], applicants(300)).publication.population
+    accepts = population.table.favourable
+    candidates = population.table[np.append(*(np.flatnonzero(x)[:7] for x in (accepts, ~accepts)))]
+    choosers, _ = readers(population, candidates, 0)
+    designer = Designer(choosers, 6)
+    kept = designer.design(np.ones(14, dtype=bool), np.random.default_rng(0))
+    best = max(
+        choosers.match(np.isin(range(14), [*yes, *no])).mean
+        for yes in combinations(range(7), 3)
+        for no in combinations(range(7, 14), 3)
+    )
+    assert kept.sum() == 6 and choosers.match(kept).mean >= best - 0.01
+
+
+def test_a_design_from_common_sense_follows_the_signs_and_not_the_model():
+    game = game_of(TABLE[:300], TABLE, known=vs.Applicants(signs={"debt": "down"}))
+    candidates = game.publication.candidates
+    choosers, _ = readers(game.publication.population, candidates, 0)
+    made = dict(designs(game, choosers, 30))
+    by_debt = replace(
+        choosers, favourable=TABLE.debt.iloc[choosers.rows].to_numpy() < TABLE.debt.quantile(0.7)
+    )
+    assert by_debt.match(made[0]).mean > 0.85 > by_debt.match(made[None]).mean
+    assert choosers.match(made[None]).mean > 0.93 > choosers.match(made[0]).mean
+    rows = candidates[made[0]]
+    assert rows.rows.debt[rows.favourable].max() < rows.rows.debt[~rows.favourable].min()
+
+
+def test_a_design_is_true_blended_and_passes_an_audit():
+    result = designed(0.1)
+    summary, release = result.summary, result.release
+    assert result.verdict == "safe" and summary["within_kappa"] is None and result.curve.empty
+    assert summary["tempted"]["upper"] <= 20 < summary["tempted"]["ceiling"]
+    assert ((MODEL.margin(release) >= 0) == (release.decision == "accepted")).all()
+    assert release.decision.value_counts().min() >= 3 and len(release) <= 30
+    assert summary["privacy"]["blend"] == 10 and summary["signs_to_declare"] is None
+    assert vs.audit(MODEL, TABLE, release, 0.1, budget=20, **KNOWN).verdict == "safe"
+
+
+def test_the_frontier_shows_the_dial_and_a_larger_budget_buys_a_better_match():
+    tight, loose = designed(0.1), designed(0.1, 1000)
+    tried = tight.tables["frontier"].query("kind == 'designed'")
+    few, real = tried[tried.n_decisions == 0], tried[tried.n_decisions.isna()]
+    assert few.match.max() < real.match.min() and few.leak.max() < real.leak.min()
+    assert (
+        loose.summary["match"]["mean"] > tried.match.max() - 0.02 > tight.summary["match"]["mean"]
+    )
+
+
+@pytest.mark.slow
+def test_where_nothing_passes_it_gives_a_radius_that_does_and_the_signs_to_paste():
+    table, options = applicants(2000), {"strategy": "designed", "space": SPACE, **SMALL}
+    result = vs.explore(MODEL, table, 0.3, **options)
+    summary = result.summary
+    assert (result.verdict, len(result.release)) == ("unsafe", 0) and len(result.judged) >= 6
+    assert summary["signs_to_declare"] == {"income": "up", "debt": "down", "score": "up"}
+    assert f"vs.Applicants(signs={summary['signs_to_declare']!r})" in repr(result)
+    radius = summary["would_pass"]["radius"]
+    assert radius < 0.3 and f"one does is {radius:g}" in repr(result)
+    assert vs.explore(MODEL, table, radius, **options).verdict == "safe"
+
+
+def test_a_design_needs_both_decisions():
+    table = TABLE[MODEL.margin(TABLE) > 0][:200]
+    with pytest.raises(vs.VsexploreError, match="3 or more rows of each decision"):
+        vs.explore(MODEL, table, strategy="designed")
+
+
+BY_LEVELS = KNOWN | SMALL | {"levels": [0, 50, 100], "allow_real_rows": True, "radius": 0.2}
+
+
+@pytest.mark.parametrize("how", ["scan", "bisection"])
+def test_with_a_budget_the_first_level_that_passes_is_chosen_and_the_bound_pays_for_all(
+    how, monkeypatch
+):
+    risks, passes = [], search.passes
+    monkeypatch.setattr(search, "passes", lambda *given: risks.append(given[2]) or passes(*given))
+    whole = vs.explore(MODEL, TABLE, budget=1000, search=how, **BY_LEVELS)
+    assert whole.summary["omitted_pct"] == 0 and whole.summary["within_kappa"] is None
+    result = vs.explore(MODEL, TABLE, budget=1, search=how, **BY_LEVELS)
+    assert (result.verdict, result.summary["omitted_pct"]) == ("safe", 100)
+    assert set(risks) == {0.05 / 3}
+
+
+def test_a_targeted_search_by_the_game_also_withholds_on_one_side():
+    options = BY_LEVELS | {"levels": [50, 90], "strategy": "targeted"}
+    result = vs.explore(MODEL, TABLE, budget=1000, **options)
+    # One side at 90% would be under min_shown.
+    assert sorted(result.tables["frontier"].n_released) == [6, 30, 45, 45]
+    assert sorted(result.release.decision.value_counts()) == [15, 30]
+    assert (result.verdict, result.summary["strategy"]) == ("safe", "targeted")
+
+
+@dataclass(frozen=True)
+class Furthest:
+    forged: object = None
+
+    def search(self, candidates, estimator, verifier):
+        ranks = np.argsort(np.argsort(-abs(candidates.margins)))
+        sizes = [n for n in (60, 2) if estimator.estimate(ranks < n).within]
+        finding = verifier.verify(ranks < sizes[0])
+        return self.forged or finding
+
+
+def test_a_strategy_of_ones_own_is_judged_by_players_who_did_not_guide_it():
+    options = KNOWN | SMALL | {"budget": 40, "radius": 0.2, "allow_real_rows": True}
+    result = vs.explore(MODEL, TABLE, strategy=Furthest(), **options)
+    assert (result.verdict, len(result.release)) == ("safe", 2)
+    assert result.summary["data"]["n_examined"] == -(-result.summary["data"]["n_refused"] // 2)
+    with pytest.raises(vs.VsexploreError, match="must return a result of verifier.verify"):
+        vs.explore(MODEL, TABLE, strategy=Furthest("safe"), **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["hmeq", "heloc"])
+def test_a_lenders_logistic_pipeline_gets_a_safe_design_that_explains_well(name, shared):
+    from benchmarks.designed import case
+
+    shared(f"data/{name}.csv.gz")
+    model, X, space, signs = case(name, "logistic")
+    known = {"space": space, "applicants": vs.Applicants(signs=signs)}
+    result = vs.explore(model, X, 0.15, strategy="designed", baseline=False, **known)
+    medoids = vs.explore(model, X, budget=1000, levels=[0], **known).summary["match"]["mean"]
+    assert result.verdict == "safe" and result.summary["match"]["mean"] > medoids - 0.1
