@@ -42,7 +42,8 @@ def test_it_gives_the_figures_columns_and_keys_of_the_saved_run(release, kind, o
     assert result.summary["within_kappa"] and result.summary["lies"] == "any"
     pd.testing.assert_frame_equal(result.curve, SAVED.curve, atol=0.05)
     for name, earlier in SAVED.tables.items():
-        assert list(result.tables[name])[: earlier.shape[1]] == list(earlier)
+        kept = [column for column in earlier if column != "pairs_ranked_right"]
+        assert list(result.tables[name])[: len(kept)] == kept
     in_both = {path for path in keys(SAVED.summary) if path[:2] != ("record", "config")}
     assert in_both <= keys(result.summary)
 

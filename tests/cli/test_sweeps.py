@@ -55,7 +55,7 @@ def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
     assert status == 0 and verdicts["within_kappa"].tolist() == [False, True]
     assert verdicts["verdict"].tolist() == ["unsafe"] * 2 and not verdicts["n_released"].any()
     assert list(verdicts).index("within_kappa") < list(verdicts).index("verdict")
-    assert "job within kappa certainty verdict" in " ".join(out.split())
+    assert "job within kappa certainty verdict obstacle" in " ".join(out.split())
     assert verdicts["kappa"].tolist() == [0.01, 0.95]
     for job, row in enumerate(verdicts.itertuples()):
         result = vs.load(f"outputs/s/{job}")
@@ -64,12 +64,13 @@ def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
         (judged,) = result.tables["match"].query("group == 'everyone'")["mean"]
         bounds = result.tables["diagnostics"].query(f"n_released == {row.n_judged}")
         assert (row.n_judged, row.limit) == (len(result.judged), 20)
+        assert row.obstacle == result.summary["obstacle"]
         assert row.match == pytest.approx(judged)
         assert (bounds["value"] - row.certainty).abs().min() < 1e-9
         assert row.leak == pytest.approx(result.tables["attackers"]["added"].max())
         leak = f"{row.leak:.1f} ({row.lower:.1f} to {row.upper:.1f})"
         answer = f"{'yes' if job else 'no'} {row.certainty:.3f}"
-        line = f"{job} {answer} {row.verdict} {row.n_judged} {leak} 20 {judged:.0%} kappa="
+        line = f"{job} {answer} unsafe {row.obstacle} {row.n_judged} {leak} 20 {judged:.0%} kappa="
         assert line in " ".join(out.split()) and leak in html
         own = lies.query(f"job == {job}")["value"]
         assert own.tolist() == pytest.approx(result.tables["lies"]["value"].tolist())
@@ -87,10 +88,11 @@ def test_a_sweep_of_budgets_leads_with_the_verdict_and_gathers_only_safe_release
     assert command("-m", *LINEAR, "allow_real_rows=true", "budget=0,1000")[0] == 0
     status, out, err = command("task=gather", "task.table=release", "hydra.run.dir=all")
     verdicts = pd.read_csv("all/verdicts.csv")
-    assert status == 0 and "job verdict rows" in " ".join(out.split()), err
+    assert status == 0 and "job verdict obstacle rows" in " ".join(out.split()), err
     assert (verdicts["verdict"] == "safe").tolist() == [False, True]
     assert verdicts["limit"].tolist() == [0, 1000] and verdicts["within_kappa"].isna().all()
-    assert pd.read_csv("all/comparison.csv")["job"].tolist() == [1] * verdicts["n_judged"][1]
+    (gathered,) = Path("all").rglob("comparison.csv")
+    assert pd.read_csv(gathered)["job"].tolist() == [1] * verdicts["n_judged"][1]
     assert command("task=gather")[0] == 0
 
 

@@ -21,7 +21,9 @@ RUN += [
     "cache=null",
 ]
 RUN += ["allow_real_rows=true"]
-TABLE = applicants(200)[0].assign(pd=lambda rows: rows["debt ratio"] / 5)
+TABLE = applicants(200)[0].assign(
+    pd=lambda rows: (rows["debt ratio"] - rows["income"] / 5e4 + 1) / 5
+)
 
 
 @pytest.fixture(autouse=True)

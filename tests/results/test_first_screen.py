@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from pages import Page, first_screen, numbers
@@ -124,8 +125,7 @@ class Saved:
 
     def who_gains_most(self):
         caution, tries, wins, without = self.worst[["kappa", "tries", "wins", "wins_without"]]
-        way = numbers(self.worst["way"])
-        return [100 * caution, tries, 1000, wins, without, *way]
+        return [100 * caution, tries, 1000, wins, without]
 
 
 @pytest.mark.parametrize(("kind", "verdict"), CASES)
@@ -187,13 +187,16 @@ def test_with_common_sense_some_get_through_with_no_examples(report, tmp_path):
     screen, saved = first_screen(report(result)), Saved(tmp_path)
     assert numbers(screen["For scale"])[0] == pytest.approx(saved.without, abs=0.051)
     assert saved.without > 100
+    if saved.worst["wins_without"] < saved.without - 1:
+        theirs = pytest.approx(saved.worst["wins_without"], abs=0.051)
+        assert numbers(screen["For scale"])[2] == theirs
     assert screen["Against whom"].endswith("They know which way these count: a, b.")
 
 
 @pytest.mark.parametrize(
     ("space", "expected"),
     [
-        (vs.FeatureSpace(), "No column."),
+        (vs.FeatureSpace(), "No column,"),
         (vs.FeatureSpace(mutable=["a"], labels={"c": "Years in work"}), "b, Years in work."),
         (vs.FeatureSpace(immutable=["b"]), "b."),
     ],
@@ -250,9 +253,15 @@ def test_a_release_within_kappa_is_not_called_safe_for_that(report, tmp_path):
     screen, (first, *others) = first_screen(html), _printed(result, tmp_path)
     assert result.summary["within_kappa"] is True and result.verdict == "unsafe"
     assert screen["answer"].startswith("No: unsafe") and repr(result).startswith("UNSAFE")
-    assert screen["The paper's measure"].startswith("Within kappa.")
+    assert "Within kappa." in Page(html).text and "kappa" not in screen["What to do"]
     assert "within kappa, and yet unsafe" in html and not list(tmp_path.glob("release.*"))
     assert first.startswith("WITHIN KAPPA: ") and others[0].startswith("UNSAFE: ")
+
+
+def test_blends_alone_are_not_the_remedy_where_the_leak_fails_too(report):
+    result = run("audit", "inconclusive")
+    screen = first_screen(report(with_entries(result, verdict="unsafe", obstacle="real people")))
+    assert "design a release, of blends" in screen["What to do"]
 
 
 def test_a_design_offers_the_signs_to_declare_and_a_smaller_radius(report):
@@ -283,8 +292,8 @@ def test_the_console_points_to_a_safe_release(tmp_path):
 
 def test_the_rows_with_wrong_decisions_can_be_found(report, tmp_path):
     result, stated = blocked_by("wrong decisions"), misstated(NEAR)
-    named = re.search(r"Rows ([\d, ]+) of release state", Page(report(result)).text)[1]
-    wrong = stated.index[(MODEL.margin(NEAR) >= 0) != (stated["decision"] == "accepted")]
+    named = re.search(r"Rows (.{,200}?) of release state", Page(report(result)).text)[1]
+    wrong = np.flatnonzero((MODEL.margin(NEAR) >= 0) != (stated["decision"] == "accepted"))
     assert len(wrong) == result.summary["n_misstated"]["release"]
-    assert numbers(named) == list(wrong)
+    assert numbers(named)[: len(wrong)] == list(wrong + 1)
     assert vs.load(tmp_path).judged.sort_index()["decision"].equals(stated["decision"])

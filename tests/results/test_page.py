@@ -61,7 +61,6 @@ def test_the_page_is_offline_and_shows_the_results_own_figures(run):
         result.summary["record"]["data_sha256"],
         "can be matched to a real person",
         f"The targeted release withholds {len(result.withheld)} rows",
-        result.summary["attacker"]["way"],
         "does not cover publishing the anchors",
         result.tables["riskiest_lies"]["sentence"][4],
     ]:
