@@ -137,7 +137,7 @@ def test_a_strategy_of_ones_own_is_judged_by_players_who_did_not_guide_it():
     result = vs.explore(MODEL, TABLE, strategy=Furthest(), **options)
     assert (result.verdict, len(result.release)) == ("safe", 2)
     assert result.summary["data"]["n_examined"] == -(-result.summary["data"]["n_refused"] // 2)
-    with pytest.raises(vs.VsexploreError, match="must return a result of verifier.verify"):
+    with pytest.raises(vs.VsexploreError, match="must return a result of verifier"):
         vs.explore(MODEL, TABLE, strategy=Furthest("safe"), **options)
 
 

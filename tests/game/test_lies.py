@@ -16,7 +16,7 @@ from vsexplore.game.knowledge import Knowledge
 
 def mixed(n=400, seed=0):
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "income": rng.normal(50, 10, n),
             "late": rng.poisson(1.5, n),
@@ -26,7 +26,6 @@ def mixed(n=400, seed=0):
             "bureau": np.where(rng.random(n) < 0.2, -9, rng.normal(600, 50, n)),
         }
     )
-    return table
 
 
 def score(rows):

@@ -48,6 +48,8 @@ class Choice:
     """The release that passed, or else the one that leaks least."""
     judgement: Judgement
     tried: Sequence[Trial] = ()
+    compared: Sequence[Trial] = ()
+    """Releases that could not have been chosen, to set beside those that were tried."""
     smaller_radius: SmallerRadius | None = None
 
 
@@ -76,12 +78,12 @@ def first_safe(
         return Choice(strategy, least, judge(game, least.kept, risk), tried)
 
 
-def rough_leaks(game: Game, trials: Sequence[Trial]) -> list[float]:
-    """What each adds by the quick attackers, with no bound. The game remembers their ways."""
+def rough_leaks(game: Game, trials: Sequence[Trial], *, quick: bool = True) -> list[float]:
+    """What each adds, with no bound. The game remembers their ways."""
     if not game.can_be_played:
         return [judge(game, trial.kept).value for trial in trials]
     game.play(np.zeros(len(game.publication.candidates), dtype=bool))  # All the threads need this.
-    return in_parallel(lambda trial: game.play(trial.kept, quick=True).added, trials)
+    return in_parallel(lambda trial: game.play(trial.kept, quick=quick).added, trials)
 
 
 def largest_passing_radius(game: Game, trials: Sequence[Trial]) -> SmallerRadius | None:

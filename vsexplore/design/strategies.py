@@ -39,7 +39,7 @@ def designed(game: Game, max_shown: int, *, baseline: bool) -> Choice:
     if game.can_be_played and not choice.judgement.is_safe:
         choice = replace(choice, smaller_radius=largest_passing_radius(game, trials))
     compared = _levels(publication, _COMPARED_LEVELS if baseline else (), None)
-    return replace(choice, tried=[*trials, *compared])
+    return replace(choice, compared=compared)
 
 
 def by_margin(

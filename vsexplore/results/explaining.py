@@ -48,10 +48,12 @@ def _entry(match: Match) -> dict[str, float | None]:
 
 
 def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:
-    """Only the release that was judged has bounds, and the slow attackers."""
-    choice, judgement = study.choice, study.choice.judgement
-    trials = choice.tried or [choice.trial]
-    for trial, rough in zip(trials, rough_leaks(study.game, trials), strict=True):
+    """Only the release that was judged has bounds. The search's others meet the quick attackers,
+    and those that serve only for comparison meet all, since many rows teach the slow ones most."""
+    choice, judgement, game = study.choice, study.choice.judgement, study.game
+    tried = choice.tried or [choice.trial]
+    leaks = rough_leaks(game, tried) + rough_leaks(game, choice.compared, quick=False)
+    for trial, rough in zip([*tried, *choice.compared], leaks, strict=True):
         is_judged = trial is choice.trial
         leak = (
             (judgement.value, judgement.lower, judgement.upper)

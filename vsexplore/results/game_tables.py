@@ -75,7 +75,7 @@ def _ladder(study: Study, outcome: Outcome) -> Iterator[dict[str, Any]]:
         rungs.append(("the rows published earlier", 0, outcome.with_release(earlier)))
     rungs.append((THIS_RELEASE, n_judged, outcome.with_release()))
     if not study.judged.all():
-        whole = study.game.play(np.ones_like(study.judged), quick=True)
+        whole = study.game.play(np.ones_like(study.judged))
         rungs.append(("all the candidates", len(study.judged), whole.with_release()))
     for name, n_released, choices in rungs:
         for choice in _at_kappa(choices):

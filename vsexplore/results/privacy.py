@@ -10,12 +10,12 @@ from vsexplore.privacy.exposure import RARE_VALUE, REAL, SINGLED_OUT
 from vsexplore.results.study import Study
 
 _SAMPLE_ROWS = 500
-_COLUMNS = ["row", "finding", "shared_by", "to_nearest_applicant", "applicant_to_next"]
+_COLUMNS = ["row", "shared_by", "to_nearest_applicant", "applicant_to_next", "finding"]
 
 
 def nearness(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """For each row: its finding, how many of the table's rows have exactly its values, its distance
-    to the nearest, and that one's own distance to the next. Then the figures for the summary."""
+    """For each row: how many of the table's rows have exactly its values, its distance to the
+    nearest, that one's distance to the next, and its finding. Then the figures for the summary."""
     real, rows = study.population.table.points, study.candidates.examples[study.judged]
 
     def nearest(at: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
@@ -26,7 +26,7 @@ def nearness(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
     if len(rows):
         closest, distance = nearest(rows.points, 1)
         labels, sharing = list(map(str, rows.rows.index)), n_sharing(rows.points, real)
-        columns = (labels, study.exposed, sharing, distance, nearest(closest, 2)[1])
+        columns = (labels, sharing, distance, nearest(closest, 2)[1], study.exposed)
         table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
     sample, findings = real[:: -(-len(real) // _SAMPLE_ROWS)], table["finding"]
     return table, {

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -44,9 +46,8 @@ def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figur
             name += f" ({_sizes(rows['n_released'])})"
             place = rows["leak"], rows["match"]
             axis.plot(*place, marker, color=colour, markerfacecolor=fill, label=name, clip_on=False)
-    for row in frontier[frontier["kind"] == DESIGNED].itertuples():
-        learnt = "the model" if pd.isna(row.n_decisions) else f"{row.n_decisions:.0f}"
-        axis.annotate(learnt, (row.leak, row.match), (7, 3), textcoords="offset points", fontsize=8)
+    if len(designs := frontier[frontier["kind"] == DESIGNED]):
+        _shade_by_stand_in(figure, designs)
     for row in frontier[frontier["chosen"]].itertuples():
         ring(axis, row.leak, row.match, f"chosen: {row.n_released:,} examples")
     limit, name, unit = summary["kappa"], "kappa", "certainty of the lies"
@@ -62,6 +63,23 @@ def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figur
     axis.set(xlabel=f"leak: {unit}", ylabel="mean match")
     legend(figure, 2)
     return figure
+
+
+def _shade_by_stand_in(figure: Figure, designs: pd.DataFrame) -> None:
+    """Fills each design's mark by how many decisions its stand-in learnt from."""
+    steps, shades = np.unique(designs["n_decisions"].fillna(np.inf), return_inverse=True)
+    colours = colormaps["Oranges"].resampled(len(steps))
+    style: dict[str, Any] = {
+        "vmin": -0.5,
+        "vmax": len(steps) - 0.5,
+        "edgecolors": ORANGE,
+        "s": 55,
+        "zorder": 3,
+    }
+    (axis,) = figure.axes
+    marks = axis.scatter(designs["leak"], designs["match"], c=shades, cmap=colours, **style)
+    bar = figure.colorbar(marks, ax=axis, label="the stand-in's decisions")
+    bar.set_ticks(range(len(steps)), labels=["all" if np.isinf(n) else f"{n:.0f}" for n in steps])
 
 
 def _sizes(counts: pd.Series) -> str:
