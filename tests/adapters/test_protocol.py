@@ -63,7 +63,7 @@ def test_an_adapter_from_outside_the_package(acme_adapter, tmp_path):
     model = vs.wrap(load_estimator(tmp_path / "model.acme"), 1)
     result = vs.audit(model, table.assign(unused=1.0), table[:10], kappa=1, gaming=False)
     expected = table["income"] + 0.7 * (table["branch"] == 2) >= 0
-    accepted = result.release["decision"] == "accepted"
+    accepted = result.judged["decision"] == "accepted"
     assert len(accepted) == 10 and accepted.equals(expected[accepted.index])
     assert result.summary["model"]["assumed_class"] == "linear models"
     assert "2 categories" in result.summary["data"]["features"]["branch"]

@@ -75,7 +75,7 @@ def test_lies_keep_to_a_formulas_codes():
     ).fit()
     result = vs.audit(vs.wrap(fitted, 0, cutoff=0.3), table, [], 1.5, sampler=vs.Polytope(100))
     assert list(result.release) == ["product", "my income", "decision"]
-    assert result.summary["data"]["n_could_flip"] > 0
+    assert result.summary["distancing"]["n_could_flip"] > 0
 
 
 def test_a_model_whose_data_were_removed():

@@ -23,6 +23,7 @@ def audit(release, model=MODEL, table=X, **options):
         "lies": "table",
         "model_class": "linear",
         "gaming": False,
+        "allow_real_rows": True,
     }
     return vs.audit(model, table, release, kappa=1, **options)
 
@@ -76,7 +77,11 @@ def test_one_reason_for_every_refusal_is_no_copy_of_the_decision(name, text, lab
     listed = ROWS.assign(**{name: np.where(MARGINS < 0, text, None)})
     space = vs.FeatureSpace(labels=labels)
     assert audit(listed, space=space).verdict == "inconclusive"
-    assert audit([], published=listed, space=space).verdict == "inconclusive"
+    if labels:
+        assert audit([], published=listed, space=space).verdict == "inconclusive"
+    else:  # Reasons that are public already are counted, so they must name a column.
+        with pytest.raises(vs.VsexploreError, match=f"has the reason '{text}', which is not"):
+            audit([], published=listed, space=space)
     assert audit(listed[MARGINS >= 0], space=space).verdict == "safe"
 
 
@@ -125,6 +130,7 @@ def test_harmless_columns_change_nothing(n_rows):
     listed = table.loc[ROWS.index].assign(**harmless)[:n_rows]
     plain, padded = audit(ROWS[:n_rows], NAMED), audit(listed, NAMED, table, space=space)
     assert padded.verdict == "safe" and padded.release.equals(plain.release)
+    assert len(padded.release) == n_rows
     assert audit([], NAMED, table, space=space, published=listed).verdict == "safe"
     assert padded.curve.equals(plain.curve)
 
@@ -167,10 +173,16 @@ def test_an_unknown_column_is_in_doubt_and_so_is_a_score_among_the_identifiers()
     [(MODEL.margin(X), "inconclusive"), (NEEDED, "inconclusive"), (FACTS["REASON"], "safe")],
     ids=["score", "income needed", "purpose"],
 )
-def test_a_column_that_would_be_published_though_the_model_ignores_it(values, verdict):
+def test_a_column_that_the_model_ignores_is_not_published_and_is_examined_in_a_list(
+    values, verdict
+):
     model = vs.wrap(lambda t: MODEL.margin(t[list(X)]), 1)
-    result = audit([], model, X.assign(REASON=values))
-    assert result.verdict == verdict and ("'REASON' tracks" in repr(result)) == (verdict != "safe")
+    table = X.assign(REASON=values)
+    result = audit(ROWS, model, table)
+    assert result.verdict == "safe" and list(result.release) == [*X, "decision"]
+    result = audit(table.loc[ROWS.index], model, table)
+    assert result.verdict == verdict
+    assert ("'REASON'" in " ".join(result.summary["doubts"])) == (verdict != "safe")
 
 
 @pytest.mark.parametrize("name", ["hmeq", "heloc"])

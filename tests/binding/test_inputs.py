@@ -176,8 +176,8 @@ def test_other_libraries_tables_are_read_by_name(library):
     expected = vs.audit(model, X[["c", "a", "b"]], X[:5], kappa=1, groups=groups, **QUICK)
     table, release = convert(X[["c", "a", "b"]]), convert(X[:5][["b", "c", "a"]])
     result = vs.audit(model, table, release, kappa=1, groups=convert(groups), **QUICK)
-    assert len(result.release) == 5
-    pd.testing.assert_frame_equal(result.release, expected.release)
+    assert len(result.judged) == 5
+    pd.testing.assert_frame_equal(result.judged, expected.judged)
     pd.testing.assert_frame_equal(result.tables["groups"], expected.tables["groups"])
 
 
@@ -218,7 +218,8 @@ def test_categories_that_cannot_be_matched_are_refused(categories, altered, mess
 
 def test_unusual_columns_of_text_give_no_raw_error():
     table = SCORED.assign(x=pd.array(["a", "b", None] * 100, pd.ArrowDtype(pa.string())))
-    rows = bind(SCORES, table, vs.FeatureSpace(), "linear", release=table[:3]).proposed.rows
+    space = vs.FeatureSpace(features=[*TABLE, "x"])
+    rows = bind(SCORES, table, space, "linear", release=table[:3]).proposed.rows
     assert rows["x"].tolist() == ["a", "b", pd.NA]
     with pytest.raises(vs.VsexploreError, match="one plain value"):
         features(SCORED.assign(x=[[1]] * 300))
@@ -233,7 +234,7 @@ def study(table):
 @pytest.fixture(scope="module")
 def clean():
     result = study(SCORED)
-    assert result.verdict == "safe" and len(result.release) > 5
+    assert result.summary["within_kappa"] and len(result.judged) > 5
     return result
 
 
@@ -283,7 +284,8 @@ def test_every_form_gives_the_clean_study_or_names_its_cause(
     result = study(vs.read_table(path, percent="fraction"))
     assert result.verdict == clean.verdict and result.curve["n_pairs"].max() > 0
     pd.testing.assert_frame_equal(result.curve, clean.curve)
-    pd.testing.assert_frame_equal(result.release, clean.release, check_dtype=False)
+    assert result.summary["within_kappa"]
+    pd.testing.assert_frame_equal(result.judged, clean.judged, check_dtype=False)
 
 
 @pytest.mark.parametrize(

@@ -397,7 +397,8 @@ def test_one_class_is_no_measurement_for_clones():
     accepted = X[tree.predict(X) == 0][:50]
     options = {"model_class": "clones", "check": False, "gaming": False}
     result = vs.audit(vs.wrap(tree, 0), X, accepted, **options)
-    assert result.verdict == "inconclusive" and "same decision" in str(result)
+    assert result.summary["within_kappa"] is None
+    assert "same decision" in result.summary["distancing"]["reason"]
 
 
 def test_a_model_that_cannot_be_cloned_is_refused_before_any_work():
@@ -423,7 +424,8 @@ def test_trees_with_an_augmentation_are_cloned_and_checked_by_the_forest():
     }
     summary = vs.audit(model, X, X[:20], augmentation="gaussian_ball", **options).summary
     assert "clones" in summary["model"]["assumed_class"]
-    assert "second prior: the average of many random trees" in " ".join(summary["assumptions"])
+    assumptions = summary["distancing"]["assumptions"]
+    assert "second prior: the average of many random trees" in " ".join(assumptions)
 
 
 @pytest.mark.parametrize("rule", [{"cutoff": 0.1}, {"threshold": 0.9}])
@@ -477,9 +479,9 @@ def test_lies_profiles_and_lists_reach_the_model_in_the_tables_dtypes(dtype):
 
     model, options = vs.wrap(served, 1, output="logit"), QUICK | {"model_class": "linear"}
     listed = table[:20].astype({"age": "int64"})
-    assert vs.audit(model, table, listed, **options).summary["data"]["n_could_flip"] > 0
+    assert vs.audit(model, table, listed, **options).summary["distancing"]["n_could_flip"] > 0
     options |= {"explainer": vs.KMedoids(8), "levels": [0], "profiles": vs.Profiles(5), "kappa": 1}
-    assert vs.explore(model, table, **options).release["age"].dtype == table["age"].dtype
+    assert vs.explore(model, table, **options).judged["age"].dtype == table["age"].dtype
 
 
 def test_a_model_and_its_clones_are_never_called_by_two_threads_at_once():

@@ -56,9 +56,9 @@ def test_with_named_features_nothing_is_guessed(model, name):
     for features in (["income", "debt"], ["income", "debt", name]):
         population = bound(model, table, features=features)
         assert population.decisions.features == features
-        # That a function ignores a column is a fact, and a score must not be published even so.
-        gives_away = model is FUNCTION and features[-1] in ("score", "status")
-        assert bool(population.doubts) == gives_away
+        assert population.doubts == ()
+        # That a function ignores a column is a fact, so the column is not published.
+        assert population.encoding.published == (features[:2] if model is FUNCTION else features)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import vsexplore as vs
 from vsexplore.binding.population import bind
-from vsexplore.explain.design import Designer
+from vsexplore.design.designer import Designer
 from vsexplore.explain.match import readers
 from vsexplore.explain.pool import Pool
 

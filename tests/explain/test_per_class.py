@@ -60,5 +60,5 @@ def test_a_study_goes_by_its_own_models_decisions_though_it_shares_a_cache(kind,
         model = vs.LinearModel({name: 1 if name == column else 0.1 for name in table}, bias=1.2)
         explainer = kind(20, per_class=True)
         options = {"levels": [0], "kappa": 1, "lies": "table", "cache": tmp_path}
-        release = quick_explore(model, table, explainer=explainer, **options).release
+        release = quick_explore(model, table, explainer=explainer, **options).judged
         assert (model.margin(release) >= 0).sum() == 10 and len(release) == 20

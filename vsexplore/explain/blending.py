@@ -5,11 +5,11 @@ go together: whoever has a delinquency has its date. So a blend first settles on
 column, and then averages the applicants who are in that state.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from decimal import Decimal
 
 import numpy as np
-import pandas as pd
 
 from vsexplore.data.amounts import FEW_VALUES, among, decimals_of
 from vsexplore.data.codes import likely_codes
@@ -50,23 +50,27 @@ class _Amounts:
         self.zero = float(distinct[-1]) if is_topped else 0.0
         self.zero_matters = self.zero in distinct
         has_few = len(distinct) <= min(FEW_VALUES, len(amounts) / _ROWS_A_VALUE)
-        self._allowed = list(feature.allowed or (distinct if has_few and not multiple else ()))
+        seen = distinct.tolist() if has_few and not multiple else ()
+        self._allowed = list(feature.allowed or seen)
         own = _human_multiple(amounts, feature.step)
         self._multiples = [own] if multiple is None else [multiple, *[1.0] * feature.whole]
 
     def typical(self, values: np.ndarray) -> float:
         """The mean, once a fifth at each end is drawn in, so that no one person's amount shows."""
         few = min(-(-len(values) // _DRAWN_IN), (len(values) - 2) // 2) if len(values) > 1 else 0
-        values = values.clip(*np.sort(values)[[few, -few - 1]])
-        return self.rounded(float(values[0] + (values - values[0]).mean()))
+        ascending = sorted(values.tolist())
+        low, high = ascending[few], ascending[-few - 1]
+        drawn_in = [*[low] * few, *ascending[few : len(values) - few], *[high] * few]
+        return self.rounded(low if low == high else sum(drawn_in) / len(drawn_in))
 
     def rounded(self, amount: float) -> float:
         """The nearest figure that may be published."""
-        amount = float(np.clip(amount, *self._limits))
-        low, high = self._limits
+        amount = float(min(max(amount, self._limits[0]), self._limits[1]))
+        nearest = self._on_grid(amount, 0)
+        if not self._allowed and self._fits(nearest) and nearest != self.zero:
+            return nearest
         nearby = self._allowed or [self._on_grid(amount, shift) for shift in _NEARBY]
-        fit = [x for x in nearby if low <= x <= high and x not in self.codes]
-        if not fit:
+        if not (fit := list(filter(self._fits, nearby))):
             raise VsexploreError(
                 f"No multiple of {self._multiples[0]:g} is within the limits of {self._name!r} "
                 "and off its codes. Give it a finer rounding."
@@ -79,6 +83,9 @@ class _Amounts:
         """Of a derived column, which cannot be moved to fit."""
         within = (self._limits[0] <= amounts) & (amounts <= self._limits[1])
         return within & np.isin(amounts, self._allowed) if self._allowed else within
+
+    def _fits(self, amount: float) -> bool:
+        return self._limits[0] <= amount <= self._limits[1] and amount not in self.codes
 
     def _on_grid(self, amount: float, shift: int) -> float:
         for multiple in self._multiples:  # in decimal, so that three tenths is 0.3
@@ -118,11 +125,13 @@ class Blender:
         for column, first in zip(self._columns, self._firsts, strict=True):
             column.zero_matters &= bool(is_rare[[first + _AMOUNT, first + _ZERO]].any())
         self._is_rare = self._rare_pairings(real, sizes.sum(), 0)
+        self._is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
+        self._real, self._real_states = real, self._states(real)
 
-    def blend(self, members: np.ndarray) -> np.ndarray | None:
-        """The profile of these rows, the nearest first, before its derived columns are worked
-        out. None if they make no plausible one."""
-        states = self._states(members)
+    def blend(self, rows: np.ndarray) -> np.ndarray | None:
+        """The profile of the table's rows at these positions, the nearest first, before its
+        derived columns are worked out. None if they make no plausible one."""
+        members, states = self._real[rows], self._real_states[rows]
         for pattern in self._patterns(states):
             profile = np.empty(members.shape[1])
             for place, column in enumerate(self._columns):
@@ -149,11 +158,13 @@ class Blender:
 
     def _states(self, values: np.ndarray) -> np.ndarray:
         states = np.full(values.shape, _AMOUNT, dtype=np.int16)
-        for place, column in enumerate(self._columns):
+        for place, (column, own) in enumerate(zip(self._columns, values.T, strict=True)):
             if place not in self._derived:
-                states[column.zero_matters & (values[:, place] == column.zero), place] = _ZERO
+                if column.zero_matters:
+                    states[own == column.zero, place] = _ZERO
                 for state, code in enumerate(column.codes, _ZERO + 1):
-                    states[among(values[:, place], [code]), place] = state
+                    is_code = np.isnan(own) if np.isnan(code) else own == code
+                    states[is_code, place] = state
         return states
 
     def _rare_pairings(self, real: np.ndarray, n_states: int, least: int) -> np.ndarray:
@@ -173,10 +184,11 @@ class Blender:
     def _patterns(self, states: np.ndarray) -> Iterator[np.ndarray]:
         """Each column's commonest state; then the members' own states, the most like that first.
         An amount that hardly any members have would be their own, so it is never chosen."""
-        is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
-        is_lone = is_numeric & ((states == _AMOUNT).sum(axis=0) < min(_LEAST_AVERAGED, len(states)))
+        n_amounts = (states == _AMOUNT).sum(axis=0)
+        is_lone = self._is_numeric & (n_amounts < min(_LEAST_AVERAGED, len(states)))
         open_ = [
-            own[~(lone & (own == _AMOUNT))] for own, lone in zip(states.T, is_lone, strict=True)
+            own[own != _AMOUNT] if lone else own
+            for own, lone in zip(states.T, is_lone, strict=True)
         ]
         usual = np.array([own[_commonest(own)] for own in open_])
         own = np.where(is_lone & (states == _AMOUNT), usual, states)
@@ -186,5 +198,6 @@ class Blender:
 
 def _commonest(values: np.ndarray) -> int:
     """The position of a commonest value. Ties go to the first."""
-    kinds = pd.factorize(values)[0]
-    return int(np.argmax(kinds == np.bincount(kinds).argmax()))
+    listed = values.tolist()
+    counts = Counter(listed)
+    return listed.index(max(counts, key=counts.__getitem__))

@@ -8,9 +8,12 @@ from vsexplore.privacy.people import People
 
 
 class CategoryPicker:
+    """Only the published columns matter, as nobody sees the others."""
+
     def __init__(self, people: People) -> None:
-        features = people.population.encoding.visible.features
-        self._places = [i for i, feature in enumerate(features) if isinstance(feature, Categorical)]
+        encoding = people.population.encoding
+        features, published = encoding.features, [encoding.places[x] for x in encoding.published]
+        self._places = [place for place in published if isinstance(features[place], Categorical)]
         widths = np.array([features[place].width for place in self._places], dtype=np.intp)
         self._firsts, self._widths = np.cumsum(widths) - widths, widths
         cells = people.values[:, self._places].astype(np.intp) + self._firsts
@@ -23,8 +26,8 @@ class CategoryPicker:
         self._is_shared = np.array([len(x) > 0 and not people.are_few(x) for x in holders], bool)
 
     def settle(self, profile: np.ndarray, members: np.ndarray) -> bool:
-        """Mends the profile's categories, and says whether that was possible. Each keeps its value
-        if it may, or else takes the members' commonest that may stand, or else the table's."""
+        """Whether the profile's categories could be mended, in place. Each keeps its value if it
+        may, or else takes the members' commonest that may stand, or else the table's."""
         is_open = self._is_shared.copy()
         for place, first, width in zip(self._places, self._firsts, self._widths, strict=True):
             own = slice(first, first + width)

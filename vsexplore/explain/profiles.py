@@ -24,7 +24,8 @@ from vsexplore.tables.frames import require_columns
 
 MOST_BLENDED = 200
 _WIDER_SEARCHES = (1, 8, 64)  # among the neighbours, where many rows are the same people's
-_GROWTH = (1, 1.2, 1.5, 2, 3, 4)  # of a blend that comes out as someone's own row, or as nobody's
+# A blend that comes out as someone's own row, or as nobody's, grows by these factors in turn.
+_GROWTH = (1, 1.2, 1.5, 1.8, 2.2, 2.6, 3.2, 4)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Profiles:
     def __post_init__(self) -> None:
         if check_count("blend", self.blend) > MOST_BLENDED:
             raise VsexploreError(
-                f"A blend of {self.blend:,} people is too large. Lower blend to {MOST_BLENDED} or less."
+                f"A blend of {self.blend:,} people is too large. "
+                f"Lower blend to {MOST_BLENDED} or less."
             )
         if not isinstance(self.rounding, Mapping | None):
             raise VsexploreError(
@@ -126,7 +128,7 @@ def _blended(
         is_plausible = np.zeros(len(values), dtype=bool)
         for row in waiting:
             own = members[row][: round(profiles.blend * growth)]
-            profile = blender.blend(real[own])
+            profile = blender.blend(own)
             if profile is not None and (
                 categories is None or categories.settle(profile, real[own])
             ):

@@ -12,17 +12,24 @@ _SPREAD_DIGITS = 2
 
 
 def usual_amounts(feature: Numeric, column: np.ndarray) -> np.ndarray:
-    """A column's amounts, with the few at either end drawn in to the next. Those are counted as
-    different amounts, since one person can have many rows."""
+    """A column's amounts, with the few at either end drawn in to the next. They are counted by
+    rows, and then as different amounts, since one person can have many rows."""
     amounts = column[~among(column, feature.codes)]
-    distinct = np.unique(amounts)
+    if len(amounts) < 3:
+        return amounts[:0]
+    distinct, few = np.unique(amounts), _few_of(len(amounts))
+    amounts = amounts.clip(*np.sort(amounts)[[few, -few - 1]])
     if len(distinct) < 3:
         return amounts
-    few = min(ENOUGH_PEOPLE, max(1, len(distinct) // 10))
+    few = _few_of(len(distinct))
     low, high = distinct[few], distinct[-few - 1]
     # An amount that a crowd has, such as 0, stays as it is.
     crowded = np.quantile(amounts, [0.05, 0.95])
     return amounts.clip(min(low, crowded[0]), max(high, crowded[1]))
+
+
+def _few_of(count: int) -> int:
+    return min(ENOUGH_PEOPLE, max(1, count // 10))
 
 
 def public_spread(feature: Numeric, column: np.ndarray, scale: str) -> float:
@@ -41,23 +48,31 @@ def rounded_lies(
     encoding = people.population.encoding
     start, end = encoding.values(before), encoding.values(after)
     for place, feature in enumerate(encoding.features):
-        usual = (
-            usual_amounts(feature, people.values[:, place]) if isinstance(feature, Numeric) else ()
-        )
-        if not isinstance(feature, Numeric) or len(usual) == 0 or np.ptp(usual) == 0:
+        if not isinstance(feature, Numeric):
             continue
-        grid = max(10 ** np.floor(np.log10(np.std(usual))), feature.whole)
+        usual = usual_amounts(feature, people.values[:, place])
         own, claimed = start[:, place].copy(), end[:, place].copy()
         was_amount, is_amount = (~among(x, feature.codes) for x in (own, claimed))
-        rounded = grid * np.round(own.clip(np.min(usual), np.max(usual)) / grid)
-        shifts = np.array([float(f"{shift:.2g}") for shift in claimed - own])
-        start[:, place] = np.where(was_amount, rounded, own)
-        end[:, place] = np.where(was_amount & is_amount, rounded + shifts, claimed)
+        start[was_amount, place] = _rounded(own[was_amount], usual, feature)
+        end[is_amount, place] = _rounded(claimed[is_amount], usual, feature)
+        moved = was_amount & is_amount
+        shifts = [float(f"{shift:.2g}") for shift in (claimed - own)[moved]]
+        end[moved, place] = start[moved, place] + shifts
     return encoding.rows(start), encoding.rows(end)
 
 
+def _rounded(amounts: np.ndarray, usual: np.ndarray, feature: Numeric) -> np.ndarray:
+    """Round amounts near these, within the usual ones. They go by the spread's first digit."""
+    low, high = (usual.min(), usual.max()) if len(usual) else (0, 0)
+    if low == high:
+        return np.full(len(amounts), low)
+    grid = max(10 ** np.floor(np.log10(usual.std())), feature.whole)
+    return grid * np.round(amounts.clip(low, high) / grid)
+
+
 def pooled_groups(groups: pd.DataFrame, people: People) -> pd.DataFrame:
-    """Groups of too few people are merged, with the next smallest if they are still too few."""
+    """The groups, with those of too few people merged. The next smallest joins them if they are
+    still too few."""
 
     def pooled(column: pd.Series) -> pd.Series:
         sizes = column.value_counts(ascending=True)

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 from scipy.special import binom
 
+from vsexplore._rows import distinct_rows
 from vsexplore.binding.population import Population
 from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Numeric
@@ -38,10 +39,11 @@ class People:
     def distinct(self, rows: np.ndarray, most: int) -> np.ndarray:
         """The first of these rows of the table that are different people's, up to so many."""
         found: list[int] = []
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            some = rows[first : first + _ROWS_AT_ONCE]
-            same = self._are_the_same(np.array([*found, *some]), some)
-            is_new, among_some = ~same[: len(found)].any(axis=0), same[len(found) :]
+        at_once = min(_ROWS_AT_ONCE, most + most // 2)
+        for first in range(0, len(rows), at_once):
+            some = rows[first : first + at_once]
+            same = self._are_the_same(found, some)
+            is_new, among_some = same[: len(found)].sum(axis=0) == 0, same[len(found) :]
             for place, row in enumerate(some):
                 if is_new[place]:
                     found.append(row)
@@ -69,8 +71,8 @@ class People:
 
     @cached_property
     def _amounts(self) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
-        """The typed amounts, with NaN for zeros, gaps and codes, which are nobody's in particular.
-        Then a sorted sample of each column, and how far apart two near amounts may be."""
+        """The typed amounts by column, with NaN for zeros, gaps and codes, which are nobody's in
+        particular. Then a sorted sample of each, and how far apart two near amounts may be."""
         encoding = self.population.encoding.visible
         columns = [
             np.where(among(column, (0, *feature.codes)), np.nan, column)
@@ -80,21 +82,35 @@ class People:
         samples = [np.sort(x[:: -(-len(x) // _SAMPLE_ROWS)]) for x in columns]
         known = [x[~np.isnan(x)] if not np.isnan(x).all() else np.zeros(1) for x in samples]
         near = [_NEAR * np.subtract(*np.quantile(x, [0.75, 0.25])) for x in known]
-        return np.reshape(columns, (-1, len(self.values))).T, samples, np.array(near)
+        return np.reshape(columns, (-1, len(self.values))), samples, np.array(near)
 
-    def _are_the_same(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """(rows, others) bool."""
+    @cached_property
+    def _own_shares(self) -> np.ndarray:
+        """For each row, the share of the table that repeats its amounts, unless a crowd does."""
+        kinds = distinct_rows(np.nan_to_num(self._amounts[0].T))[1]
+        n_copies = np.bincount(kinds)[kinds]
+        return np.where(n_copies <= _MOST_ROWS_A_NAME, n_copies - 1, 0) / len(kinds)
+
+    def _are_the_same(self, found: list[int], others: np.ndarray) -> np.ndarray:
+        """(found + others, others) bool: whether a row and a later one are one person's."""
+        rows = np.concatenate([np.array(found, dtype=np.intp), others])
         names = self._names[rows, None]
         same = ((names == self._names[others]) & (names >= 0)).any(axis=2)
         amounts, samples, near = self._amounts
-        gaps = np.abs(amounts[rows, None] - amounts[others])
-        n_near, n_amounts = (gaps <= near).sum(axis=2), (~np.isnan(amounts[rows])).sum(axis=1)
+        own = amounts[:, rows]
+        gaps = np.abs(own[:, :, None] - own[:, None, len(found) :])
+        n_near, n_amounts = (gaps <= near[:, None, None]).sum(axis=0), (~np.isnan(own)).sum(axis=0)
         is_alike = n_near >= np.maximum(1, _LEAST_SHARE_NEAR * n_amounts[:, None])
-        left, right = np.nonzero(is_alike & (rows[:, None] != others))
-        by_chance = len(amounts) * binom(n_amounts[left], n_near[left, right])
-        for axis, sample in enumerate(samples if len(left) else ()):
-            own, gap = amounts[rows[left], axis], gaps[left, right, axis]
-            n_as_near = sample.searchsorted(own + gap, "right") - sample.searchsorted(own - gap)
-            by_chance *= np.where(gap <= near[axis], n_as_near.clip(min=1) / len(sample), 1)
+        left, right = np.nonzero(np.triu(is_alike, 1 - len(found)))
+        by_chance = len(self.values) * binom(n_amounts[left], n_near[left, right])
+        amounts, gaps = own[:, left], gaps[:, left, right]
+        # A row's own copies are no sign that other people have such amounts.
+        own_shares = self._own_shares[rows[left]]
+        for sample, amount, gap, reach in zip(samples, amounts, gaps, near, strict=True):
+            if (is_near := gap <= reach).any():
+                low, high = (amount - gap)[is_near], (amount + gap)[is_near]
+                n_as_near = sample.searchsorted(high, "right") - sample.searchsorted(low)
+                shares = n_as_near / len(sample) - own_shares[is_near]
+                by_chance[is_near] *= np.maximum(shares, 1 / len(sample))
         same[left, right] |= by_chance < _CHANCE_REPEATS
         return same
