@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,23 @@ ENOUGH_PEOPLE = 10
 
 # An identifier with fewer values, or more rows for each, names something like a branch.
 _LEAST_NAMES, _MOST_ROWS_A_NAME = 20, 100
-_SAMPLE_ROWS, _ROWS_AT_ONCE = 20_000, 40
+_SAMPLE_ROWS, _ROWS_AT_ONCE, _SPARE_ROWS = 20_000, 48, 5
 _NEAR = 0.03  # of a column's interquartile range
 _LEAST_SHARE_NEAR = 0.6  # of the amounts, in a near repeat
 _CHANCE_REPEATS = 0.1  # that so large a table may be expected to hold of a row
+
+
+class _Sample(NamedTuple):
+    """Some of a column's amounts, as the different ones and how many lie below each."""
+
+    distinct: np.ndarray
+    n_below: np.ndarray
+    size: int
+
+    @classmethod
+    def of(cls, amounts: np.ndarray) -> "_Sample":
+        distinct, counts = np.unique(amounts, return_counts=True)
+        return cls(distinct, np.append(0, counts.cumsum()), len(amounts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +53,15 @@ class People:
     def distinct(self, rows: np.ndarray, most: int) -> np.ndarray:
         """The first of these rows of the table that are different people's, up to so many."""
         found: list[int] = []
-        at_once = min(_ROWS_AT_ONCE, most + most // 2)
-        for first in range(0, len(rows), at_once):
-            some = rows[first : first + at_once]
+        while len(rows) and len(found) < most:
+            count = min(_ROWS_AT_ONCE, most - len(found) + _SPARE_ROWS)
+            some, rows = rows[:count], rows[count:]
             same = self._are_the_same(found, some)
             is_new, among_some = same[: len(found)].sum(axis=0) == 0, same[len(found) :]
             for place, row in enumerate(some):
                 if is_new[place]:
                     found.append(row)
                     is_new &= ~among_some[place]
-            if len(found) >= most:
-                break
         return np.array(found[:most], dtype=np.intp)
 
     def are_few(self, rows: np.ndarray) -> bool:
@@ -70,19 +82,20 @@ class People:
         return np.column_stack(names)
 
     @cached_property
-    def _amounts(self) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    def _amounts(self) -> tuple[np.ndarray, list[_Sample], np.ndarray]:
         """The typed amounts by column, with NaN for zeros, gaps and codes, which are nobody's in
-        particular. Then a sorted sample of each, and how far apart two near amounts may be."""
+        particular. Then a sample of each, and how far apart two near amounts may be."""
         encoding = self.population.encoding.visible
         columns = [
             np.where(among(column, (0, *feature.codes)), np.nan, column)
             for feature, column in zip(encoding.features, self.values.T, strict=True)
             if isinstance(feature, Numeric) and feature.name not in encoding.formulas
         ]
-        samples = [np.sort(x[:: -(-len(x) // _SAMPLE_ROWS)]) for x in columns]
+        samples = [x[:: -(-len(x) // _SAMPLE_ROWS)] for x in columns]
         known = [x[~np.isnan(x)] if not np.isnan(x).all() else np.zeros(1) for x in samples]
         near = [_NEAR * np.subtract(*np.quantile(x, [0.75, 0.25])) for x in known]
-        return np.reshape(columns, (-1, len(self.values))), samples, np.array(near)
+        amounts = np.reshape(columns, (-1, len(self.values)))
+        return amounts, list(map(_Sample.of, samples)), np.array(near)
 
     @cached_property
     def _own_shares(self) -> np.ndarray:
@@ -97,20 +110,25 @@ class People:
         names = self._names[rows, None]
         same = ((names == self._names[others]) & (names >= 0)).any(axis=2)
         amounts, samples, near = self._amounts
-        own = amounts[:, rows]
+        own = amounts.take(rows, axis=1)
         gaps = np.abs(own[:, :, None] - own[:, None, len(found) :])
         n_near, n_amounts = (gaps <= near[:, None, None]).sum(axis=0), (~np.isnan(own)).sum(axis=0)
         is_alike = n_near >= np.maximum(1, _LEAST_SHARE_NEAR * n_amounts[:, None])
         left, right = np.nonzero(np.triu(is_alike, 1 - len(found)))
         by_chance = len(self.values) * binom(n_amounts[left], n_near[left, right])
-        amounts, gaps = own[:, left], gaps[:, left, right]
+        amounts = own.take(left, axis=1)
+        gaps = np.abs(amounts - own.take(len(found) + right, axis=1))
         # A row's own copies are no sign that other people have such amounts.
         own_shares = self._own_shares[rows[left]]
         for sample, amount, gap, reach in zip(samples, amounts, gaps, near, strict=True):
             if (is_near := gap <= reach).any():
                 low, high = (amount - gap)[is_near], (amount + gap)[is_near]
-                n_as_near = sample.searchsorted(high, "right") - sample.searchsorted(low)
-                shares = n_as_near / len(sample) - own_shares[is_near]
-                by_chance[is_near] *= np.maximum(shares, 1 / len(sample))
+                shares = _share_between(sample, low, high) - own_shares[is_near]
+                by_chance[is_near] *= np.maximum(shares, 1 / sample.size)
         same[left, right] |= by_chance < _CHANCE_REPEATS
         return same
+
+
+def _share_between(sample: _Sample, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    first, end = sample.distinct.searchsorted(low), sample.distinct.searchsorted(high, "right")
+    return (sample.n_below[end] - sample.n_below[first]) / sample.size
