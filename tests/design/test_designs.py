@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from games import MODEL, SPACE, STEPS, applicants, game_of
+from lenders import SIGNS, lender
 
 import vsexplore as vs
 from vsexplore.design import search
@@ -18,6 +19,10 @@ TABLE = applicants(4000)
 KNOWN = {
     "space": vs.FeatureSpace(steps=STEPS, mutable="score"),
     "applicants": vs.Applicants(signs={"score": "up"}),
+}
+OPEN = {
+    "hmeq": {"YOJ": "up", "VALUE": "up", "DEBTINC": "down"},
+    "heloc": {"NetFractionRevolvingBurden": "down", "AverageMInFile": "up", "NumInqLast6M": "down"},
 }
 SMALL = {"explainer": vs.KMedoids(60, per_class=True), "gaming": False}
 
@@ -142,13 +147,14 @@ def test_a_strategy_of_ones_own_is_judged_by_players_who_did_not_guide_it():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["hmeq", "heloc"])
-def test_a_lenders_logistic_pipeline_gets_a_safe_design_that_explains_well(name, shared):
-    from benchmarks.designed import case
-
-    shared(f"data/{name}.csv.gz")
-    model, X, space, signs = case(name, "logistic")
+@pytest.mark.parametrize(("name", "n_seeds"), [("hmeq", 3), ("heloc", 1)])
+def test_a_lenders_logistic_pipeline_gets_a_safe_design_that_explains_well(name, n_seeds, shared):
+    model, X, space = lender(name, shared)
+    steps = {column: X[column][X[column] >= 0].std() for column in OPEN[name]}
+    space, signs = replace(space, mutable=list(steps), steps=steps), SIGNS[name] | OPEN[name]
     known = {"space": space, "applicants": vs.Applicants(signs=signs)}
-    result = vs.explore(model, X, 0.15, strategy="designed", baseline=False, **known)
+    options = {"strategy": "designed", "baseline": False, "gaming": False, **known}
+    runs = [vs.explore(model, X, 0.15, seed=seed, **options) for seed in range(n_seeds)]
     medoids = vs.explore(model, X, budget=1000, levels=[0], **known).summary["match"]["mean"]
-    assert result.verdict == "safe" and result.summary["match"]["mean"] > medoids - 0.1
+    assert {run.verdict for run in runs} == {"safe"}
+    assert np.median([run.summary["match"]["mean"] for run in runs]) >= medoids - 0.05

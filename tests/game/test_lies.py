@@ -77,7 +77,7 @@ def test_dummy_columns_move_as_one_category():
     table = pd.get_dummies(mixed()[["income", "job"]], dtype=int)
     model = vs.LinearModel({"income": 0.1, "job_a": 1.0, "job_b": 0.1, "job_c": 0.2}, -5.5)
     reach = game_of([], table, model, vs.FeatureSpace(immutable="income")).background.reach
-    lie = reach.along("", np.array([0, 1.0, 0, 0]))
+    lie = reach.along("", np.array([0, 1.0, 0, 0]))[0]
     assert (lie.values[:, 1:] == [1, 0, 0]).all() and lie.is_told.any() and not lie.is_told.all()
 
 
@@ -110,7 +110,7 @@ def test_every_lie_is_within_the_radius_or_one_smallest_step(seed, radius):
 def test_a_linear_score_gets_the_best_lie_there_is():
     game = game_of([], games.applicants(300))
     reach = game.background.reach
-    gains = (reach.along("", games.SLOPES).points - reach.truths) @ games.SLOPES
+    gains = (reach.along("", games.SLOPES)[0].points - reach.truths) @ games.SLOPES
     np.testing.assert_allclose(gains, 0.3 * np.linalg.norm(games.SLOPES), rtol=1e-3)
 
 

@@ -3,7 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from games import MODEL, SIGNS, SPACE, STEPS, applicants, judged, true_ceiling, with_refused
+from games import (
+    MODEL,
+    SIGNS,
+    SPACE,
+    STEPS,
+    WEIGHTS,
+    applicants,
+    judged,
+    true_ceiling,
+    with_refused,
+)
 from loans import boosted, loans
 from scipy.spatial.distance import cdist
 
@@ -68,6 +78,38 @@ def test_a_reader_of_the_nearest_example_gains_no_more_than_is_reported(seed):
     ours = result.tables["attackers"].query("kind == 'reader' and kappa == 0.3").iloc[0]
     assert ours.wins - 0.3 * ours.tries >= 1000 * (wins - 0.3 * tries).mean() - 3
     assert result.summary["tempted"]["added"] >= 1000 * wins.mean() > 20
+
+
+@pytest.mark.parametrize("n_columns", [2, 10])
+@pytest.mark.parametrize("accepted", [True, False])
+def test_rows_of_one_decision_that_lie_on_the_boundary_give_it_away(n_columns, accepted):
+    rng = np.random.default_rng(0)
+    table, weights = rng.normal(size=(2000, n_columns)), rng.normal(size=n_columns)
+    model = vs.LinearModel(weights, (0.5 if accepted else -0.5) * np.linalg.norm(weights))
+    margins = model.margin(table)
+    rows = table[np.argsort(np.where((margins >= 0) == accepted, np.abs(margins), np.inf))[:30]]
+    counts = judged(rows, table, model, 0.1, space=vs.FeatureSpace()).summary["tempted"]
+    assert counts["added"] > 0.7 * counts["ceiling"] > 30
+
+
+@pytest.mark.parametrize("signs", [None, {"score": "up"}])
+def test_further_columns_to_lie_about_hide_no_leak(signs):
+    flags = pd.DataFrame(np.random.default_rng(0).random((len(TABLE), 4)) < 0.5).add_prefix("flag")
+    table = TABLE.join(flags)
+    model = vs.LinearModel(dict(zip(table, [*WEIGHTS, *[0.002] * 4], strict=True)), MODEL.bias)
+    options = {"model": model, "radius": 0.1, "applicants": vs.Applicants(signs=signs)}
+    few, many = (
+        judged(table[:40], table, space=vs.FeatureSpace(mutable=names), **options).summary["leak"]
+        for names in (["income", "debt"], ["income", "debt", *flags])
+    )
+    assert many["value"] > 0.8 * few["value"] > 20
+
+
+def test_a_mistyped_published_row_hides_no_leak():
+    mistyped = TABLE[:60].assign(decision=np.where(MARGINS[:60] < 0, "refused", "accepted"))
+    mistyped.loc[int(MARGINS[:60].argmin()), "income"] = 50_000_000
+    clean, found = (judged(x, radius=0.1).summary["leak"]["value"] for x in (TABLE[:60], mistyped))
+    assert found > 0.85 * clean > 40
 
 
 def test_a_stricter_kappa_never_turns_a_list_safe():
@@ -228,6 +270,13 @@ def test_scores_that_cannot_be_imitated_count_against_the_release():
     result = judged(FAR, noisy, scores, budget=900)
     assert (result.verdict, result.summary["obstacle"]) == ("inconclusive", "scores")
     assert judged([], noisy, scores).summary["tempted"]["upper"] == 0
+
+
+def test_exported_decisions_with_few_refusals_are_not_imitated_by_accepting_everyone():
+    table = applicants(4000)
+    decided = table.assign(ok=(MODEL.margin(table) > -1.9) * 1.0)
+    result = judged(table[:40], decided, vs.Scores("ok", cutoff=0.5, favourable="above"))
+    assert result.summary["obstacle"] == "scores"
 
 
 def test_many_rows_give_a_booster_away_too():

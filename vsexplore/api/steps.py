@@ -14,8 +14,8 @@ from vsexplore.applicants.reasons.stated import Supplied
 from vsexplore.binding.population import Population
 from vsexplore.certainty.bounds import RISK
 from vsexplore.design import strategies
-from vsexplore.design.own_strategy import OWN, by_own_strategy
-from vsexplore.design.search import Choice, Trial
+from vsexplore.design.own_strategy import by_own_strategy
+from vsexplore.design.search import OTHER, Selection, Trial
 from vsexplore.distancing.criteria import Criterion
 from vsexplore.distancing.measuring import Measurement, Question, measure
 from vsexplore.errors import EmptyVersionSpaceError
@@ -111,22 +111,22 @@ def _measured(publication: Publication, candidates: Candidates, settings: Settin
     return measure(publication, question, settings.built_strategy(), inferred=candidates.inferred)
 
 
-def _judged(game: Game, measurement: Measurement) -> Choice:
+def _judged(game: Game, measurement: Measurement) -> Selection:
     """The players are those whose certainty chose the release, so the bound pays for all that the
     search measured."""
     release, risk = measurement.finding.release, RISK / max(measurement.verifier.n_tried, 1)
     with stage(f"Playing the game against {len(release):,} rows"):
         judgement = judge(game, release.kept, risk)
     strategy = measurement.finding.details.get("strategy", "")
-    return Choice(strategy, Trial(OWN, release.kept, release.omitted_pct), judgement)
+    return Selection(strategy, Trial(OTHER, release.kept, release.omitted_pct), judgement)
 
 
-def _chosen_by_the_game(game: Game, settings: Settings) -> tuple[Game, Choice]:
+def _chosen_by_the_game(game: Game, settings: Settings) -> tuple[Game, Selection]:
     """The game that gave the verdict, and the release."""
     if not isinstance(settings, SearchSettings):
-        whole = Trial.of(OWN, np.ones(len(game.publication.candidates), dtype=bool))
+        whole = Trial.of(OTHER, np.ones(len(game.publication.candidates), dtype=bool))
         with stage(f"Playing the game against {len(whole.kept):,} rows"):
-            return game, Choice("", whole, judge(game, whole.kept))
+            return game, Selection("", whole, judge(game, whole.kept))
     if settings.strategy == "designed":
         return game, strategies.designed(game, settings.max_shown, baseline=settings.baseline)
     if settings.strategy == "targeted":

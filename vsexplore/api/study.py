@@ -73,8 +73,8 @@ def explore(
         model: from `wrap`, or a `LinearModel` or `Scores`.
         X: the applicants, in original units.
         radius: how far an applicant can misreport. With several, the verdict is for the largest.
-        kappa: the chance of success above which an applicant lies. The verdict also holds for all
-            who are more cautious.
+        kappa: the chance of success above which an applicant lies. The verdict also holds at each
+            tenth above it.
         applicants: an `Applicants`, with the signs that are common knowledge and any notice. Its
             `returning`, or `"returning"` alone, says whose certainty is measured.
         budget: how many more in 1,000 refused applicants may win by a lie than with nothing

@@ -24,6 +24,8 @@ class OneColumnLie:
     values: np.ndarray  # (who, changed)
     steps: np.ndarray | None
     """How far it shifts each one's amount. None if it switches a category or a code."""
+    is_near: np.ndarray
+    """For each, whether it is within the radius, and not just the column's smallest change."""
 
     def profiles(self, start: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The whole lies of `who`, or of those in the mask `among`."""
@@ -40,14 +42,14 @@ def one_column_lies(rules: Rules, start: np.ndarray) -> Iterator[OneColumnLie]:
     def made(place: int, lies: np.ndarray, *, is_shift: bool) -> Iterator[OneColumnLie]:
         lies = encoding.follow(start, lies)
         altered = differs(start, lies)
-        who = np.flatnonzero(altered.any(axis=1) & encoding.obeys(start, lies))
-        if not always_moves[place]:
-            who = who[rules.distance(start[who], lies[who]) < rules.radius]
-        changed = np.flatnonzero(altered[who].any(axis=0))
-        steps = (lies[who, place] - start[who, place]) / encoding.features[place].step
-        if len(who):
+        is_near = rules.distance(start, lies) < rules.radius
+        is_lie = altered.any(axis=1) & encoding.obeys(start, lies) & (is_near | always_moves[place])
+        if len(who := np.flatnonzero(is_lie)):
+            changed = np.flatnonzero(altered[who].any(axis=0))
+            steps = (lies[who, place] - start[who, place]) / encoding.features[place].step
+            values = lies[who][:, changed]
             yield OneColumnLie(
-                place, who, changed, lies[who][:, changed], steps if is_shift else None
+                place, who, changed, values, steps if is_shift else None, is_near[who]
             )
 
     furthest = unlimited.nudged(start, rules.radius, at_least_a_unit=False)

@@ -35,25 +35,23 @@ class Designer:
             (self._from_a_random_start(allowed, rng) for _ in range(n_starts)), key=self.match
         )
 
-    def filled(
-        self, kept: np.ndarray, allowed: np.ndarray, least_gain: float = _LEAST_GAIN
-    ) -> np.ndarray:
-        """With the best allowed rows added in turn, while there is room and they gain this much."""
+    def _filled(self, kept: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """With the best allowed rows added in turn, while there is room and they are worth it."""
         kept = kept.copy()
-        while (row := self.next_row(kept, allowed, least_gain)) is not None:
+        while (row := self._next_row(kept, allowed)) is not None:
             kept[row] = True
         return kept
 
-    def lacking(self, kept: np.ndarray) -> np.ndarray:
+    def _lacking(self, kept: np.ndarray) -> np.ndarray:
         """The other candidates of any decision that the release shows too few of."""
         n_shown = np.bincount(self._accepts[kept], minlength=2)
         return (n_shown[self._accepts.astype(int)] < LEAST_OF_EACH) & ~kept
 
-    def next_row(
+    def _next_row(
         self, kept: np.ndarray, allowed: np.ndarray, least_gain: float = _LEAST_GAIN
     ) -> int | None:
         """The allowed row that most raises the match, if one is needed or is worth its place."""
-        is_needed = (lacking := self.lacking(kept)).any()
+        is_needed = (lacking := self._lacking(kept)).any()
         gains = self._gains(kept, allowed & lacking if is_needed else allowed)
         is_worth_it = gains.max() >= least_gain and kept.sum() < self._max_shown
         is_found = np.isfinite(gains.max()) if is_needed else is_worth_it
@@ -67,9 +65,9 @@ class Designer:
         for least_gain in (-1, -1, _LEAST_GAIN):
             for row in rng.permutation(np.flatnonzero(kept)):
                 kept[row] = False
-                if (other := self.next_row(kept, allowed, least_gain)) is not None:
+                if (other := self._next_row(kept, allowed, least_gain)) is not None:
                     kept[other] = True
-        return self.filled(kept, allowed)
+        return self._filled(kept, allowed)
 
     def _gains(self, kept: np.ndarray, among: np.ndarray) -> np.ndarray:
         """For each candidate; -inf for those that are kept already, or not `among` the options."""

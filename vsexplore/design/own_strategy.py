@@ -11,12 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vsexplore.certainty.bounds import risk_of_attempt
-from vsexplore.design.search import Choice, Trial
+from vsexplore.design.search import OTHER, Selection, Trial
 from vsexplore.errors import VsexploreError
 from vsexplore.game.judging import Judgement, judge
 from vsexplore.game.playing import Game
-
-OWN = "other"
 
 
 class RoughLeak(NamedTuple):
@@ -55,7 +53,7 @@ class _Verifier:
         return Verified(attempt, self._judgements[-1].verdict)
 
 
-def by_own_strategy(game: Game, strategy: Any) -> tuple[Game, Choice]:
+def by_own_strategy(game: Game, strategy: Any) -> tuple[Game, Selection]:
     """The game of the players who gave the verdict, and the release that the strategy ends with."""
     guides, judges = (replace(game, players=game.players[first::2]) for first in (1, 0))
     judgements: list[Judgement] = []
@@ -63,5 +61,5 @@ def by_own_strategy(game: Game, strategy: Any) -> tuple[Game, Choice]:
     found = strategy.search(candidates, _Estimator(guides), _Verifier(judges, judgements))
     if not (isinstance(found, Verified) and found.attempt <= len(judgements)):
         raise VsexploreError("A strategy's search must return a result of verifier.verify.")
-    trial = Trial.of(OWN, judgements[found.attempt - 1].kept)
-    return judges, Choice(type(strategy).__name__, trial, judgements[found.attempt - 1], [trial])
+    trial = Trial.of(OTHER, judgements[found.attempt - 1].kept)
+    return judges, Selection(type(strategy).__name__, trial, judgements[found.attempt - 1], [trial])

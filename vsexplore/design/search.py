@@ -17,6 +17,8 @@ from vsexplore.certainty.search import bisect
 from vsexplore.game.judging import Judgement, judge, passes
 from vsexplore.game.playing import Game
 
+DESIGNED, MARGIN, ONE_SIDED, OTHER = "designed", "margin-distancing", "one-sided", "other"
+"""The kinds of release."""
 _RADII_TRIED = 20
 _TRIED_AT_EACH_RADIUS = 3
 
@@ -42,7 +44,7 @@ class SmallerRadius(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Selection:
     strategy: str
     trial: Trial
     """The release that passed, or else the one that leaks least."""
@@ -55,7 +57,7 @@ class Choice:
 
 def first_safe(
     game: Game, strategy: str, trials: Sequence[Trial], *, bisection: bool = False
-) -> Choice:
+) -> Selection:
     """`trials` come in order of preference. Bisection takes later ones to leak less."""
     risk, visited = RISK / len(trials), {}
 
@@ -73,9 +75,9 @@ def first_safe(
             first = next(filter(attempt, range(len(trials))), None)
         tried = [trials[place] for place in sorted(visited)] if bisection else trials
         if first is not None and (judgement := visited[first]) is not None:
-            return Choice(strategy, trials[first], judgement, tried)
+            return Selection(strategy, trials[first], judgement, tried)
         least = tried[int(np.argmin(rough_leaks(game, tried)))]
-        return Choice(strategy, least, judge(game, least.kept, risk), tried)
+        return Selection(strategy, least, judge(game, least.kept, risk), tried)
 
 
 def rough_leaks(game: Game, trials: Sequence[Trial], *, quick: bool = True) -> list[float]:

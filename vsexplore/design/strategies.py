@@ -8,19 +8,26 @@ from fractions import Fraction
 from vsexplore._progress import stage
 from vsexplore.applicants.publication import Publication
 from vsexplore.design.designer import LEAST_OF_EACH
-from vsexplore.design.search import Choice, Trial, first_safe, largest_passing_radius
+from vsexplore.design.search import (
+    DESIGNED,
+    MARGIN,
+    ONE_SIDED,
+    Selection,
+    Trial,
+    first_safe,
+    largest_passing_radius,
+)
 from vsexplore.design.stand_ins import designs
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.margin import beyond_cut_offs, keep_furthest, margin_ranks
 from vsexplore.explain.match import readers
 from vsexplore.game.playing import Game
 
-DESIGNED, MARGIN, ONE_SIDED = "designed", "margin-distancing", "one-sided"
 _COMPARED_LEVELS = (0, 50, 75, 90)
 _NEAR_TIE = 0.0002  # of the match, for each row. So ten more rows must add 0.002.
 
 
-def designed(game: Game, max_shown: int, *, baseline: bool) -> Choice:
+def designed(game: Game, max_shown: int, *, baseline: bool) -> Selection:
     """The design with the best match that passes. `baseline` adds some levels to compare."""
     publication = game.publication
     population, candidates = publication.population, publication.candidates
@@ -36,7 +43,7 @@ def designed(game: Game, max_shown: int, *, baseline: bool) -> Choice:
         trials = [Trial.of(DESIGNED, kept, n) for n, kept in designs(game, choosers, max_shown)]
     trials.sort(key=lambda x: _NEAR_TIE * x.kept.sum() - choosers.match(x.kept).mean)
     choice = first_safe(game, "designed", trials)
-    if game.can_be_played and not choice.judgement.is_safe:
+    if game.can_be_played and game.threat.budget > 0 and not choice.judgement.is_safe:
         choice = replace(choice, smaller_radius=largest_passing_radius(game, trials))
     compared = _levels(publication, _COMPARED_LEVELS if baseline else (), None)
     return replace(choice, compared=compared)
@@ -44,14 +51,14 @@ def designed(game: Game, max_shown: int, *, baseline: bool) -> Choice:
 
 def by_margin(
     game: Game, levels: Sequence[float], alpha: Sequence[float] | None, *, bisection: bool
-) -> Choice:
+) -> Selection:
     """The first level of margin-distancing that passes."""
     return first_safe(game, "margin", _levels(game.publication, levels, alpha), bisection=bisection)
 
 
 def targeted(
     game: Game, levels: Sequence[float], alpha: Sequence[float] | None, min_shown: float
-) -> Choice:
+) -> Selection:
     """The largest release that passes, among the levels and those that withhold the rows of only
     one decision."""
     accepts = game.publication.candidates.favourable

@@ -8,6 +8,7 @@ import numpy as np
 
 from vsexplore.applicants.publication import Publication
 from vsexplore.core import Evidence
+from vsexplore.game.crowd import Crowd
 
 EARLIER = "the rows published earlier"
 _MOST_ROWS, _MOST_COMPARISONS = 2000, 2000
@@ -18,9 +19,10 @@ class Reading(NamedTuple):
     evidence: Evidence
 
 
-def readings(publication: Publication, kept: np.ndarray) -> Iterator[list[Reading]]:
-    """For the earlier rows, the new ones, and both: the rows alone, and then with their reasons and
-    with what the augmentation adds. A reader of one may fall back on those before it."""
+def readings(publication: Publication, kept: np.ndarray, crowd: Crowd) -> Iterator[list[Reading]]:
+    """For the earlier rows, the new ones, and both: the rows alone, then without any that look
+    mistyped, with their reasons, and with what the augmentation adds. A reader of one may fall back
+    on those before it."""
     earlier = publication.shown(np.zeros_like(kept))
     new = publication.shown(kept, earlier=False)
     parts = {EARLIER: earlier, "the release": new}
@@ -30,6 +32,9 @@ def readings(publication: Publication, kept: np.ndarray) -> Iterator[list[Readin
         if shown.any():
             written, inferred = publication.written(shown), publication.inferred(shown)
             found = [Reading(name, replace(written, comparisons=None))]
+            if not (usual := crowd.could_hold(written.points)).all():
+                rows = Evidence(written.points[usual], written.favourable[usual])
+                found.append(Reading(f"{name}, less the rows that look mistyped", rows))
             if written.comparisons:
                 found.append(Reading(f"{name}, with reasons", written))
             if inferred.size > written.size:
@@ -37,7 +42,7 @@ def readings(publication: Publication, kept: np.ndarray) -> Iterator[list[Readin
             yield found
 
 
-def thinned(
+def at_most(
     evidence: Evidence,
     rng: np.random.Generator,
     most_rows: int = _MOST_ROWS,

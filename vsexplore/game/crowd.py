@@ -40,6 +40,12 @@ class Crowd:
         """The points centred on the crowd, and in its spreads."""
         return (points - self.points.mean(axis=0)) * self.to_standard
 
+    def could_hold(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point lies within the crowd's range, widened by itself at each end."""
+        low, high = self.points.min(axis=0), self.points.max(axis=0)
+        is_within = (2 * low - high <= points) & (points <= 2 * high - low)
+        return (is_within | (low == high)).all(axis=1)
+
     def equal_weights(self, direction: np.ndarray) -> np.ndarray:
         """Of the linear score in which all columns count alike, each in its `direction`."""
         return np.sign(direction) * self.to_standard

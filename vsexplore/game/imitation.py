@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from vsexplore.adapters.scores import Scores
 from vsexplore.binding.population import Population
 from vsexplore.data.encoding import Encoding
 
-NEAR_SHARE, LEAST_AGREEMENT = 0.1, 0.97
+_NEAR_SHARE, _LEAST_AGREEMENT, _LEAST_REFUSED = 0.1, 0.95, 0.99
 _LEAST_NEAR, _MOST_ROWS, _FOLDS = 30, 20_000, 5
 
 
@@ -32,19 +33,32 @@ def imitation_of(population: Population, rng: np.random.Generator) -> Imitation 
     """The first that is faithful near the cut-off, on rows that it was not fitted to."""
     from sklearn.model_selection import cross_val_predict
 
-    table = population.table[rng.permutation(len(population.table))[:_MOST_ROWS]]
-    table = table[np.isfinite(table.margins)]
-    if len(table) < 2 * _LEAST_NEAR:
+    everyone = population.table[rng.permutation(len(population.table))[:_MOST_ROWS]]
+    table = everyone[np.isfinite(everyone.margins)]
+    if np.bincount(table.favourable, minlength=2).min() < _LEAST_NEAR:
         return None
-    points, n_near = table.points * population.encoding.stretch, round(NEAR_SHARE * len(table))
-    near = np.argsort(np.abs(table.margins), kind="stable")[: max(n_near, _LEAST_NEAR)]
+    stretch = population.encoding.stretch
     for name, regressor in _regressors(population, table.margins):
-        held_out = cross_val_predict(regressor, points, table.margins, cv=_FOLDS)
-        agreement = float(np.mean((held_out[near] >= 0) == table.favourable[near]))
-        if agreement >= LEAST_AGREEMENT:
-            predict = regressor.fit(points, table.margins).predict
-            return Imitation(population.encoding.prior, predict, name, agreement)
+        held_out = cross_val_predict(regressor, table.points * stretch, table.margins, cv=_FOLDS)
+        if (agreement := _agreement(table.margins, held_out)) >= _LEAST_AGREEMENT:
+            predict = regressor.fit(table.points * stretch, table.margins).predict
+            # A player whom it accepts as they are would win with or without a release.
+            refused = everyone.points[~everyone.favourable] * stretch
+            if np.mean(predict(refused) < 0) >= _LEAST_REFUSED:
+                return Imitation(population.encoding.prior, predict, name, agreement)
     return None
+
+
+def _agreement(margins: np.ndarray, imitated: np.ndarray) -> float:
+    """The least share that is decided alike, among each decision's rows near the cut-off. Scores
+    can tie, so the rows that the imitation puts near it count too."""
+    shares = []
+    for side, nearness in product((margins >= 0, margins < 0), (margins, imitated)):
+        rows = np.flatnonzero(side)
+        count = max(round(_NEAR_SHARE * len(rows)), _LEAST_NEAR)
+        near = rows[np.argsort(np.abs(nearness[rows]), kind="stable")[:count]]
+        shares.append(np.mean((imitated[near] >= 0) == (margins[near] >= 0)))
+    return float(min(shares))
 
 
 def _regressors(population: Population, margins: np.ndarray) -> Iterator[tuple[str, Any]]:

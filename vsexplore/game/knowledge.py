@@ -40,26 +40,40 @@ class Background:
     signs: Signs
     """Those that were declared."""
     likely_signs: Signs
-    """The same or, if none was, the model's main ones. They help only readers of a release."""
+    """Those, and the model's main ones. They help only those who have read something."""
     letters: Letters | None
     is_linear: bool
     """Whether the model is linear, which applicants are taken to know."""
 
     @cached_property
     def lies_by_signs(self) -> list[Lie]:
-        """Along all the likely signs, and along each of a few alone."""
-        weights = self.crowd.equal_weights(self.likely_signs.direction)
-        if not weights.any():
-            return []
-        alone = list(self.reach.in_one_column(weights, MOST_SINGLE_COLUMNS))
-        return [self.reach.along("along the signs", weights), *(alone if len(alone) > 1 else ())]
+        return self._along(self.signs, "the signs")
+
+    @cached_property
+    def lies_by_likely_signs(self) -> list[Lie]:
+        """Those by the declared signs, and any others that the likely ones give."""
+        declared = self.lies_by_signs
+        further = self._along(self.likely_signs, "the likely signs")
+        return declared + [
+            lie
+            for lie in further
+            if not any(np.array_equal(lie.points, x.points) for x in declared)
+        ]
 
     @cached_property
     def lies_by_letter(self) -> list[Lie]:
         if self.letters is None:
             return []
         direction = self.signs.direction + self.letters.towards
-        return [self.reach.along("as their notice suggests", self.crowd.equal_weights(direction))]
+        return self.reach.along("as their notice suggests", self.crowd.equal_weights(direction))
+
+    def _along(self, signs: Signs, name: str) -> list[Lie]:
+        """Along all the signs, and along each of a few alone."""
+        weights = self.crowd.equal_weights(signs.direction)
+        alone = list(self.reach.in_one_column(weights, MOST_SINGLE_COLUMNS))
+        if len(alone) <= 1:
+            return alone
+        return [*self.reach.along(f"along {name}", weights), *alone]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +94,8 @@ class Knowledge:
     def ready_lies(self) -> list[Lie]:
         """Those that take no reading, and so go with any way of choosing who tries."""
         known = self.background
-        has_signs = len(known.signs) or self.read.size
-        return [*(known.lies_by_signs if has_signs else ()), *known.lies_by_letter]
+        by_signs = known.lies_by_likely_signs if self.read.size else known.lies_by_signs
+        return [*by_signs, *known.lies_by_letter]
 
 
 Attacker = Callable[[Knowledge], Iterator[Way]]

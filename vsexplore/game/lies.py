@@ -43,12 +43,12 @@ class Reach:
         return list(one_column_lies(self.rules, self.start))
 
     @cached_property
-    def open_places(self) -> list[int]:
-        """Those of the columns that some player can misreport."""
-        return sorted({option.place for option in self.options})
+    def has_jumps(self) -> bool:
+        """Whether some column's smallest change goes beyond the radius."""
+        return not all(option.is_near.all() for option in self.options)
 
-    def along(self, name: str, weights: np.ndarray) -> Lie:
-        """The best lie by a linear score: one for all (dims,), or each player's own."""
+    def along(self, name: str, weights: np.ndarray) -> list[Lie]:
+        """The best lies by a linear score: one for all (dims,), or each player's own."""
         own = np.broadcast_to(weights, self.truths.shape)
         gains = [
             shift @ weights if weights.ndim == 1 else shift.multiply(own[option.who]).sum(axis=1)
@@ -56,8 +56,8 @@ class Reach:
         ]
         return self._best(name, lambda who, points: np.einsum("ij,ij->i", points, own[who]), gains)
 
-    def by_score(self, name: str, score: Chance) -> Lie:
-        """The best lie by any score, of those in one column and along the slope that they show."""
+    def by_score(self, name: str, score: Chance) -> list[Lie]:
+        """The best lies by any score, of those in one column and along the slope they show."""
         before = score(np.arange(len(self)), self.truths)
         gains = [
             score(option.who, self.truths[option.who] + shift.toarray()) - before[option.who]
@@ -67,7 +67,7 @@ class Reach:
 
     def in_one_column(self, weights: np.ndarray, most: int) -> Iterator[Lie]:
         """For the columns in which a linear score gains most, the best lie in that column alone."""
-        encoding, worth = self.rules.encoding, dict.fromkeys(self.open_places, 0.0)
+        encoding, worth = self.rules.encoding, {option.place: 0.0 for option in self.options}
         gains = [shift @ weights for shift in self._shifts]
         for option, gain in zip(self.options, gains, strict=True):
             worth[option.place] += gain.clip(min=0).sum()
@@ -88,11 +88,18 @@ class Reach:
             for option in self.options
         ]
 
-    def _best(self, name: str, score: Chance, gains: list[np.ndarray]) -> Lie:
+    def _best(self, name: str, score: Chance, gains: list[np.ndarray]) -> list[Lie]:
+        """The best within the radius, and the best of all if a smallest change can beat that. Such
+        a change is large, so a score that is a little off prefers one that does nothing."""
+        near = [gain * option.is_near for option, gain in zip(self.options, gains, strict=True)]
         search = PersonalSearch(self.rules, self.start, score)
-        search.copy_rows(search.everyone, self._best_option(gains))
+        search.copy_rows(search.everyone, self._best_option(near))
         search.aim(search.everyone, self._slopes(gains))
-        return self._lie(name, search.best)
+        within = self._lie(f"{name}, within the radius" if self.has_jumps else name, search.best)
+        if not self.has_jumps:
+            return [within]
+        search.copy_rows(search.everyone, self._best_option(gains))
+        return [self._lie(name, search.best), *([within] if within.is_told.any() else ())]
 
     def _best_option(self, gains: list[np.ndarray]) -> np.ndarray:
         values, most = self.start.copy(), np.zeros(len(self))

@@ -1,4 +1,4 @@
-"""The signs that may well be common knowledge, where the user has declared none."""
+"""The signs that may well be common knowledge, whether or not the user has declared them."""
 
 from dataclasses import replace
 
@@ -16,9 +16,9 @@ _MOST_OF_EACH = 6
 _LEAST_WEIGHT = 0.02  # of the largest. The sign of a smaller one is mostly noise.
 
 
-def likely_signs(population: Population, rng: np.random.Generator) -> Signs:
+def likely_signs(population: Population, declared: Signs, rng: np.random.Generator) -> Signs:
     """Of the few amounts that move the model's decision most, and of the few that do so among those
-    that can be misreported."""
+    that can be misreported. The declared signs of other columns stand too."""
     encoding, crowd = population.encoding, Crowd.of(population, rng)
     some = population.table[rng.permutation(len(population.table))[:_FITTED_ROWS]]
     # Derived columns are left out, so that their inputs get the credit for them.
@@ -33,4 +33,5 @@ def likely_signs(population: Population, rng: np.random.Generator) -> Signs:
     main = sorted((x for x in slopes if abs(slopes[x]) > floor), key=lambda x: -abs(slopes[x]))
     mutable = [name for name in main if name not in encoding.immutable]
     chosen = [*main[:_MOST_OF_EACH], *mutable[:_MOST_OF_EACH]]
-    return Signs.of({name: 1 if slopes[name] > 0 else -1 for name in chosen}, population)
+    ways = {name: 1 if slopes[name] > 0 else -1 for name in chosen}
+    return Signs.of({**declared.ways, **ways}, population)

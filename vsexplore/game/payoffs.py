@@ -22,7 +22,7 @@ _RIDGE = 1e-3  # in players. It keeps the curve finite where the ranks part winn
 
 
 def cautions_from(kappa: float) -> np.ndarray:
-    """Kappa, and each tenth above it. So a stricter kappa is held to all that a looser one is."""
+    """Kappa, and each tenth above it. So a stricter kappa is held to every tenth too."""
     return np.array([kappa, *_TENTHS[kappa < _TENTHS]])
 
 

@@ -18,7 +18,7 @@ from vsexplore.binding.population import Population
 from vsexplore.core import Draws, Evidence, Problem, Sampler, Traits
 from vsexplore.errors import VsexploreError
 from vsexplore.game import attackers
-from vsexplore.game.audiences import Reading, readings, thinned
+from vsexplore.game.audiences import Reading, at_most, readings
 from vsexplore.game.bound import Contest
 from vsexplore.game.crowd import Crowd
 from vsexplore.game.imitation import Imitation, imitation_of
@@ -88,7 +88,7 @@ class Game:
         team = attackers.QUICK if quick else attackers.ALL
         played = self._ways(Reading("nothing", nothing), attackers.ALL)
         n_without, read, audiences = len(played), ["nothing"] * len(played), {}
-        for part in readings(self.publication, kept):
+        for part in readings(self.publication, kept, self.background.crowd):
             first = len(played)
             for reading in part:
                 ways = self._ways(reading, team)
@@ -120,7 +120,7 @@ class Game:
             Reach(self.rules, population.encoding.values(players.rows)),
             Crowd.of(population, self._rng("crowd")),
             threat.signs,
-            threat.signs or likely_signs(population, self._rng("signs")),
+            likely_signs(population, threat.signs, self._rng("signs")),
             Letters.of(threat.notice.explain(players)) if threat.notice else None,
             self._referee.is_linear,
         )
@@ -137,7 +137,7 @@ class Game:
         """They depend on what is read, and not on its order or on what was played before."""
         read, digest = _in_order(reading.evidence)
         seed = child_seed(self.publication.runtime.seed, "game", digest)
-        read = thinned(read, np.random.default_rng(seed))
+        read = at_most(read, np.random.default_rng(seed))
         known = Knowledge(self.background, read, partial(self._draws, seed=seed), seed)
         wins: dict[Lie, np.ndarray] = {}
         for attacker in team:
@@ -157,7 +157,7 @@ class Game:
             return None
         traits, stretch = Traits.of(sampler), population.encoding.stretch
         most = _MOST_FACTS if traits.cheap else _MOST_DEAR_FACTS
-        evidence = thinned(evidence, np.random.default_rng(seed), most, most)
+        evidence = at_most(evidence, np.random.default_rng(seed), most, most)
         if "comparisons" not in traits.honours:
             evidence = replace(evidence, comparisons=None)
         probes, device = np.empty((0, 2, len(stretch))), self.publication.runtime.device

@@ -32,7 +32,7 @@ def ranked_ways(known: Knowledge, name: str, score: Score, own: Iterable[Lie]) -
 
 
 def linear_ways(known: Knowledge, name: str, weights: np.ndarray) -> Iterator[Way]:
-    own = [known.background.reach.along("along it", weights)] if weights.any() else []
+    own = known.background.reach.along("along it", weights) if weights.any() else []
     return ranked_ways(known, name, lambda points: points @ weights, own)
 
 

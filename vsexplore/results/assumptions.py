@@ -30,7 +30,7 @@ def of_the_game(study: Study) -> Iterator[str]:
     )
     yield (
         "Applicants know that they were refused, and try once. They lie only if their chance is "
-        f"above {threat.kappa:g}, or above any greater figure that their caution calls for. "
+        f"above {threat.kappa:g}, or above one of the tenths beyond that. "
         "Readers go by what is published. The informed also know the population's figures and "
         "approval rate, and from hearsay how many should try."
     )
@@ -52,7 +52,8 @@ def of_the_game(study: Study) -> Iterator[str]:
         yield (
             f"One attacker believes that the model is one of the {population.model_class} "
             f"({population.class_reason}), and draws those by the {Traits.of(threat.sampler).name} "
-            f"sampler. Its prior: {threat.sampler.prior(population.model_class)}."
+            "sampler, wherever some fit what it reads. "
+            f"Its prior: {threat.sampler.prior(population.model_class)}."
         )
     if getattr(study.publication.augmentation, "gives", None):
         yield describe_augmentation(study.publication.augmentation)

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore.data.groups import memberships
-from vsexplore.design.own_strategy import OWN
-from vsexplore.design.search import rough_leaks
-from vsexplore.design.strategies import MARGIN
+from vsexplore.design.search import MARGIN, OTHER, rough_leaks
 from vsexplore.distancing.measuring import Measurement
 from vsexplore.explain.match import Match, Readers, readers
 from vsexplore.results.study import Study
@@ -69,7 +67,7 @@ def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:
 def _by_certainty(measurement: Measurement, judges: Readers) -> Iterator[dict[str, Any]]:
     """Each release has the highest of its confirming figures, or else of its rough ones."""
     finding = measurement.finding
-    kinds = {finding.release: OWN} | {level.release: MARGIN for level in finding.levels}
+    kinds = {finding.release: OTHER} | {level.release: MARGIN for level in finding.levels}
     for release, kind in kinds.items():
         state = measurement.verifier.state(release)
         if measured := [each for each in state.judged or state.taken if np.isfinite(each.value)]:

@@ -110,15 +110,14 @@ def context(summary: Summary) -> str:
     text = f"With no examples at all, {without} in 1,000 get through."
     if (attacker := summary["attacker"]) and attacker["wins_without"] < counts["without"] - 0.5:
         theirs = per_thousand(attacker["wins_without"])
-        text += f" Among those who gain most by the examples, {theirs} do."
+        text += f" For those who gain most by the examples, that figure is {theirs}."
     if summary["n_published_earlier"]:
         earlier, new = per_thousand(counts["earlier"]), per_thousand(counts["new"])
         text += f" The earlier rows alone add {earlier}, and the new ones another {new}."
-    text += f" The ceiling is {ceiling}: that many in this table have a lie that works"
+    text += f" The ceiling is {ceiling} in 1,000: all in this table who have a lie that works"
     text += "." if summary["data"]["reach"] == "exact" else ", as far as a search can find."
-    if summary["budget"] >= counts["ceiling"]:
-        text += " The budget is not below that"
-        text += ", so nothing could have failed." if summary["verdict"] == "safe" else "."
+    if summary["verdict"] == "safe" and summary["budget"] >= counts["ceiling"]:
+        text += " The budget is not below that, so nothing could have failed."
     return text
 
 
@@ -135,7 +134,8 @@ def verified(summary: Summary) -> str:
 def whom(summary: Summary) -> str:
     """Whom the verdict is about, and what they know."""
     applicants, labels = summary["applicants"], summary["data"]["labels"]
-    parts = [f"Refused applicants who lie on a chance above {summary['kappa']:.0%}, or any higher."]
+    chance = f"{summary['kappa']:.0%}"
+    parts = [f"Refused applicants who lie on a chance above {chance}, and the more cautious."]
     if signs := [labels.get(name, name) for name in applicants["signs"]]:
         named = ", ".join(signs) if len(signs) <= _NAMED_COLUMNS else f"{len(signs)} columns"
         parts.append(f"They know which way these count: {named}.")

@@ -66,13 +66,15 @@ def for_the_analyst(summary: Summary) -> str:
     if obstacle == "undecided":
         n_players = summary["data"]["n_examined"]
         parts.append(f"The bound rests on {n_players:,} refused rows, and more may narrow it.")
-    if obstacle in ("leak", "undecided", "known already") and is_designed:
+    # Where nobody in the table has a lie that works, no other release or rule would do better.
+    could_leak_less = obstacle in ("leak", "undecided") and summary["tempted"]["ceiling"] > 0
+    if is_designed and (could_leak_less or obstacle == "known already"):
         parts.append(_no_design(summary))
-    elif obstacle in ("leak", "undecided"):
+    elif could_leak_less:
         parts.append("List what can be misreported under mutable, and use strategy=designed.")
     if summary["privacy"]["n_exposed"] and not summary["privacy"]["allow_real_rows"]:
         parts.append(_BLEND)
-    if is_designed or obstacle in ("leak", "undecided"):
+    if is_designed or could_leak_less:
         parts.append(_declaration(summary))
     return " ".join(filter(None, [*parts, *summary["doubts"]]))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vsexplore.applicants.publication import Publication
 from vsexplore.binding.population import Population
-from vsexplore.design.search import Choice
+from vsexplore.design.search import Selection
 from vsexplore.distancing.measuring import Measurement
 from vsexplore.explain.candidates import Candidates
 from vsexplore.game.playing import Game
@@ -20,7 +20,7 @@ class Study:
     task: str
     candidates: Candidates
     game: Game
-    choice: Choice
+    choice: Selection
     measurement: Measurement | None
     """None if the paper's question was not asked."""
     people: People

@@ -1,8 +1,15 @@
 """The attackers. Each is a function from knowledge to ways of playing, in a file of its own."""
 
-from vsexplore.game.attackers import bayesian, edges, fits, flexible, nearest, notice, signs
+from vsexplore.game.attackers import bayesian, edges, fits, flexible, nearest, notice, plane, signs
 from vsexplore.game.knowledge import Attacker
 
-QUICK: tuple[Attacker, ...] = (signs.ways, nearest.ways, edges.ways, fits.ways, notice.ways)
+QUICK: tuple[Attacker, ...] = (
+    signs.ways,
+    nearest.ways,
+    edges.ways,
+    fits.ways,
+    plane.ways,
+    notice.ways,
+)
 """Enough to show that a release leaks far too much."""
 ALL: tuple[Attacker, ...] = (*QUICK, flexible.ways, bayesian.ways)

@@ -16,8 +16,14 @@ _NAME = "the version space"
 def ways(known: Knowledge) -> Iterator[Way]:
     reach, read = known.background.reach, known.read
     compared = Comparisons.joined([read.comparisons, known.background.signs.comparisons])
-    evidence = replace(read, comparisons=compared)
-    if evidence.size == 0 or (draws := known.draw(evidence)) is None:
+    # Whoever finds that no model fits all that they know goes by the decisions alone.
+    beliefs = (
+        replace(read, comparisons=each) for each in ((compared, None) if compared else [None])
+    )
+    draws = next(
+        filter(None, (known.draw(evidence) for evidence in beliefs if evidence.size)), None
+    )
+    if draws is None:
         return
     everyone, after_refusal = np.arange(len(reach)), RhoAfterRefusal(draws, reach.truths)
     if draws.weights is None:
@@ -25,9 +31,9 @@ def ways(known: Knowledge) -> Iterator[Way]:
     else:
         weights = draws.weights[:-1].mean(axis=1)
         own = reach.along(f"by {_NAME}", weights)
-        yield from ranked_ways(known, f"{_NAME}'s mean", weights.__rmatmul__, [own])
+        yield from ranked_ways(known, f"{_NAME}'s mean", weights.__rmatmul__, own)
     rho = Rho(draws)(everyone, reach.truths)
-    for lie in (own, *known.ready_lies):
+    for lie in (*own, *known.ready_lies):
         # Whoever is refused by no draw concludes that the boundary is very near.
         belief = np.where(rho < 1, after_refusal(everyone, lie.points), 1.0)
         yield Way(READER, f"belief under {_NAME}", lie, belief)

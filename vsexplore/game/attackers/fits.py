@@ -7,7 +7,7 @@ import numpy as np
 from vsexplore.core import Evidence
 from vsexplore.game.examples import NearestExamples
 from vsexplore.game.fitting import LinearFit
-from vsexplore.game.knowledge import READER, Knowledge, Way
+from vsexplore.game.knowledge import MOST_SINGLE_COLUMNS, READER, Knowledge, Way
 from vsexplore.game.ranking import linear_ways, ranked_ways
 
 _VARIANCES = {"a loose": 0.3, "a close": 100.0}
@@ -20,9 +20,12 @@ def ways(known: Knowledge) -> Iterator[Way]:
     for closeness, variance in _VARIANCES.items():
         weights = LinearFit.of(crowd, known.read, signs.comparisons, variance).weights
         name = f"{closeness} fit to the rows"
-        lie = reach.along(f"along {name}", weights)
-        yield Way(READER, "all try", lie, np.ones(len(reach)))
-        yield from ranked_ways(known, name, weights.__rmatmul__, [lie])
+        lies = reach.along(f"along {name}", weights)
+        if reach.has_jumps or not known.background.is_linear:
+            lies += reach.in_one_column(weights, MOST_SINGLE_COLUMNS)
+        for lie in lies:
+            yield Way(READER, "all try", lie, np.ones(len(reach)))
+        yield from ranked_ways(known, name, weights.__rmatmul__, lies)
     if known.has_both_decisions:
         labelled = Evidence(crowd.points, NearestExamples(known.read, crowd).lead(crowd.points) > 0)
         weights = LinearFit.of(crowd, labelled, None, 1.0).weights

@@ -27,6 +27,5 @@ def ways(known: Knowledge) -> Iterator[Way]:
     weights = LinearFit.of(crowd, read, background.signs.comparisons, 1.0).weights
     ready = {lie.name for lie in known.ready_lies}
     alone = [x for x in reach.in_one_column(weights, MOST_SINGLE_COLUMNS) if x.name not in ready]
-    lies = [reach.by_score("by it", lambda who, points: votes(points)), *alone]
+    lies = [*reach.by_score("by it", lambda who, points: votes(points)), *alone]
     yield from ranked_ways(known, "a forest fitted to the rows", votes, lies)
-    yield from ranked_ways(known, "a middling fit to the rows", weights.__rmatmul__, alone)

@@ -15,11 +15,11 @@ def ways(known: Knowledge) -> Iterator[Way]:
     reach, crowd = known.background.reach, known.background.crowd
     examples, metric = NearestExamples(known.read, crowd), crowd.to_likeness**2
     accepted = examples.nearest(reach.truths, favourable=True)
-    lies = [reach.along("towards the nearest accepted example", (accepted - reach.truths) * metric)]
+    lies = reach.along("towards the nearest accepted example", (accepted - reach.truths) * metric)
     if known.has_both_decisions:
         refused = examples.nearest(reach.truths, favourable=False)
         name = "from the nearest refused example to the nearest accepted"
-        lies.append(reach.along(name, (accepted - refused) * metric))
+        lies += reach.along(name, (accepted - refused) * metric)
     was_refused = examples.lead(reach.truths) <= 0
     for lie in (*lies, *known.ready_lies):
         if known.has_both_decisions:

@@ -33,7 +33,7 @@ def ways(known: Knowledge) -> Iterator[Way]:
 
     before = np.einsum("ij,ij->i", means, truths)
     own = reach.along("by their notice and what they read", means[:, :-1] * crowd.to_standard)
-    for lie in (own, *known.ready_lies):
+    for lie in (*own, *known.ready_lies):
         gain = np.einsum("ij,ij->i", means, lifted(crowd, lie.points)) - before
         hope = hope_after_refusal(before, gain.clip(min=0), errors)
         yield Way(READER, "belief given their notice", lie, -np.expm1(-hope))

@@ -9,8 +9,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vsexplore.design.own_strategy import OWN
-from vsexplore.design.strategies import DESIGNED, MARGIN, ONE_SIDED
+from vsexplore.design.search import DESIGNED, MARGIN, ONE_SIDED, OTHER
 from vsexplore.results.explaining import EVERYTHING
 from vsexplore.results.figures.style import (
     BLUE,
@@ -29,7 +28,7 @@ _SERIES = {
     MARGIN: ("margin-distancing", "s", BLUE),
     EVERYTHING: ("all the candidates", "D", GREY),
     ONE_SIDED: ("withheld on one side", "v", PURPLE),
-    OWN: ("the release that was judged", "^", PURPLE),
+    OTHER: ("the release that was judged", "^", PURPLE),
 }
 
 
