@@ -41,12 +41,13 @@ def blend_of(model, X, space, positions):
     return population.typed_rows(blend[None], encoding)
 
 
-def test_a_profile_is_the_winsorized_mean_of_the_nearest_rows_decided_anew():
+def test_a_profile_is_the_winsorized_mean_of_every_third_neighbour_decided_anew():
     model, X = linear_case()
     made = profiles_of(model, X, range(200), vs.Profiles(blend=10))
     people, sizes = People(bind(model, X, RAW)), []
     for position, row in zip(made.positions, made.examples.rows.to_numpy(), strict=True):
         nearest = people.distinct(cdist(X, X.iloc[[position]])[:, 0].argsort()[:40], 40)
+        nearest = nearest[[*range(3, 40, 3), *range(2, 40, 3), *range(1, 40, 3), 0]]
         # A person would write no more than two decimals of a column whose spread is 1.
         means = (winsorized_mean(X.iloc[nearest[:size]]).round(2) for size in range(10, 41))
         sizes.append(next(size for size, mean in enumerate(means, 10) if (mean == row).all()))
@@ -106,7 +107,7 @@ def test_exported_scores_blend_those_who_share_a_decision():
     assert (made.examples.favourable == (table["pd"].iloc[made.positions] > 0)).all()
     sides = [table[(table["pd"] > 0) == side] for side in made.examples.favourable]
     means = [
-        side["pd"].iloc[cdist(side[list(X)], X.iloc[[position]])[:, 0].argsort()[:10]].mean()
+        side["pd"].iloc[cdist(side[list(X)], X.iloc[[position]])[:, 0].argsort()[3:31:3]].mean()
         for side, position in zip(sides, made.positions, strict=True)
     ]
     assert np.isclose(made.examples.margins, means).mean() > 0.7  # the others have more people
@@ -179,7 +180,7 @@ def test_bad_settings_name_their_cause(options, message):
         quick_explore(model, table, profiles=vs.Profiles(**options))
 
 
-def test_blends_of_ten_represent_the_credit_table_as_well_as_medoids():
+def test_blends_of_ten_represent_the_credit_table_nearly_as_well_as_medoids():
     credit = vs.credit_default()
     X = ((credit.X - credit.X.mean()) / credit.X.std(ddof=0)).to_numpy()
     medoids, model = vs.KMedoids(300).select(X), fit_reference(Logistic(), credit)[0]
@@ -188,7 +189,7 @@ def test_blends_of_ten_represent_the_credit_table_as_well_as_medoids():
     blends = (rows - credit.X.mean()) / credit.X.std(ddof=0)
     own, blended = (cdist(X, each).min(axis=1).mean() for each in (X[medoids], blends))
     print(f"credit: mean distance {blended:.4f} to {len(rows)} blends, {own:.4f} to the medoids")
-    assert len(rows) >= 295 and blended <= 1.02 * own
+    assert len(rows) >= 295 and blended <= 1.03 * own
 
 
 @pytest.mark.slow

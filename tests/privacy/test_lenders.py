@@ -42,6 +42,14 @@ def guessed_right(table, release):
     return ((errors <= NEAR) & (shares < UNCOMMON)).sum(axis=0) / (shares < UNCOMMON).sum(0).mean()
 
 
+def guessed_for_the_nearest(table, release):
+    """For each example, the mean error when each of its columns is taken for that of the applicant
+    who is nearest to it on all the others. A blend gives most away about those."""
+    apart = np.array([gaps(table[name], release[name]) for name in table])
+    nearest = (np.square(apart).sum(axis=0) - np.square(apart)).argmin(axis=1)
+    return np.take_along_axis(apart, nearest[:, None], axis=1)[:, 0].mean(axis=0)
+
+
 @pytest.mark.parametrize(
     ("profiles", "leaks"), [(vs.Profiles(), False), (None, True)], ids=["blends", "real"]
 )
@@ -49,7 +57,7 @@ def test_only_real_prototypes_help_to_guess_a_column_of_those_in_the_table(
     shared, name, profiles, leaks
 ):
     model, table, space = lender(name, shared)
-    inside, outside = [], []
+    inside, outside, errors = [], [], []
     for seed in range(3):
         is_in = np.random.default_rng(seed).permutation(len(table)) < len(table) // 2
         people = People(bind(model, table[is_in], space))
@@ -57,10 +65,13 @@ def test_only_real_prototypes_help_to_guess_a_column_of_those_in_the_table(
         right = guessed_right(table, release)
         inside.extend(right[is_in])
         outside.extend(right[~is_in])
+        errors.append([guessed_for_the_nearest(table[x], release).mean() for x in (is_in, ~is_in)])
     error = np.sqrt(np.var(inside) / len(inside) + np.var(outside) / len(outside))
     z = (np.mean(inside) - np.mean(outside)) / error
     print(f"{name}: {np.mean(inside):.2%} in the table, {np.mean(outside):.2%} held out, z {z:.1f}")
-    assert (z > 3) == leaks
+    error_inside, error_outside = np.mean(errors, axis=0)
+    print(f"nearest: off by {error_inside:.2f} in the table, and by {error_outside:.2f} held out")
+    assert (z > 3) == leaks and (error_inside < 0.7 * error_outside) == leaks
 
 
 def test_no_design_of_twenty_is_refused_for_privacy(shared, name):

@@ -51,7 +51,7 @@ def test_an_identifier_that_names_no_person_joins_nobody(values):
 def test_a_blend_is_of_ten_people_though_each_has_twelve_rows(identifiers):
     people = people_of(snapshots(0)[AMOUNTS + identifiers], identifiers=identifiers, steps=STEPS)
     scaled = PEOPLE / list(STEPS.values())
-    members = PEOPLE.to_numpy()[cdist(scaled[:30], scaled).argsort(axis=1)[:, :10]]
+    members = PEOPLE.to_numpy()[cdist(scaled[:30], scaled).argsort(axis=1)[:, 3:31:3]]
     expected = [winsorize(own, (0.2, 0.2), axis=0).mean(axis=0) for own in members]
     rows = candidates_of(people, TEN, range(30)).rows
     # The others have a person more, as two were too alike, or the blend was too like someone.
@@ -73,7 +73,9 @@ def test_an_outlier_leaves_no_trace_in_any_blend():
 
     rows, second = blends(940_000), borrowers(1000)["income"].nlargest(2).iloc[1]
     assert rows.index[0] == "profile 1" and rows["income"].max() < second
-    assert rows.equals(blends(1_880_000))
+    doubled = blends(1_880_000)  # Its own neighbours may then come in another order.
+    assert rows[1:].equals(doubled[1:])
+    assert rows["income"].iloc[0] == pytest.approx(doubled["income"].iloc[0], rel=0.02)
 
 
 def test_a_blend_shows_only_categories_that_ten_people_have():

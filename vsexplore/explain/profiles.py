@@ -25,6 +25,7 @@ from vsexplore.tables.frames import require_columns
 MOST_BLENDED = 200
 _WIDER_SEARCHES = (1, 8, 64)  # among the neighbours, where many rows are the same people's
 # A blend that comes out as someone's own row, or as nobody's, grows by these factors in turn.
+_STRIDE, _ROWS_A_MEMBER = 3, 10  # A small table has no people to spare, and so a shorter stride.
 _GROWTH = (1, 1.2, 1.5, 1.8, 2.2, 2.6, 3.2, 4)
 
 
@@ -34,7 +35,7 @@ class Profiles:
 
     Args:
         blend: the fewest different people in a profile. It has the typical amounts and categories
-            of those nearest its prototype, and keeps to the feature space's rules. With 1, rows
+            of some near its prototype, and keeps to the feature space's rules. With 1, rows
             are only rounded, and are still real people's.
         rounding: by column, the multiple to round to. Other columns are written as the table
             writes them, but no finer than a person would.
@@ -145,8 +146,8 @@ def _blended(
 
 
 def _neighbours(prototypes: Candidates, people: People, blend: int) -> list[np.ndarray]:
-    """For each prototype, a row of each of the nearest people. Where the model cannot decide a
-    blend, they share the prototype's decision."""
+    """For each prototype, a row of each of the people near it, in the order in which they join its
+    blend. Where the model cannot decide a blend, they share the prototype's decision."""
     population, examples, count = people.population, prototypes.examples, blend * _GROWTH[-1]
     table, members = population.table, [np.empty(0, np.intp)] * len(examples)
     for side, wider in product((True, False), _WIDER_SEARCHES):
@@ -156,7 +157,15 @@ def _neighbours(prototypes: Candidates, people: People, blend: int) -> list[np.n
             nearest = nearest_several(examples.points[lacking], table.points[pool], count * wider)
             for row, own in zip(lacking, pool[nearest], strict=True):
                 members[row] = people.distinct(own, count)
-    return members
+    stride = min(_STRIDE, len(table) // (_ROWS_A_MEMBER * blend))
+    return members if blend == 1 or stride < 2 else [_spaced(own, stride) for own in members]
+
+
+def _spaced(nearest: np.ndarray, stride: int) -> np.ndarray:
+    """The same people, with every so many first and the prototype last. A blend of the very nearest
+    lies so close to its prototype that it helps to guess that person's figures."""
+    turns = [nearest[first::stride] for first in range(stride, 0, -1)]
+    return np.concatenate([*turns, nearest[:1]])
 
 
 def _stated_rounding(population: Population, profiles: Profiles) -> dict[Hashable, float]:

@@ -44,11 +44,13 @@ def rounded_lies(
     people: People, before: pd.DataFrame, after: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The same lies, told on profiles that are nobody's: each true amount is a round and usual one,
-    and each change keeps two digits."""
+    each category is a shared one, and each change keeps two digits."""
     encoding = people.population.encoding
     start, end = encoding.values(before), encoding.values(after)
     for place, feature in enumerate(encoding.features):
         if not isinstance(feature, Numeric):
+            for side in (start, end):
+                side[:, place] = _shared(side[:, place], people.values[:, place], people)
             continue
         usual = usual_amounts(feature, people.values[:, place])
         own, claimed = start[:, place].copy(), end[:, place].copy()
@@ -61,13 +63,19 @@ def rounded_lies(
     return encoding.rows(start), encoding.rows(end)
 
 
+def _shared(categories: np.ndarray, column: np.ndarray, people: People) -> np.ndarray:
+    """These categories, with the commonest in place of any that few people have."""
+    rare = [x for x in np.unique(categories) if people.are_few(np.flatnonzero(column == x))]
+    return np.where(np.isin(categories, rare), np.bincount(column.astype(int)).argmax(), categories)
+
+
 def _rounded(amounts: np.ndarray, usual: np.ndarray, feature: Numeric) -> np.ndarray:
     """Round amounts near these, within the usual ones. They go by the spread's first digit."""
     low, high = (usual.min(), usual.max()) if len(usual) else (0, 0)
     if low == high:
         return np.full(len(amounts), low)
     grid = max(10 ** np.floor(np.log10(usual.std())), feature.whole)
-    return grid * np.round(amounts.clip(low, high) / grid)
+    return grid * np.round(amounts.clip(low, high) / grid) + 0.0  # Adding 0 turns -0 into 0.
 
 
 def pooled_groups(groups: pd.DataFrame, people: People) -> pd.DataFrame:
