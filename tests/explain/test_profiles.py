@@ -105,11 +105,11 @@ def test_exported_scores_blend_those_who_share_a_decision():
     nearest = np.argsort(abs(table["pd"]).to_numpy())[:30]
     made = profiles_of(scores, table, nearest, vs.Profiles(blend=10))
     assert (made.examples.favourable == (table["pd"].iloc[made.positions] > 0)).all()
-    sides = [table[(table["pd"] > 0) == side] for side in made.examples.favourable]
-    means = [
-        side["pd"].iloc[cdist(side[list(X)], X.iloc[[position]])[:, 0].argsort()[3:31:3]].mean()
-        for side, position in zip(sides, made.positions, strict=True)
-    ]
+    people, means = People(bind(scores, table, RAW)), []
+    for position in made.positions:
+        nearest = cdist(X, X.iloc[[position]])[:, 0].argsort()
+        alike = nearest[(table["pd"].iloc[nearest] > 0) == (table["pd"].iloc[position] > 0)]
+        means.append(table["pd"].iloc[people.distinct(alike[:40], 40)[3:31:3]].mean())
     assert np.isclose(made.examples.margins, means).mean() > 0.7  # the others have more people
     np.testing.assert_allclose(made.examples.margins, model.margin(made.examples.rows), atol=0.15)
     assert "its decision is inferred" in made.notes[-1]

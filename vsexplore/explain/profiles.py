@@ -150,15 +150,16 @@ def _neighbours(prototypes: Candidates, people: People, blend: int) -> list[np.n
     blend. Where the model cannot decide a blend, they share the prototype's decision."""
     population, examples, count = people.population, prototypes.examples, blend * _GROWTH[-1]
     table, members = population.table, [np.empty(0, np.intp)] * len(examples)
+    stride = int(np.clip(len(table) // (_ROWS_A_MEMBER * blend), 1, _STRIDE)) if blend > 1 else 1
     for side, wider in product((True, False), _WIDER_SEARCHES):
         pool = np.flatnonzero((table.favourable == side) | population.can_be_asked)
-        lacking = np.flatnonzero((examples.favourable == side) & [len(x) < blend for x in members])
+        are_too_few = [len(own) < stride * blend for own in members]
+        lacking = np.flatnonzero((examples.favourable == side) & are_too_few)
         if len(lacking):
             nearest = nearest_several(examples.points[lacking], table.points[pool], count * wider)
             for row, own in zip(lacking, pool[nearest], strict=True):
                 members[row] = people.distinct(own, count)
-    stride = min(_STRIDE, len(table) // (_ROWS_A_MEMBER * blend))
-    return members if blend == 1 or stride < 2 else [_spaced(own, stride) for own in members]
+    return members if stride == 1 else [_spaced(own, stride) for own in members]
 
 
 def _spaced(nearest: np.ndarray, stride: int) -> np.ndarray:
