@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from lenders import SIGNS, lender
 
 import vsexplore as vs
 from vsexplore.design import search
-from vsexplore.design.designer import Designer
 from vsexplore.design.stand_ins import designs
 from vsexplore.explain.match import readers
 
@@ -30,21 +28,6 @@ SMALL = {"explainer": vs.KMedoids(60, per_class=True), "gaming": False}
 @cache
 def designed(radius, budget=None):
     return vs.explore(MODEL, TABLE, radius, budget=budget, strategy="designed", **KNOWN, **SMALL)
-
-
-def test_the_designer_finds_nearly_the_best_rows_there_are():
-    population = game_of([], applicants(300)).publication.population
-    accepts = population.table.favourable
-    candidates = population.table[np.append(*(np.flatnonzero(x)[:7] for x in (accepts, ~accepts)))]
-    choosers, _ = readers(population, candidates, 0)
-    designer = Designer(choosers, 6)
-    kept = designer.design(np.ones(14, dtype=bool), np.random.default_rng(0))
-    best = max(
-        choosers.match(np.isin(range(14), [*yes, *no])).mean
-        for yes in combinations(range(7), 3)
-        for no in combinations(range(7, 14), 3)
-    )
-    assert kept.sum() == 6 and choosers.match(kept).mean >= best - 0.01
 
 
 def test_a_design_from_common_sense_follows_the_signs_and_not_the_model():

@@ -53,8 +53,12 @@ def test_an_empty_release_matches_nobody_and_one_decision_half():
 def test_a_design_is_nearly_the_best_of_all_subsets(seed):
     candidates = pool_of(14, seed)
     designer = Designer(readers(POPULATION, candidates, seed)[0], max_shown=7)
+
+    def shows_three_of_each(kept):
+        return np.bincount(candidates.favourable[kept], minlength=2).min() >= 3
+
     subsets = [np.isin(range(14), each) for n in (6, 7) for each in combinations(range(14), n)]
-    best = max(designer.match(kept) for kept in subsets if not designer.lacking(kept).any())
+    best = max(designer.match(kept) for kept in subsets if shows_three_of_each(kept))
     kept = designer.design(np.ones(14, dtype=bool), np.random.default_rng(seed))
-    assert 6 <= kept.sum() <= 7 and not designer.lacking(kept).any()
+    assert 6 <= kept.sum() <= 7 and shows_three_of_each(kept)
     assert best - 0.01 <= designer.match(kept) <= best

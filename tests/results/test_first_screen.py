@@ -91,7 +91,7 @@ class Saved:
         assert self.worst["wins"] <= ceiling + 1e-6
         earlier = self.counts["earlier"]
         parts = [earlier, self.worst["added"] - earlier] if self.n_earlier else []
-        return [self.without, 1000, *parts, ceiling]
+        return [self.without, 1000, *parts, ceiling, 1000]
 
     def against_whom(self):
         return [100 * self.summary["kappa"]]

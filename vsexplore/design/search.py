@@ -76,7 +76,9 @@ def first_safe(
         tried = [trials[place] for place in sorted(visited)] if bisection else trials
         if first is not None and (judgement := visited[first]) is not None:
             return Selection(strategy, trials[first], judgement, tried)
-        least = tried[int(np.argmin(rough_leaks(game, tried)))]
+        quick = np.array(rough_leaks(game, tried))
+        near = [tried[x] for x in np.flatnonzero(~(quick > max(game.threat.budget, quick.min())))]
+        least = near[int(np.argmin(rough_leaks(game, near, quick=False)))]
         return Selection(strategy, least, judge(game, least.kept, risk), tried)
 
 
