@@ -129,8 +129,8 @@ def test_few_refused_rows_give_a_wide_bound():
     accepted = TABLE[MARGINS >= 0]
     result = judged(FAR, pd.concat([accepted, TABLE[MARGINS < -1][:8]]))
     counts = result.summary["tempted"]
-    # Clopper and Pearson's limit for none of eight is 312.
-    assert counts["added"] == 0 and counts["upper"] == pytest.approx(312, abs=60)
+    # Clopper and Pearson's limit for none of eight, at a risk of 1%, is 438.
+    assert counts["added"] == 0 and counts["upper"] == pytest.approx(438, abs=90)
     assert (result.verdict, result.summary["obstacle"]) == ("inconclusive", "undecided")
 
 

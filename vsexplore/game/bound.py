@@ -19,7 +19,7 @@ from vsexplore.certainty.bounds import RISK
 from vsexplore.game.knowledge import KINDS, READER
 from vsexplore.game.payoffs import Payoffs, Played
 
-_DRAWS_BEYOND_A_BOUND = 20
+_DRAWS_BEYOND_A_BOUND = 8
 _WEIGHTS_AT_ONCE = 1 << 20
 _HOPELESS = 3.5  # standard errors by which a way pays less than another, at every caution
 

@@ -49,9 +49,8 @@ def judge(game: Game, kept: np.ndarray, risk: float = RISK) -> Judgement:
 def passes(game: Game, kept: np.ndarray, risk: float) -> Judgement | None:
     """The judgement, if it is safe. Cheaper looks come first, since giving up early cannot make a
     false `safe`."""
-    if game.can_be_played:
-        budget = game.threat.budget
-        if game.play(kept, quick=True).added > budget or game.play(kept).bounds(RISK)[1] > budget:
-            return None
+    looks = (game.play(kept, quick=quick).added for quick in (True, False))
+    if game.can_be_played and any(added > game.threat.budget for added in looks):
+        return None
     judgement = judge(game, kept, risk)
     return judgement if judgement.is_safe else None

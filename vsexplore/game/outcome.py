@@ -10,6 +10,10 @@ from vsexplore._runtime import child_seed
 from vsexplore.game.audiences import EARLIER
 from vsexplore.game.bound import Choice, Contest
 
+# Where a way only just pays, the leak jumps, and the bootstrap's 95% bound is too low about twice as
+# often as it should be. So no bound takes more than this, which leaves room for that.
+_MOST_RISK = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -57,5 +61,5 @@ class Outcome:
         if not self.audiences:
             return 0.0, 0.0
         rng = np.random.default_rng(child_seed(self.seed, "bound"))
-        lower, upper = self.contest.bounds(risk, rng)
+        lower, upper = self.contest.bounds(min(risk, _MOST_RISK), rng)
         return min(lower, self.added), max(upper, self.added)

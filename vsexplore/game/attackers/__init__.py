@@ -1,6 +1,16 @@
 """The attackers. Each is a function from knowledge to ways of playing, in a file of its own."""
 
-from vsexplore.game.attackers import bayesian, edges, fits, flexible, nearest, notice, plane, signs
+from vsexplore.game.attackers import (
+    bayesian,
+    edges,
+    fits,
+    flexible,
+    nearest,
+    notice,
+    plane,
+    signs,
+    widest_gap,
+)
 from vsexplore.game.knowledge import Attacker
 
 QUICK: tuple[Attacker, ...] = (
@@ -9,6 +19,7 @@ QUICK: tuple[Attacker, ...] = (
     edges.ways,
     fits.ways,
     plane.ways,
+    widest_gap.ways,
     notice.ways,
 )
 """Enough to show that a release leaks far too much."""
