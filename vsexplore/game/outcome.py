@@ -10,8 +10,8 @@ from vsexplore._runtime import child_seed
 from vsexplore.game.audiences import EARLIER
 from vsexplore.game.bound import Choice, Contest
 
-# Where a way only just pays, the leak jumps, and the bootstrap's 95% bound is too low about twice as
-# often as it should be. So no bound takes more than this, which leaves room for that.
+# Where a way only just pays, the leak jumps, and the bootstrap's 95% bound is too low about twice
+# as often as it should be. So no bound takes more than this, which leaves room for that.
 _MOST_RISK = 0.01
 
 
