@@ -60,6 +60,8 @@ def test_the_frontier_shows_the_dial_and_a_larger_budget_buys_a_better_match():
     tried = tight.tables["frontier"].query("kind == 'designed'")
     few, real = tried[tried.n_decisions == 0], tried[tried.n_decisions.isna()]
     assert few.match.max() < real.match.min() and few.leak.max() < real.leak.min()
+    passed_over = tried.iloc[: tried.chosen.argmax()]
+    assert not (passed_over.upper <= tight.summary["budget"]).any()
     assert (
         loose.summary["match"]["mean"] > tried.match.max() - 0.02 > tight.summary["match"]["mean"]
     )
@@ -91,8 +93,8 @@ BY_LEVELS = KNOWN | SMALL | {"levels": [0, 50, 100], "allow_real_rows": True, "r
 def test_with_a_budget_the_first_level_that_passes_is_chosen_and_the_bound_pays_for_all(
     how, monkeypatch
 ):
-    risks, passes = [], search.passes
-    monkeypatch.setattr(search, "passes", lambda *given: risks.append(given[2]) or passes(*given))
+    risks, judge = [], search.judge_if_hopeful
+    monkeypatch.setattr(search, "judge_if_hopeful", lambda *x: risks.append(x[2]) or judge(*x))
     whole = vs.explore(MODEL, TABLE, budget=1000, search=how, **BY_LEVELS)
     assert whole.summary["omitted_pct"] == 0 and whole.summary["within_kappa"] is None
     result = vs.explore(MODEL, TABLE, budget=1, search=how, **BY_LEVELS)

@@ -3,8 +3,8 @@
 They are all fixed before any is played, so the bound need only pay for their number.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from vsexplore._progress import stage
 from vsexplore._runtime import in_parallel
 from vsexplore.certainty.bounds import RISK
 from vsexplore.certainty.search import bisect
-from vsexplore.game.judging import Judgement, judge, passes
+from vsexplore.game.judging import Judgement, judge, judge_if_hopeful
 from vsexplore.game.playing import Game
 
 DESIGNED, MARGIN, ONE_SIDED, OTHER = "designed", "margin-distancing", "one-sided", "other"
@@ -50,6 +50,8 @@ class Selection:
     """The release that passed, or else the one that leaks least."""
     judgement: Judgement
     tried: Sequence[Trial] = ()
+    bounded: Mapping[Trial, Judgement] = field(default_factory=dict)
+    """Those of them that came near enough to passing to be judged in full."""
     compared: Sequence[Trial] = ()
     """Releases that could not have been chosen, to set beside those that were tried."""
     smaller_radius: SmallerRadius | None = None
@@ -59,13 +61,15 @@ def first_safe(
     game: Game, strategy: str, trials: Sequence[Trial], *, bisection: bool = False
 ) -> Selection:
     """`trials` come in order of preference. Bisection takes later ones to leak less."""
-    risk, visited = RISK / len(trials), {}
+    risk, visited, bounded = RISK / len(trials), set(), {}
 
+    @cache
     def attempt(place: int) -> bool:
-        if place not in visited:
-            visited[place] = passes(game, trials[place].kept, risk)
-            advance()
-        return visited[place] is not None
+        visited.add(place)
+        if judgement := judge_if_hopeful(game, trials[place].kept, risk):
+            bounded[trials[place]] = judgement
+        advance()
+        return judgement is not None and judgement.is_safe
 
     with stage("Playing the game against each release", len(trials)) as advance:
         if bisection:
@@ -74,12 +78,13 @@ def first_safe(
             rough_leaks(game, trials)
             first = next(filter(attempt, range(len(trials))), None)
         tried = [trials[place] for place in sorted(visited)] if bisection else trials
-        if first is not None and (judgement := visited[first]) is not None:
-            return Selection(strategy, trials[first], judgement, tried)
+        if first is not None:
+            return Selection(strategy, trials[first], bounded[trials[first]], tried, bounded)
         quick = np.array(rough_leaks(game, tried))
         near = [tried[x] for x in np.flatnonzero(~(quick > max(game.threat.budget, quick.min())))]
         least = near[int(np.argmin(rough_leaks(game, near, quick=False)))]
-        return Selection(strategy, least, judge(game, least.kept, risk), tried)
+        judgement = bounded.get(least) or judge(game, least.kept, risk)
+        return Selection(strategy, least, judgement, tried, bounded)
 
 
 def rough_leaks(game: Game, trials: Sequence[Trial], *, quick: bool = True) -> list[float]:
@@ -100,7 +105,8 @@ def largest_passing_radius(game: Game, trials: Sequence[Trial]) -> SmallerRadius
         smaller = replace(game, threat=replace(game.threat, radius=radii[place]))
         hopeful = np.argsort(rough_leaks(smaller, trials), kind="stable")[:_TRIED_AT_EACH_RADIUS]
         advance()
-        return next(filter(None, (passes(smaller, trials[x].kept, risk) for x in hopeful)), None)
+        judgements = (judge_if_hopeful(smaller, trials[x].kept, risk) for x in hopeful)
+        return next((each for each in judgements if each and each.is_safe), None)
 
     with stage("Finding a radius at which a design passes", len(radii).bit_length()) as advance:
         first = bisect(lambda place: at(place) is not None, len(radii))

@@ -15,7 +15,7 @@ from vsexplore.explain.match import Readers
 from vsexplore.game.fitting import LinearFit
 from vsexplore.game.playing import Game
 
-N_DECISIONS = (0, 3, 6, 6, 12, 12, 25, 25, 25, 50, 100, None)
+N_DECISIONS = (0, 0, 3, 3, 6, 6, 6, 12, 12, 12, 12, 25, 25, 25, 25, 25, 50, 50, 50, 100, 100, None)
 """What each stand-in learns from. None is the real model itself."""
 _VARIANCE = 1.0
 

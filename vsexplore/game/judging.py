@@ -46,11 +46,10 @@ def judge(game: Game, kept: np.ndarray, risk: float = RISK) -> Judgement:
     return Judgement(kept, None, most, 0.0, most, budget)
 
 
-def passes(game: Game, kept: np.ndarray, risk: float) -> Judgement | None:
-    """The judgement, if it is safe. Cheaper looks come first, since giving up early cannot make a
-    false `safe`."""
+def judge_if_hopeful(game: Game, kept: np.ndarray, risk: float) -> Judgement | None:
+    """The judgement, or None if the leak is over the budget even without a bound. Giving up early
+    cannot make a false `safe`."""
     looks = (game.play(kept, quick=quick).added for quick in (True, False))
     if game.can_be_played and any(added > game.threat.budget for added in looks):
         return None
-    judgement = judge(game, kept, risk)
-    return judgement if judgement.is_safe else None
+    return judge(game, kept, risk)

@@ -46,21 +46,19 @@ def _entry(match: Match) -> dict[str, float | None]:
 
 
 def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:
-    """Only the release that was judged has bounds. The search's others meet the quick attackers,
+    """Releases that were judged in full have bounds. The search's others meet the quick attackers,
     and those that serve only for comparison meet all, since many rows teach the slow ones most."""
-    choice, judgement, game = study.choice, study.choice.judgement, study.game
+    choice, game = study.choice, study.game
+    judgements = {**choice.bounded, choice.trial: choice.judgement}
     tried = choice.tried or [choice.trial]
     leaks = rough_leaks(game, tried) + rough_leaks(game, choice.compared, quick=False)
     for trial, rough in zip([*tried, *choice.compared], leaks, strict=True):
-        is_judged = trial is choice.trial
-        leak = (
-            (judgement.value, judgement.lower, judgement.upper)
-            if is_judged
-            else (rough, np.nan, np.nan)
-        )
+        leak = (rough, np.nan, np.nan)
+        if judgement := judgements.get(trial):
+            leak = (judgement.value, judgement.lower, judgement.upper)
         yield _row(trial.kind, trial.kept, trial.omitted_pct, leak, judges) | {
             "n_decisions": np.nan if trial.n_decisions is None else trial.n_decisions,
-            "chosen": is_judged and study.verdict == "safe",
+            "chosen": trial is choice.trial and study.verdict == "safe",
         }
 
 

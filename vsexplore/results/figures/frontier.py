@@ -47,6 +47,9 @@ def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figur
             axis.plot(*place, marker, color=colour, markerfacecolor=fill, label=name, clip_on=False)
     if len(designs := frontier[frontier["kind"] == DESIGNED]):
         _shade_by_stand_in(figure, designs)
+    if not by_certainty and len(bounded := frontier.dropna(subset="upper")):
+        reach = bounded["match"], bounded["leak"], bounded["upper"]
+        axis.hlines(*reach, color=GREY, linewidth=0.8, label="up to the bound on the leak")
     for row in frontier[frontier["chosen"]].itertuples():
         ring(axis, row.leak, row.match, f"chosen: {row.n_released:,} examples")
     limit, name, unit = summary["kappa"], "kappa", "certainty of the lies"
