@@ -101,7 +101,7 @@ def card(*bins):
         (card("[0, 30)", "[26, inf)"), "overlap"),
         (card("[26, 0)"), "from 26 down to 0"),
         (card("a", "b%,%A"), "'A' in two bins"),
-        (card("[0, 26)", "26+"), "'26\\+' among the intervals"),
+        (card("[0, 26)", "old"), "'old' among the intervals"),
         (card("[0, 26)", "[26, inf)"), "holds nan, -9.0, for which the points table has no bin"),
         (card("[0, 25]", "[26, 99]", "Missing", "-9"), "holds 25.9, for which"),
         (card("[0, 26)").assign(points="many"), "number of points"),
@@ -132,3 +132,66 @@ def test_declared_codes_are_never_binned_as_amounts_unasked():
         vs.PointsTable(table, 1, special=space["special"]), PEOPLE, vs.FeatureSpace(**space)
     )
     assert told.table.margins.tolist() == [-1, -1, 0, 2, 1]
+
+
+@pytest.fixture(scope="module")
+def small_ratios():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(18, 70, 1500), "use": rng.beta(1, 30, 1500)})
+    merit = (X["age"] - 40) / 15 - 30 * (X["use"] - 0.03)
+    return X, (merit + rng.logistic(size=1500) < 0).astype(int)
+
+
+def test_optbinnings_category_called_missing_is_not_its_bin_for_gaps(small_ratios):
+    X, defaults = small_ratios
+    X = X.assign(home=np.where((X.index % 3 == 0) & (defaults == 1), "Missing", "own"))
+    X["home"] = X["home"].mask(X.index % 7 == 0).mask(X.index % 13 == 0, "Missing")
+    fitted = fitted_card(X, defaults, digits=8)
+    population = bind(vs.PointsTable(fitted.table(), 0, special=[]), X, vs.FeatureSpace())
+    np.testing.assert_allclose(population.table.margins, fitted.score(X))
+
+
+@pytest.mark.parametrize("digits", [0, 1, 2, 3])
+@pytest.mark.parametrize("special", [[-9], {"no file": [-9]}], ids=["listed", "named"])
+def test_every_row_that_rounding_decides_wrongly_is_marked(digits, special, small_ratios):
+    X, defaults = small_ratios
+    fitted = fitted_card(X, defaults, digits, special_codes=special)
+    table, scores, n_wrong = fitted.table(), fitted.score(X), 0
+    tables = [
+        table,
+        table.rename(columns=str.lower),
+        table[~table["Bin"].isin(["Special", "no file"])],
+    ]
+    tables += [table[table["Bin"].str.contains(",")]] if digits else []
+    for each in tables:
+        for cutoff in np.quantile(scores, [0.2, 0.5, 0.8]) + 1e-6:
+            model = vs.PointsTable(each, cutoff, special=special if len(each) == len(table) else [])
+            wrong = (model.margin(X) >= 0) != (scores >= cutoff)
+            assert model.decided_by_rounding(X)[wrong].all()
+            n_wrong += wrong.sum()
+    assert n_wrong
+
+
+def test_roundings_that_cancel_when_all_go_one_way_are_marked():
+    rising = card("(-inf, 0.25)", "[0.25, inf)")
+    table = pd.concat([rising, rising.assign(column="debt", points=[1, 0])])
+    people = pd.DataFrame({"age": [0.251, 0.251], "debt": [0.249, 0.3]})
+    assert vs.PointsTable(table, 2).decided_by_rounding(people).tolist() == [True, False]
+    assert vs.PointsTable(table, 1).decided_by_rounding(people).tolist() == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("bins", "options"),
+    [
+        (("(-inf, 30)", "[30, inf)", "Missing"), {}),
+        (("< 30", ">= 30", "Special", "Missing"), {}),
+        (("[-inf,30.0)", "[30.0,inf)"), {}),
+        (("(-inf, 30.00)", "[30.00, inf)", "Special", "Missing"), {"edges": "exact"}),
+    ],
+)
+def test_exact_edges_raise_no_alarm(bins, options):
+    people = pd.DataFrame({"age": [29, 30] * 50})
+    model = vs.PointsTable(card(*bins), 1, special=[], **options)
+    assert bind(model, people, vs.FeatureSpace()).notes == ()
+    with pytest.raises(vs.VsexploreError, match="more digits"):
+        bind(vs.PointsTable(card(*bins), 1, special=[], edges="rounded"), people, vs.FeatureSpace())

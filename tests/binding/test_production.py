@@ -516,3 +516,39 @@ def test_a_list_may_write_its_decisions_as_the_table_may(words):
     if words[0] != "Approved":
         with pytest.raises(vs.VsexploreError, match="do not confirm which means accepted"):
             bound(model, release=X[:20].assign(decision=np.where(~accepted, *words)))
+
+
+def rounded_card(**options):
+    """Production's edge is at 0.2549."""
+    bins = {"column": "income", "bin": ["(-inf, 0.25)", "[0.25, inf)"], "points": [0, 2]}
+    return vs.PointsTable(pd.DataFrame(bins), 1, **options)
+
+
+def decided_at_the_edge(count):
+    income = np.r_[np.linspace(0.2501, 0.254, count), np.linspace(0, 0.2, 20), 0.3, 0.4]
+    return pd.DataFrame({"income": income, "made": income >= 0.2549})
+
+
+def test_rows_that_differ_only_at_a_rounded_edge_may_be_accepted():
+    table = decided_at_the_edge(2)
+    with pytest.raises(vs.VsexploreError, match=r"24 rows: 0, 1\..*rounding.*edges='rounded'"):
+        bound(rounded_card(), table, recorded="made")
+    population = bound(rounded_card(edges="rounded"), table, recorded="made")
+    assert "in 2 of 24 rows, at rounded edges of bins: 1, 2 " in " ".join(population.notes)
+    assert population.table.favourable[:2].all() and not population.doubts
+    assert bound(rounded_card(edges="rounded"), decided_at_the_edge(11), recorded="made").doubts
+
+
+def test_no_other_difference_is_put_down_to_rounding():
+    table = decided_at_the_edge(2)
+    one_more = table.assign(made=table["made"] | (table.index == 5))
+    for edges, rows in [("rounded", one_more), ("auto", one_more), ("exact", table)]:
+        with pytest.raises(vs.VsexploreError, match="Check the favourable label"):
+            bound(rounded_card(edges=edges), rows, recorded="made")
+
+
+def test_decisions_that_all_match_settle_the_rounding():
+    table = decided_at_the_edge(30).assign(made=lambda rows: rows["income"] >= 0.25)
+    with pytest.raises(vs.VsexploreError, match="more digits"):
+        bound(rounded_card(), table)
+    assert bound(rounded_card(), table, recorded="made").checked_against == "made"

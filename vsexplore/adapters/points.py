@@ -1,33 +1,31 @@
 """A scorecard as it is handed over: rows of column, bin and points."""
 
-import os
-import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_number, listing
 from vsexplore.adapters.base import Adapter, ModelFacts, Vocabulary
+from vsexplore.adapters.cards.bins import Bins, Reading
+from vsexplore.adapters.cards.cells import cells_of
+from vsexplore.adapters.cards.headings import Headings
+from vsexplore.adapters.cards.rows import rows_of
 from vsexplore.adapters.scores import SIDES
 from vsexplore.core import signed
-from vsexplore.data.encoding import numbers_of
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import as_frame, find_column, require_columns
-from vsexplore.tables.reading import Form, read_for_study
-from vsexplore.tables.spelling import as_text, loose, means_missing
+from vsexplore.tables.spelling import loose, means_missing
 
-_HEADINGS = (("column", "variable", "characteristic"), ("bin", "attribute"), ("points", "score"))
-_EDGE = r"\s*([-+]?(?:inf|[\d.]+(?:e[-+]?\d+)?))\s*"
-_INTERVAL = re.compile(rf"([\[(]){_EDGE}[,;]{_EDGE}([\])])", re.IGNORECASE)
-# optbinning's categories, as NumPy or pandas print an array of them.
-_ARRAY = re.compile(r"(?:<\w+>\s*)?\[(.*?)\](?:\s+(?:Length|Categories).*)?", re.DOTALL)
-_ITEM = re.compile(r"""(['"])(.*?)\1(?=,?\s+['"]|$)|([^\s,]+)""")
-_FEW_ROWS = 10
-_MISSING, _SPECIAL = "missing", "special"
+_EVERY_SEGMENT = "all"
+
+
+class _Card(NamedTuple):
+    segment: str
+    base: float
+    columns: list[Bins]
 
 
 class PointsTable(Adapter):
@@ -35,11 +33,17 @@ class PointsTable(Adapter):
 
     Args:
         table: the rows of column, bin and points, or the path of a CSV or Excel file of them.
+            With a column `segment`, each applicant gets the rows of their own segment.
         cutoff: the score at which the decision changes.
         favourable: `"at_or_above"`, `"above"`, `"at_or_below"` or `"below"` the cut-off.
         special: the codes that belong in the bins called `Special`. A mapping gives them by
             column, or by the name of a bin.
         sheet: of a workbook with several.
+        headings: the table's own heading for `column`, `bin`, `low`, `high`, `points` or
+            `segment`, and under `unused` those that play no part in the score.
+        closed: `"left"` if 35 is in the upper of two ranges such as 26-35 and 35-50, or `"right"`.
+        edges: `"exact"`, or `"rounded"`, which accepts that production decides some rows next to
+            an edge otherwise. `"auto"` takes only optbinning's for rounded, and accepts none.
 
     >>> card = {"column": "age", "bin": ["[18, 30)", "[30, inf)"], "points": [590, 625]}
     >>> PointsTable(pd.DataFrame(card), cutoff=600).margin(pd.DataFrame({"age": [29, 30]}))
@@ -54,53 +58,102 @@ class PointsTable(Adapter):
         favourable: str = "at_or_above",
         special: Sequence[float] | Mapping[str, Sequence[float]] | None = None,
         sheet: str | None = None,
+        headings: Mapping[str, Any] | None = None,
+        closed: str | None = None,
+        edges: str = "auto",
     ) -> None:
         self.cutoff, self._special = check_number("cutoff", cutoff), special
         self.favourable = check_choice("favourable", favourable, SIDES)
-        self._base, self._cards = 0.0, {}
-        listed = _rows_of(table, sheet)
-        known = {loose(each) for each in (*listed["column"], *listed["bin"])}
-        if isinstance(special, Mapping) and (odd := [x for x in special if loose(x) not in known]):
-            raise VsexploreError(f"special names {listing(odd)}, which is no column and no bin.")
-        for name, rows in listed.groupby("column", sort=False):
-            if len(rows) == 1 and rows["bin"].isna().all():
-                self._base += rows["points"].iloc[0]
-            else:
-                self._cards[name] = _Bins(name, rows, special)
+        self.edges = check_choice("edges", edges, ("auto", "exact", "rounded"))
+        if closed is not None:
+            check_choice("closed", closed, ("left", "right"))
+        rows, segment, maker = rows_of(cells_of(table, sheet), Headings(headings))
+        reading = Reading(_codes_of(special, rows), closed, maker)
+        self._cards, self._segments = _cards_of(rows, reading), None
+        if self._cards[0].segment:
+            numbered = [(card.segment, number) for number, card in enumerate(self._cards)]
+            self._segments = Bins(str(segment), numbered, reading)
+        self._bins = [bins for card in self._cards for bins in card.columns]
+        read = [self._segments, *self._bins] if self._segments else self._bins
+        self._names: list[Hashable] = list({loose(x.name): x.name for x in read}.values())
+
+    @property
+    def segment(self) -> str | None:
+        """The column that says which of several cards an applicant gets."""
+        return self._segments.name if self._segments and len(self._cards) > 1 else None
 
     def inspect(self) -> ModelFacts:
-        return ModelFacts(name="points table", columns=list(self._cards), form="scorecard")
+        # What a column is worth depends on the segment, as it does below the root of a tree.
+        form = "trees" if self.segment else "scorecard"
+        return ModelFacts(name="points table", columns=self._names, form=form)
 
     def categories(self, rows: pd.DataFrame) -> Mapping[int, Vocabulary | None]:
-        self.margin(rows)  # which names any value that has no bin
-        cards = enumerate(self._cards.values())
-        return {p: Vocabulary(tuple(card.listed)) for p, card in cards if not card.intervals}
+        self._scores(rows, _points_or_error)
+        found = {}
+        for place, name in enumerate(self._names):
+            every = [x for x in (self._segments, *self._bins) if x and loose(x.name) == loose(name)]
+            column = _column(rows, name)
+            if all(bins.reads_categories(column) for bins in every):
+                found[place] = _vocabulary([x for bins in every for x in bins.listed], column)
+        return found
 
     def margin(self, X: Any) -> np.ndarray:
-        return self._margins(as_frame(X, columns=list(self._cards)), 0)
+        """NaN for a row that has no bin in its own segment's card. A lie can be such a row, by
+        changing the segment, though every applicant has a score."""
+        rows = as_frame(X, columns=self._names)
+        return self._margins(self._scores(rows, Bins.points if self.segment else _points_or_error))
 
-    def _margins(self, rows: pd.DataFrame, nudge: float) -> np.ndarray:
-        names = require_columns(rows, self._cards, "The model")
-        points = [
-            card.points(rows[x], nudge) for card, x in zip(self._cards.values(), names, strict=True)
-        ]
-        score = (np.sum(points, axis=0) + self._base).round(9)  # so that 0.1 + 0.7 is 0.8
-        return signed(score - self.cutoff, SIDES[self.favourable](score, self.cutoff))
+    def _margins(self, scores: np.ndarray) -> np.ndarray:
+        margins = signed(scores - self.cutoff, SIDES[self.favourable](scores, self.cutoff))
+        return np.where(np.isnan(scores), np.nan, margins)
+
+    def _scores(
+        self, rows: pd.DataFrame, points: Callable[[Bins, pd.Series], np.ndarray]
+    ) -> np.ndarray:
+        require_columns(rows, self._names, "The model")
+        numbers, scores = self._card_numbers(rows), np.empty(len(rows))
+        for number in np.unique(numbers):
+            card, is_own = self._cards[number], numbers == number
+            own = rows if is_own.all() else rows[is_own]
+            scores[is_own] = card.base + sum(points(x, _column(own, x.name)) for x in card.columns)
+        return scores.round(9)  # so that 0.1 + 0.7 is 0.8
+
+    def _card_numbers(self, rows: pd.DataFrame) -> np.ndarray:
+        if self._segments is None:
+            return np.zeros(len(rows), dtype=int)
+        return _points_or_error(self._segments, _column(rows, self._segments.name)).astype(int)
+
+    def decided_by_rounding(self, rows: pd.DataFrame, *, of_any_edge: bool = False) -> np.ndarray:
+        """For each row, whether edges that round to the table's could decide it otherwise.
+
+        Only the edges that are known to be rounded count, or with `of_any_edge` all that are not
+        declared exact.
+        """
+        counts = {bins.decimals for bins in self._bins if bins.has_edges}
+        # People write 26 beside 0.35, whereas optbinning gives every edge the same decimals.
+        is_uniform = len(counts) == 1 and bool(counts.pop())
+
+        def extremes(bins: Bins, column: pd.Series) -> np.ndarray:
+            is_optbinnings = bins.decimals is not None and (is_uniform or bins.has_optbinning_rows)
+            is_rounded = self.edges == "rounded" or (
+                self.edges == "auto" and (of_any_edge or is_optbinnings)
+            )
+            return bins.extremes(column) if is_rounded else np.tile(bins.points(column), (2, 1))
+
+        lowest = self._scores(rows, lambda bins, column: extremes(bins, column)[0])
+        highest = self._scores(rows, lambda bins, column: extremes(bins, column)[1])
+        return (self._margins(lowest) >= 0) != (self._margins(highest) >= 0)
 
     def notes(self, rows: pd.DataFrame, codes: Mapping[Hashable, Any]) -> Iterator[str]:
-        """A table with `Special` bins is optbinning's. It rounds its edges, and omits the codes."""
-        if not (special := [name for name, card in self._cards.items() if card.has_special_bin]):
-            return
-        accepted = [self._margins(rows, nudge) >= 0 for nudge in (-0.5, 0.5)]
-        if (unsure := accepted[0] != accepted[1]).any():
-            message = (
-                f"Rows {listing(rows.index[unsure])} are so near the edge of a bin that its "
-                "rounding could decide them. Export the points table with more digits."
+        in_use = set(self._card_numbers(rows).tolist())
+        if empty := [card.segment for n, card in enumerate(self._cards) if n not in in_use]:
+            raise VsexploreError(
+                f"No applicant is in the points table's segment {listing(empty)}. If its rows "
+                "count for everyone, call the segment All. Else delete them."
             )
-            if unsure.sum() > max(_FEW_ROWS, len(rows) / 200):
-                raise VsexploreError(message)
-            yield message
-        if self._special is None:
+        # optbinning's table omits the codes of its Special bins.
+        special = list(dict.fromkeys(bins.name for bins in self._bins if bins.has_special_bin))
+        if special and self._special is None:
             remedy = "Give the points table its codes, as special=[-9], or special=[] for none."
             if coded := [name for name in special if codes.get(find_column(rows, name))]:
                 raise VsexploreError(
@@ -110,123 +163,63 @@ class PointsTable(Adapter):
 
     def __str__(self) -> str:
         side = self.favourable.replace("_", " ")
-        return f"a points table: favourable where the score is {side} {self.cutoff:g}"
+        cards = f" with a card for each {self.segment}" if self.segment else ""
+        return f"a points table{cards}: favourable where the score is {side} {self.cutoff:g}"
 
 
-def _rows_of(table: Any, sheet: str | None) -> pd.DataFrame:
-    if isinstance(table, str | os.PathLike):
-        table = read_for_study(table, Form(sheet=sheet))
-    is_split = isinstance(table, Mapping)  # scorecardpy gives a table for each column
-    table = pd.concat(map(as_frame, table.values())) if is_split else as_frame(table, "table")
-    found = [[x for x in (find_column(table, n) for n in names) if x] for names in _HEADINGS]
-    if not all(found) or table.empty:
-        raise VsexploreError(
-            "A points table needs rows under the headings column (or variable), bin and points. "
-            f"This one has {len(table)} rows, under {listing(table.columns)}."
-        )
-    column, bins, points = (table[names[0]] for names in found)
-    if (unusable := pd.to_numeric(points, errors="coerce").isna() | column.ffill().isna()).any():
-        raise VsexploreError(
-            f"The points table's bins {listing(bins[unusable.to_numpy()])} lack a column or a "
-            "number of points. Fill them in, or delete those rows."
-        )
-    # In a sheet, a column's name may stand only beside its first bin.
-    values = {"column": column.ffill(), "bin": bins, "points": pd.to_numeric(points)}
-    return pd.DataFrame({heading: each.to_numpy() for heading, each in values.items()})
+def _codes_of(special: Any, rows: pd.DataFrame) -> dict[Hashable, tuple[Hashable, ...]]:
+    given = special if isinstance(special, Mapping) else {"special": special}
+    known = {loose(each) for each in ("special", *rows["column"], *rows["bin"])}
+    if odd := [name for name in given if loose(name) not in known]:
+        raise VsexploreError(f"special names {listing(odd)}, which is no column and no bin.")
+    return {loose(name): column_names(codes) for name, codes in given.items()}
 
 
-class _Bins:
-    """One column's bins. A value that is listed goes before any interval that holds it."""
-
-    def __init__(self, name: Hashable, rows: pd.DataFrame, special: Any) -> None:
-        self.name, self.has_special_bin = name, False
-        self.intervals: list[tuple[pd.Interval, float]] = []
-        self.listed: list[str] = []
-        self._points_of: dict[Hashable, float] = {}
-        given = special if isinstance(special, Mapping) else {name: special}
-        codes = {loose(key): column_names(values) for key, values in given.items()}
-        texts = [
-            as_text(each) if np.ndim(each) == 0 else str(list(map(str, each)))
-            for each in rows["bin"]
+def _cards_of(rows: pd.DataFrame, reading: Reading) -> list[_Card]:
+    """One for each segment, with the rows that count for all. Without segments there is one."""
+    keys = rows["segment"].map(loose)
+    is_shared, cards = keys.isin(["", _EVERY_SEGMENT]), []
+    for key in keys[~is_shared].unique() if not is_shared.all() else [None]:
+        own, shared = rows[~is_shared & (keys == key)], rows[is_shared]
+        if both := sorted(set(own["column"]) & set(shared["column"])):
+            raise VsexploreError(
+                f"The points table has {listing(x or 'basepoints' for x in both)} both for all "
+                f"segments and for {own['segment'].iloc[0]!r}. Give each segment its own rows."
+            )
+        by_column = dict(list(pd.concat([shared, own]).groupby("column", sort=False)))
+        base = by_column.pop("")["points"].sum() if "" in by_column else 0.0
+        columns = [
+            Bins(name, x[["bin", "points"]].to_numpy(), reading) for name, x in by_column.items()
         ]
-        # [1, 2] is a list of two categories where other lists are no intervals.
-        lists = [text for text in texts if _ARRAY.fullmatch(text)]
-        has_lists = not all(map(_INTERVAL.fullmatch, lists))
-        for text, points in zip(texts, rows["points"], strict=True):
-            for part in map(str.strip, text.split("%,%")):  # scorecardpy joins bins so
-                if not has_lists and (edges := _INTERVAL.fullmatch(part)):
-                    self.intervals.append((self._interval(*edges.groups()), points))
-                elif array := _ARRAY.fullmatch(part):
-                    self._add(
-                        [quoted or bare for _, quoted, bare in _ITEM.findall(array[1])], points
-                    )
-                elif loose(part) == _SPECIAL:
-                    self.has_special_bin = True
-                    self._add(codes.get(loose(name), codes.get(_SPECIAL, ())), points)
-                else:
-                    self._add(codes.get(loose(part), [_MISSING if part == "nan" else part]), points)
-        decimals = re.findall(r"\.(\d+)", " ".join(texts))
-        self._last_digit = 10.0 ** -max(map(len, decimals), default=0)
-        self._check_intervals()
+        cards.append(_Card(next(iter(own["segment"]), ""), base, columns))
+    if not any(card.columns for card in cards):
+        raise VsexploreError("The points table has only base points. Add the rows of its bins.")
+    return cards
 
-    def _interval(self, opening: str, low: str, high: str, closing: str) -> pd.Interval:
-        if not float(low) <= float(high):
-            raise self._flaw(f"a bin from {low} down to {high}")
-        closed = {"[)": "left", "(]": "right", "[]": "both", "()": "neither"}[opening + closing]
-        return pd.Interval(float(low), float(high), closed)
 
-    def _add(self, values: Sequence[Any], points: float) -> None:
-        for value in values:
-            if self._points_of.setdefault(loose(value), points) != points:
-                raise self._flaw(f"{value!r} in two bins")
-            self.listed += [] if loose(value) == _MISSING else [value]
+def _column(rows: pd.DataFrame, name: Hashable) -> pd.Series:
+    return rows[find_column(rows, name)]
 
-    def _check_intervals(self) -> None:
-        ordered = sorted((interval for interval, _ in self.intervals), key=lambda each: each.left)
-        for lower, upper in pairwise(ordered):
-            if lower.overlaps(upper):
-                raise self._flaw(f"an overlap of {lower} and {upper}")
-            if lower.right == upper.left:
-                meet = (
-                    lower.closed_right or upper.closed_left or loose(upper.left) in self._points_of
-                )
-            else:  # as [0, 2] and [3, 5] do, or [0, 9.99] and [10, 20]
-                are_next = upper.left - lower.right < 1.5 * self._last_digit
-                meet = lower.closed_right and upper.closed_left and are_next
-            if not meet:
-                raise self._flaw(f"a gap between {lower} and {upper}")
-        if ordered and (words := [x for x in self.listed if isinstance(loose(x), str)]):
-            raise VsexploreError(
-                f"The points table has a bin {words[0]!r} among the intervals of {self.name!r}. "
-                f"Write it like [25, 40), or give its codes, as special={{{words[0]!r}: [-9]}}."
-            )
 
-    def _flaw(self, what: str) -> VsexploreError:
-        return VsexploreError(f"For {self.name!r}, the points table has {what}. Correct its bins.")
+def _points_or_error(bins: Bins, column: pd.Series) -> np.ndarray:
+    if np.isnan(points := bins.points(column)).any():
+        raise VsexploreError(
+            f"The column {column.name!r} holds {listing(column[np.isnan(points)].unique())}, "
+            "for which the points table has no bin. Add one, and write it like [25, 40), < 25, own "
+            "or Missing, with no units or marks for thousands."
+        )
+    return points
 
-    def points(self, column: pd.Series, nudge: float) -> np.ndarray:
-        """`nudge` is added to the amounts, in units of the edges' last digit."""
-        gap = self._points_of.get(_MISSING, np.nan)
-        if self.intervals:
-            amounts = numbers_of(column)
-            points = np.where(np.isnan(amounts), gap, np.nan)
-            nudged = amounts + nudge * self._last_digit * (self._last_digit < 1)
-            for each, own in self.intervals:
-                above = nudged >= each.left if each.closed_left else nudged > each.left
-                below = nudged <= each.right if each.closed_right else nudged < each.right
-                points[above & below] = own
-            for code in self.listed:
-                points[amounts == float(str(loose(code)))] = self._points_of[loose(code)]
-        else:
-            kinds, values = pd.factorize(column, use_na_sentinel=False)
-            gaps = {loose(value): gap for value in values if means_missing(value)}
-            points = np.array([(gaps | self._points_of).get(loose(x), np.nan) for x in values])[
-                kinds
-            ]
-        if np.isnan(points).any():
-            raise VsexploreError(
-                f"The column {column.name!r} holds {listing(column[np.isnan(points)].unique())}, "
-                "for which the points table has no bin. Add one, and write it like [25, 40), own "
-                "or Missing."
-            )
-        return points
+
+def _vocabulary(listed: Sequence[Any], column: pd.Series) -> Vocabulary:
+    """The card's categories, and the column's others, which have a bin such as Missing or else."""
+    present = {loose(value): value for value in column.dropna().unique()}
+    lost = [value for value in listed if means_missing(value) and loose(value) not in present]
+    if lost and column.hasnans:
+        raise VsexploreError(
+            f"The column {column.name!r} has missing values, which may have been the points "
+            f"table's category {lost[0]!r}. Read the file with vs.read_table, which keeps such "
+            "words. If no applicant has that category, take it out of the points table."
+        )
+    others = {key: value for key, value in present.items() if not means_missing(value)}
+    return Vocabulary(tuple((others | {loose(value): value for value in listed}).values()))

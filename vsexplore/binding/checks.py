@@ -3,14 +3,16 @@
 A check stops the run by raising an error, or gives findings.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from vsexplore._checks import listing, places
 from vsexplore._rows import check_consistent
 from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.points import PointsTable
 from vsexplore.adapters.scores import Scores
 from vsexplore.adapters.wrapping.order import order_matters
 from vsexplore.adapters.wrapping.spellings import check_spellings
@@ -27,6 +29,7 @@ from vsexplore.tables.frames import is_unnamed
 from vsexplore.tables.totals import check_no_totals
 
 _PROBED_ROWS = 20_000
+_FEW_ROWS = 10
 _NOT_JUDGED = "teaches far more than decisions do, and is not judged"
 _LISTS = {
     "release": ("the list", "Leave it out of what you publish, and run again without it."),
@@ -83,18 +86,62 @@ def _repeatable(binder: Binder) -> None:
             )
 
 
-def _recorded_decisions(binder: Binder) -> None:
-    for name in binder.schema.having("decision"):
-        recorded, accepted = binder.X[name], binder.margins >= 0
-        if (differs := binder.decisions.meaning(recorded, "the table") != accepted).any():
-            n_accepted = int((differs & accepted).sum())
-            raise VsexploreError(
-                f"The model's decision differs from {name!r} in {differs.sum():,} of "
-                f"{len(differs):,} rows: {listing(recorded.index[differs], 20)}. It accepts "
-                f"{n_accepted:,} of them, and refuses {differs.sum() - n_accepted:,}. Check the "
-                "favourable label, the threshold and the columns' order, and add any rule that "
-                "production applies on top."
+def _production(binder: Binder) -> Iterator[Finding]:
+    """Holds our decisions against the recorded ones. Without those, rounded edges are a risk."""
+    recorded = binder.schema.having("decision")
+    if recorded:
+        yield from _recorded_decisions(binder, recorded[0])
+    elif isinstance(card := adapter_of(binder.model), PointsTable):
+        yield from _rounded_edges(card, binder.rows)
+
+
+def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
+    recorded, accepted = binder.X[name], binder.margins >= 0
+    if not (differs := binder.decisions.meaning(recorded, "the table") != accepted).any():
+        return
+    count = f"The model's decision differs from {name!r} in {differs.sum():,} of {len(differs):,}"
+    remedy = (
+        "Check the favourable label, the threshold and the columns' order, and add any rule that "
+        "production applies on top."
+    )
+    card, rows = adapter_of(binder.model), binder.rows[differs]
+    if isinstance(card, PointsTable) and card.decided_by_rounding(rows, of_any_edge=True).all():
+        if card.edges == "rounded":
+            too_many = (
+                " So many rule out safe: export it with more digits." if _are_many(differs) else ""
             )
+            yield Finding(
+                f"{count} rows, at rounded edges of bins: {places(np.flatnonzero(differs))}. As "
+                f"you accepted, they have the points table's decisions.{too_many}",
+                is_doubt=_are_many(differs),
+            )
+            return
+        remedy = (
+            "Each is so near the edge of a bin that its rounding explains this. Export the points "
+            "table with more digits, and check which bin holds the edge itself. Or accept these "
+            "rows, with the points table's edges='rounded' (model.edges=rounded)."
+        )
+    n_accepted = int((differs & accepted).sum())
+    raise VsexploreError(
+        f"{count} rows: {listing(rows.index, 20)}. It accepts {n_accepted:,} of them, and refuses "
+        f"{differs.sum() - n_accepted:,}. {remedy}"
+    )
+
+
+def _rounded_edges(card: PointsTable, rows: pd.DataFrame) -> Iterator[Finding]:
+    if (unsure := card.decided_by_rounding(rows)).any():
+        message = (
+            f"Rows {listing(rows.index[unsure])} are so near the edge of a bin that its rounding "
+            "could decide them. Export the points table with more digits, or check it against "
+            "production with decisions=. If its edges are not rounded, say edges='exact'."
+        )
+        if _are_many(unsure):
+            raise VsexploreError(message)
+        yield Finding(message)
+
+
+def _are_many(marked: np.ndarray) -> bool:
+    return bool(marked.sum() > max(_FEW_ROWS, len(marked) / 200))
 
 
 def _spellings(binder: Binder) -> None:
@@ -193,7 +240,7 @@ CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (
     _own_notes,
     _repeatable,
     _spellings,
-    _recorded_decisions,
+    _production,
     _column_order,
     _opposite_decisions,
     _ignored_columns,
