@@ -101,6 +101,7 @@ def test_toads_dictionary_and_a_comma_that_only_toad_joins_by():
         ("Age<=25", "25 < x <= 34", "34 < AGE"),
         ("\u2264 25", "26 \u2013 34", "\u2265 35"),
         ("18-25", "26 to 34", "35+"),
+        ("18.0-25.0", "26.0-34.0", "35.0-99.5"),
         ("<26", "26-35", ">=35"),
         ("<= 25", "25-34", "> 34"),
         ("low-<26", "26 -< 35", "35-high"),
@@ -183,6 +184,11 @@ PLAIN = "column,bin,points\nage,< 26,10\nage,>= 26,30\n"
 )
 def test_base_points_go_by_their_name(row, saved):
     assert scores(saved(f"Scorecard 2\n\n{PLAIN}{row}"), AGES[1:3]) == [17, 37]
+
+
+def test_an_appended_row_may_repeat_a_number_of_the_index():
+    table = pd.concat([card("< 20", "20-25", "26-30", "31-34"), card("35+")])
+    assert scores(table) == [0, 1, 2, 3, 0, 0]
 
 
 def test_a_column_may_have_the_name_of_base_points(saved):

@@ -547,6 +547,16 @@ def test_no_other_difference_is_put_down_to_rounding():
             bound(rounded_card(edges=edges), rows, recorded="made")
 
 
+def test_in_a_typed_card_only_a_fraction_is_suspected_of_rounding():
+    for edge, message in [(0.25, "its rounding explains this"), (1, "Check the favourable label")]:
+        bins = pd.DataFrame(
+            {"column": "debt", "bin": [f"< {edge}", f">= {edge}"], "points": [2, 0]}
+        )
+        table = pd.DataFrame({"debt": [0, edge, 3], "made": [1, 1, 0]})
+        with pytest.raises(vs.VsexploreError, match=message):
+            bound(vs.PointsTable(bins, 1), table, recorded="made")
+
+
 def test_decisions_that_all_match_settle_the_rounding():
     table = decided_at_the_edge(30).assign(made=lambda rows: rows["income"] >= 0.25)
     with pytest.raises(vs.VsexploreError, match="more digits"):

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from cases import applicants
 
 
@@ -24,6 +25,7 @@ def test_a_points_table_and_named_features(command):
     assert list(summary["data"]["features"]) == ["income", "housing"]
 
 
+@pytest.mark.slow
 def test_a_segmented_card_with_declared_headings(command):
     applicants()[0].to_csv("table.csv", index=False)
     rows = ["own,income,,40000,590", "own,income,40000,,610"]

@@ -123,22 +123,26 @@ class PointsTable(Adapter):
             return np.zeros(len(rows), dtype=int)
         return _points_or_error(self._segments, _column(rows, self._segments.name)).astype(int)
 
-    def decided_by_rounding(self, rows: pd.DataFrame, *, of_any_edge: bool = False) -> np.ndarray:
+    def decided_by_rounding(self, rows: pd.DataFrame, *, suspected: bool = False) -> np.ndarray:
         """For each row, whether edges that round to the table's could decide it otherwise.
 
-        Only the edges that are known to be rounded count, or with `of_any_edge` all that are not
-        declared exact.
+        Unless `edges` says which are rounded, those are optbinning's. Where rounding is
+        `suspected`, they are also those of any column that has a fraction for an edge.
         """
         counts = {bins.decimals for bins in self._bins if bins.has_edges}
         # People write 26 beside 0.35, whereas optbinning gives every edge the same decimals.
         is_uniform = len(counts) == 1 and bool(counts.pop())
 
-        def extremes(bins: Bins, column: pd.Series) -> np.ndarray:
+        def is_rounded(bins: Bins) -> bool:
+            if self.edges != "auto":
+                return self.edges == "rounded"
             is_optbinnings = bins.decimals is not None and (is_uniform or bins.has_optbinning_rows)
-            is_rounded = self.edges == "rounded" or (
-                self.edges == "auto" and (of_any_edge or is_optbinnings)
+            return is_optbinnings or (suspected and bins.has_fractions)
+
+        def extremes(bins: Bins, column: pd.Series) -> np.ndarray:
+            return (
+                bins.extremes(column) if is_rounded(bins) else np.array([bins.points(column)] * 2)
             )
-            return bins.extremes(column) if is_rounded else np.tile(bins.points(column), (2, 1))
 
         lowest = self._scores(rows, lambda bins, column: extremes(bins, column)[0])
         highest = self._scores(rows, lambda bins, column: extremes(bins, column)[1])

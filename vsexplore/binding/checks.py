@@ -105,7 +105,7 @@ def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
         "production applies on top."
     )
     card, rows = adapter_of(binder.model), binder.rows[differs]
-    if isinstance(card, PointsTable) and card.decided_by_rounding(rows, of_any_edge=True).all():
+    if isinstance(card, PointsTable) and card.decided_by_rounding(rows, suspected=True).all():
         if card.edges == "rounded":
             too_many = (
                 " So many rule out safe: export it with more digits." if _are_many(differs) else ""

@@ -52,6 +52,7 @@ class Bins:
 
         texts = {loose(text) for text, _ in parts}
         self.has_edges, self.has_special_bin = len(spans) > 1, _SPECIAL in texts
+        self.has_fractions = any(span.low % 1 > 0 or span.high % 1 > 0 for span in spans.values())
         self.decimals = optbinning_decimals(list(spans))
         """Of its edges, if those are written as optbinning does."""
         has_codes = self.has_special_bin or not texts.isdisjoint(reading.codes)

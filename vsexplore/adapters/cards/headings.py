@@ -22,9 +22,9 @@ _USUAL = {
 # What optbinning, R's scorecard and others say of a bin, beside its points.
 _STATISTICS = re.compile(
     "binid|count|countdistr|(non)?event|eventrate|good|bad|badprob|badrate|neg|pos|posprob|woe|"
-    "(bin|total)?iv|js|coef|coefficient|estimates?|breaks|isspecialvalues|description"
+    "(bin|total)?iv|js|coef|coefficient|estimates?|breaks|isspecialvalues"
 )
-_INDEX = re.compile(r"|index|unnamed\d+|level\d+|x?\d*")
+_INDEX = re.compile(r"|index|id|row|unnamed\d+|level\d+|x?\d*")
 
 
 def key_of(text: object) -> str:
@@ -92,6 +92,7 @@ class Headings:
 
 def _is_index(cells: pd.Series, rows: pd.DataFrame) -> bool:
     """Whether the cells count the rows or repeat their column's name, as a segment would not."""
-    repeats = rows[["segment", "column"]].assign(number=cells).duplicated()
+    repeats = rows[["segment", "column"]].assign(number=cells).duplicated(keep=False)
     is_name = (cells == "") | (cells.map(key_of) == rows["column"].map(key_of))
-    return bool(is_name.all() or (cells.str.isdecimal() & ~repeats).all())
+    # A row that was appended may repeat a number, whereas all of a segment's rows do.
+    return bool(is_name.all() or (cells.str.isdecimal().all() and repeats.mean() < 0.5))

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from vsexplore.adapters.cards.notation import Span
+from vsexplore.adapters.cards.notation import Span, last_digit_of
+from vsexplore.tables.spelling import as_text
 
 _CLOSED = {(True, False): "left", (False, True): "right", (True, True): "both"}
 
@@ -23,7 +24,7 @@ class Intervals:
         self, bins: Sequence[tuple[Span, float]], closed: str | None, codes: Collection[float]
     ) -> None:
         spans, points = zip(*sorted(bins, key=lambda each: each[0][:2]), strict=True)
-        self.last_digit = min(span.last_digit for span in spans)
+        self._last_digit = min(span.last_digit for span in spans)
         self._points = np.array(points)
         ends = list(_ends(spans, closed))
         # The least and the greatest amount in each, so that no lookup need ask what is closed.
@@ -64,15 +65,8 @@ class Intervals:
         for lower, upper in pairwise(sorted(intervals, key=lambda each: (each.left, each.right))):
             if lower.overlaps(upper):
                 yield f"an overlap of {lower} and {upper}. Correct its bins."
-            if not self._meet(lower, upper):
+            if not _meet(lower, upper):
                 yield f"a gap between {lower} and {upper}. Correct its bins."
-
-    def _meet(self, lower: pd.Interval, upper: pd.Interval) -> bool:
-        if lower.right == upper.left:
-            return lower.closed_right or upper.closed_left
-        # So do [0, 2] and [3, 5], or [0, 9.99] and [10, 20].
-        are_next = upper.left - lower.right < 1.5 * self.last_digit
-        return lower.closed_right and upper.closed_left and are_next
 
     def points(self, amounts: np.ndarray) -> np.ndarray:
         """NaN for an amount that is in none of them."""
@@ -81,13 +75,21 @@ class Intervals:
 
     def extremes(self, amounts: np.ndarray) -> np.ndarray:
         """(2, amounts): the fewest and the most points that each may get, if edges were rounded."""
-        first = np.searchsorted(self._highs, amounts - self.last_digit / 2 * (1 + 1e-9))
-        last = np.searchsorted(self._lows, amounts + self.last_digit / 2, side="right") - 1
+        first = np.searchsorted(self._highs, amounts - self._last_digit / 2 * (1 + 1e-9))
+        last = np.searchsorted(self._lows, amounts + self._last_digit / 2, side="right") - 1
         fewest = most = self.points(amounts)
         for offset in range((last - first).max(initial=0) + 1):
             near = self._points[np.minimum(first + offset, last)]
             fewest, most = np.minimum(fewest, near), np.maximum(most, near)
         return np.array([fewest, most])
+
+
+def _meet(lower: pd.Interval, upper: pd.Interval) -> bool:
+    if lower.right == upper.left:
+        return lower.closed_right or upper.closed_left
+    # So do [0, 2] and [3, 5], also when pandas writes 2.0, or [0, 9.99] and [10, 20].
+    step = last_digit_of([as_text(float(lower.right)), as_text(float(upper.left))])
+    return lower.closed_right and upper.closed_left and upper.left - lower.right < 1.5 * step
 
 
 def _ends(spans: Sequence[Span], closed: str | None) -> Iterator[tuple[bool, bool]]:

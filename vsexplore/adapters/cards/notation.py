@@ -39,7 +39,6 @@ class Span(NamedTuple):
     has_high: bool | None
     """Whether the end belongs to the bin. None where it is not said, as in 26-35."""
     last_digit: float
-    """The worth of the last digit that is written, and 1 at most."""
 
 
 def span_of(text: str, name: str) -> Span | None:
@@ -51,12 +50,15 @@ def span_of(text: str, name: str) -> Span | None:
     if not (found := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)):
         return None
     parts = {part: x for part, x in found.groupdict().items() if x is not None}
-    low, high = (
-        Decimal(x.replace(",", ".")) for x in (parts.get("low", "-inf"), parts.get("high", "inf"))
-    )
-    exponent = min([0, *(int(x.as_tuple().exponent) for x in (low, high) if x.is_finite())])
+    ends = [x.replace(",", ".") for x in (parts.get("low", "-inf"), parts.get("high", "inf"))]
     has_low, has_high = (_INCLUDES.get(parts.get(end, "")) for end in ("opening", "closing"))
-    return Span(float(low), float(high), has_low, has_high, 10.0**exponent)
+    return Span(float(ends[0]), float(ends[1]), has_low, has_high, last_digit_of(ends))
+
+
+def last_digit_of(numbers: Sequence[str]) -> float:
+    """The worth of the finest digit that is written, and 1 at most."""
+    finite = [number for number in map(Decimal, numbers) if number.is_finite()]
+    return 10.0 ** min([0, *(int(number.as_tuple().exponent) for number in finite)])
 
 
 def items_of(text: str) -> list[str] | None:

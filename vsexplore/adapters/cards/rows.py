@@ -117,6 +117,6 @@ def _numbers(texts: pd.Series, point_is_usual: bool) -> np.ndarray:
         if values.dtype.kind in "iuf" and np.isfinite(values).all():
             return values.astype(np.float64)
     # The first cell that is no number is at fault, or else the first with a mark that is in doubt.
-    patterns = (r"[^-+.,\d]", ",", r"\.")
-    place = pd.concat([texts.str.contains(pattern) for pattern in patterns]).idxmax()
+    no_number = ~texts.str.fullmatch(r"[-+]?[0-9][0-9.,]*")
+    place = pd.concat([no_number, *(texts.str.contains(f"[{mark}]") for mark in ",.")]).idxmax()
     raise _refused(place, [texts[place]], "needs a plain number of points, like -1234.5.")
