@@ -67,8 +67,8 @@ class PointsTable(Adapter):
         self.edges = check_choice("edges", edges, ("auto", "exact", "rounded"))
         if closed is not None:
             check_choice("closed", closed, ("left", "right"))
-        rows, segment, maker = rows_of(cells_of(table, sheet), Headings(headings))
-        reading = Reading(_codes_of(special, rows), closed, maker)
+        rows, segment, own_headings = rows_of(cells_of(table, sheet), Headings(headings))
+        reading = Reading(_codes_of(special, rows), closed, own_headings)
         self._cards, self._segments = _cards_of(rows, reading), None
         if self._cards[0].segment:
             numbered = [(card.segment, number) for number, card in enumerate(self._cards)]
@@ -136,8 +136,8 @@ class PointsTable(Adapter):
         def is_rounded(bins: Bins) -> bool:
             if self.edges != "auto":
                 return self.edges == "rounded"
-            is_optbinnings = bins.decimals is not None and (is_uniform or bins.has_optbinning_rows)
-            return is_optbinnings or (suspected and bins.has_fractions)
+            is_exported = bins.decimals is not None and (is_uniform or bins.looks_exported)
+            return is_exported or (suspected and bins.has_fractions)
 
         def extremes(bins: Bins, column: pd.Series) -> np.ndarray:
             return (

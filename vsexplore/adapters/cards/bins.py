@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vsexplore.adapters.cards.cells import TOAD_HEADINGS
 from vsexplore.adapters.cards.intervals import Intervals
-from vsexplore.adapters.cards.notation import items_of, optbinning_decimals, span_of
+from vsexplore.adapters.cards.notation import fixed_decimals, items_of, span_of
 from vsexplore.data.encoding import numbers_of
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.spelling import loose, means_missing
@@ -26,7 +27,11 @@ class Reading:
     codes: dict[Hashable, tuple[Hashable, ...]]
     """The special codes, by the loose name of a column or a bin."""
     closed: str | None
-    maker: str | None
+    headings: tuple[str, ...]
+
+    @property
+    def is_toads(self) -> bool:
+        return self.headings == TOAD_HEADINGS
 
 
 class Bins:
@@ -53,12 +58,12 @@ class Bins:
         texts = {loose(text) for text, _ in parts}
         self.has_edges, self.has_special_bin = len(spans) > 1, _SPECIAL in texts
         self.has_fractions = any(span.low % 1 > 0 or span.high % 1 > 0 for span in spans.values())
-        self.decimals = optbinning_decimals(list(spans))
+        self.decimals = fixed_decimals(list(spans))
         """Of its edges, if those are written as optbinning does."""
         has_codes = self.has_special_bin or not texts.isdisjoint(reading.codes)
-        self.has_optbinning_rows = _MISSING in texts and (
-            has_codes or reading.maker == "optbinning"
-        )
+        is_marked = has_codes or reading.headings == ("Variable", "Bin", "Points")
+        self.looks_exported = _MISSING in texts and is_marked
+        """It has optbinning's bin for gaps, and also its bin for codes or its headings."""
 
     def _read_values(
         self, parts: Sequence[tuple[str, float]], reading: Reading, has_intervals: bool
@@ -70,7 +75,7 @@ class Bins:
         for text, points in parts:
             if (items := items_of(text)) is not None:
                 self._add(items, points)
-            elif text == "else" and reading.maker == "toad":
+            elif text == "else" and reading.is_toads:
                 self._rest = points
             elif loose(text) == _SPECIAL:
                 self._add(codes.get(loose(self.name), codes.get(_SPECIAL, ())), points)
@@ -135,14 +140,14 @@ class Bins:
 
 def _parts(text: str, name: str, reading: Reading) -> list[str]:
     """What one bin joins: scorecardpy and R put %,% between, and toad a bare comma."""
-    is_toads = reading.maker == "toad" and not span_of(text, name) and items_of(text) is None
+    is_toads = reading.is_toads and not span_of(text, name) and items_of(text) is None
     return [part.strip() for part in re.split("%,%|,(?! )" if is_toads else "%,%", text)]
 
 
 def _for_gaps(texts: Sequence[str], reading: Reading, has_intervals: bool) -> str | None:
     """The bin for missing values. Beside toad's nan or R's missing, Missing is a category."""
     found = [text for text in ("", "nan") if text in texts]
-    if reading.maker != "toad" or has_intervals:
+    if not reading.is_toads or has_intervals:
         found += [text for text in texts if text == _MISSING]
         found += [text for text in texts if loose(text) == _MISSING]
     found += [text for text in texts if has_intervals and means_missing(text)]

@@ -29,7 +29,7 @@ from vsexplore.tables.spelling import as_text
 from vsexplore.tables.unpack import as_utf8, unpacked
 
 MAX_ROWS = 10_000
-TOAD_HEADINGS = ["name", "value", "score"]
+TOAD_HEADINGS = ("name", "value", "score")
 
 
 class Cells(NamedTuple):
@@ -45,7 +45,7 @@ def cells_of(table: Any, sheet: str | None) -> Cells:
         return _from_file(Path(os.path.expanduser(table)), sheet)  # noqa: PTH111
     if isinstance(table, Mapping) and all(isinstance(own, Mapping) for own in table.values()):
         rows = [(name, *each) for name, own in table.items() for each in own.items()]
-        table = pd.DataFrame(rows, columns=TOAD_HEADINGS)
+        table = pd.DataFrame(rows, columns=list(TOAD_HEADINGS))
     elif isinstance(table, Mapping):
         table = pd.concat({key: as_frame(own, "table") for key, own in table.items()})
     frame = as_frame(table, "table").iloc[: MAX_ROWS + 1]

@@ -29,7 +29,7 @@ _INCLUDES = dict.fromkeys(("[", "]", "<=", ">=", "+"), True) | dict.fromkeys("()
 # optbinning's categories, as NumPy or pandas print an array of them.
 _ARRAY = re.compile(r"(?:<\w+>\s*)?\[(.*?)\](?:\s+(?:Length|Categories).*)?", re.DOTALL)
 _ITEM = re.compile(r"""(['"])(.*?)\1(?=,?\s+['"]|$)|([^\s,]+)""")
-_OPTBINNING = re.compile(r"(?:\(-inf|\[-?\d+(\.\d+)?), (?:inf|-?\d+(\.\d+)?)\)")
+_FIXED_POINT = re.compile(r"(?:\(-inf|\[-?\d+(\.\d+)?), (?:inf|-?\d+(\.\d+)?)\)")
 
 
 class Span(NamedTuple):
@@ -67,9 +67,9 @@ def items_of(text: str) -> list[str] | None:
     return [quoted or bare for _, quoted, bare in _ITEM.findall(array[1])] if array else None
 
 
-def optbinning_decimals(intervals: Sequence[str]) -> int | None:
+def fixed_decimals(intervals: Sequence[str]) -> int | None:
     """How many decimals one column's edges have, if they are written just as optbinning does."""
-    is_alike = all(map(_OPTBINNING.fullmatch, intervals))
+    is_alike = all(map(_FIXED_POINT.fullmatch, intervals))
     if not (is_alike and any(text.startswith("(-inf") for text in intervals)):
         return None
     counts = {len(x) for text in intervals for x in re.findall(r"\d+\.?(\d*)", text)}

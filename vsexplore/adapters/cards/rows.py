@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from vsexplore._checks import listing
-from vsexplore.adapters.cards.cells import TOAD_HEADINGS, Cells
+from vsexplore.adapters.cards.cells import Cells
 from vsexplore.adapters.cards.headings import Headings, key_of
 from vsexplore.adapters.cards.notation import span_of
 from vsexplore.errors import VsexploreError
@@ -18,7 +18,6 @@ from vsexplore.tables.cells import Column, typed_columns
 from vsexplore.tables.spelling import loose, means_missing
 
 _BASE = r"base[ _]?(?:points?|score)|intercept"
-_MAKERS = {tuple(TOAD_HEADINGS): "toad", ("Variable", "Bin", "Points"): "optbinning"}
 
 
 class Rows(NamedTuple):
@@ -26,8 +25,8 @@ class Rows(NamedTuple):
     """Under segment, column, bin and points. The column of base points is ''."""
     segment: Hashable | None
     """The heading of the segments, which is also the name of the applicants' column."""
-    maker: str | None
-    """The library whose headings these are."""
+    headings: tuple[str, ...]
+    """Those of column, bin and points, which tell what library wrote the table."""
 
 
 def rows_of(cells: Cells, headings: Headings) -> Rows:
@@ -49,9 +48,9 @@ def rows_of(cells: Cells, headings: Headings) -> Rows:
             headings.check_others(heading, body.iloc[:, place], table)
     table["points"] = _numbers(given["points"], cells.point_is_usual)
     _check_purpose(table, given, is_base)
-    maker = _MAKERS.get(tuple(names[places[x]] for x in ("column", "bin", "points") if x in places))
+    own = tuple(names[places[x]] for x in ("column", "bin", "points") if x in places)
     segment = names[places["segment"]] if "segment" in places else None
-    return Rows(table.assign(column=table["column"].mask(is_base, "")), segment, maker)
+    return Rows(table.assign(column=table["column"].mask(is_base, "")), segment, own)
 
 
 def _refused(place: Hashable, cells: list[str], why: str) -> VsexploreError:
