@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import vsexplore as vs
+from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.binding.population import bind
 
 CARDS = pd.read_csv(
@@ -56,6 +57,15 @@ def test_one_segment_alone_is_a_sum():
     population = bound(CARDS[CARDS["segment"] != "thick"], X[IS_THIN])
     np.testing.assert_array_equal(population.table.margins, SCORES[IS_THIN] - 120)
     assert population.model_class.depth == 1
+
+
+def test_reasons_are_not_worked_out_from_an_average_over_all_segments():
+    with pytest.raises(vs.VsexploreError, match="no one average"):
+        Reasoner.of(vs.Reasons(2), bound(CARDS), None)
+    thin = bound(CARDS[CARDS["segment"] != "thick"], X[IS_THIN])
+    refused = thin.table[~thin.table.favourable]
+    given = Reasoner.of(vs.Reasons(1), thin, None).explain(refused)
+    assert set(given.columns()["reason_1"]) == {"age"}
 
 
 def test_segments_under_another_heading_and_by_ranges():

@@ -539,6 +539,12 @@ def test_rows_that_differ_only_at_a_rounded_edge_may_be_accepted():
     assert bound(rounded_card(edges="rounded"), decided_at_the_edge(11), recorded="made").doubts
 
 
+def test_the_report_does_not_say_that_accepted_rows_matched():
+    table, rows = decided_at_the_edge(2), pd.DataFrame({"income": [0.11, 0.5]})
+    result = vs.audit(rounded_card(edges="rounded"), table, rows, decisions="made", gaming=False)
+    assert "of the table, but for any at rounded edges" in " ".join(result.summary["assumptions"])
+
+
 def test_no_other_difference_is_put_down_to_rounding():
     table = decided_at_the_edge(2)
     one_more = table.assign(made=table["made"] | (table.index == 5))

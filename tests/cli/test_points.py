@@ -30,14 +30,16 @@ def test_a_segmented_card_with_declared_headings(command):
     applicants()[0].to_csv("table.csv", index=False)
     rows = ["own,income,,40000,590", "own,income,40000,,610"]
     rows += ["rent,income,,50000,580", "rent,income,50000,,605"]
-    Path("card.csv").write_text("\n".join(["housing,Driver,from,to,Final", *rows]))
+    Path("card.csv").write_text(
+        "\n".join(["housing,Driver,from,to,Pünktchen gesamt", *rows]), "utf-8"
+    )
     status, _, errors = command(
         "data=file",
         "data.path=table.csv",
         "model=points",
         "model.path=card.csv",
         "model.cutoff=600",
-        "model.headings={column:Driver,points:Final,segment:housing}",
+        "model.headings={column:Driver,points:Pünktchen gesamt,segment:housing}",
         "model.closed=left",
         "experiment=smoke",
         "hydra.run.dir=run",

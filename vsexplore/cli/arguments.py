@@ -25,6 +25,7 @@ BY_COLUMN = {
     "space.labels": "{dti:Debt to income,term:Months}",
     "applicants.signs": "{income:up,debt:down}",
     "profiles.rounding": "{income:1000,age:5}",
+    "model.headings": "{points:Final,unused:[Owner]}",
 }
 _SWEEP_FLAGS = {"-m", "--multirun", "hydra.mode=MULTIRUN"}
 

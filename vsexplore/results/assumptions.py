@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from vsexplore.adapters.points import PointsTable
 from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.core import Traits
 from vsexplore.results.study import Study
@@ -63,12 +64,14 @@ def of_the_game(study: Study) -> Iterator[str]:
             f"Exported scores cannot judge a lie, so {imitation.name} that imitates them does. "
             f"Near the cut-off it decides {imitation.agreement:.1%} of held-out rows as they do."
         )
+    accepts_edges = isinstance(card := population.model, PointsTable) and card.edges == "rounded"
     yield (
         "The model's decisions were not checked against production's recorded ones. To check "
         "them, name their column with decisions=."
         if population.checked_against is None
         else f"The model's decisions equal production's, recorded in "
-        f"{population.checked_against!r}, on every row of the table."
+        f"{population.checked_against!r}, on every row of the table"
+        + (", but for any at rounded edges that a note names." if accepts_edges else ".")
     )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore._rows import positions_among
+from vsexplore.adapters.points import PointsTable
 from vsexplore.applicants.reasons.factors import Factors
 from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.applicants.reasons.reference import reference_profile
@@ -40,6 +41,13 @@ class Reasoner:
     def of(cls, method: Reasons, population: Population, logged: pd.DataFrame | None) -> "Reasoner":
         if taken := reason_columns(population.encoding.columns):
             raise VsexploreError(f"The feature {listing(taken)} has a reason's name. Rename it.")
+        segment = population.model.segment if isinstance(population.model, PointsTable) else None
+        if segment and method.rule is None and isinstance(method.reference, str):
+            raise VsexploreError(
+                f"The points table has a card for each {segment!r}, so a factor has no one average "
+                "to fall short of. Study one segment's rows and applicants at a time, or give "
+                "vs.Reasons your own rule or reference row."
+            )
         factors, reference = Factors.of(population.encoding), method.reference
         return cls(method, population, factors, reference_profile(population, reference), logged)
 
