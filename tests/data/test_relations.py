@@ -9,7 +9,9 @@ import pytest
 from loans import RATIO, loans
 
 import vsexplore as vs
+from vsexplore.binding.population import bind
 from vsexplore.data.codes import likely_codes
+from vsexplore.data.datasets import credit_default
 from vsexplore.data.relations import undeclared_relations
 from vsexplore.data.space import fit_space
 
@@ -73,12 +75,113 @@ def test_unrelated_columns_raise_no_alarm(seed):
     rng = np.random.default_rng(seed)
     alike = (rng.normal(50, 10, (500, 1)) + rng.normal(0, 0.6, (500, 8))).round()
     columns = [alike, alike[:, :1], rng.poisson(0.3, (500, 20)), rng.integers(1, 3, (500, 10))]
-    assert not declarations(pd.DataFrame(np.hstack([*columns, np.ones((500, 1))])))
+    table = pd.DataFrame(np.hstack([*columns, np.ones((500, 1))])).add_prefix("x")
+    assert declarations(table) == [{"x8": "x0"}]
+    assert not declarations(table.drop(columns="x8"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "decimals"),
+    [
+        ("x1", 0),
+        ("x2 / 12", 0),
+        ("x2 / 1000", 1),
+        ("x1 // 12", 0),
+        ("1.0837 * x2", 2),
+        ("`side income` / 52", 2),
+        ("term / 12", 0),
+        ("-1 * x2 + 100000", 0),
+        ("1.8 * x2 + 32", 1),
+    ],
+)
+def test_a_copy_is_found_and_its_declaration_can_be_pasted(formula, decimals):
+    table = wide()
+    table["new"] = table.eval(formula).round(decimals)
+    (found,) = declarations(table)
+    assert table.eval(found["new"]).round(decimals).equals(table["new"])
+    assert not declarations(table, derived=found)
+    (backwards,) = declarations(table.iloc[:, ::-1])
+    assert not declarations(table.iloc[:, ::-1], derived=backwards)
+
+
+def test_a_cap_a_filled_gap_or_a_code_does_not_hide_a_copy():
+    table = wide()
+    capped = table.x2.clip(upper=table.x2.quantile(0.95))
+    assert declarations(table.assign(new=capped / 4)) == [{"new": "x2 / 4"}]
+    assert declarations(table.assign(new=table.x1.fillna(0))) == [{"new": "x1"}]
+    coded = table.assign(new=(table.x1 / 4).fillna(-9), x1=table.x1.fillna(-9))
+    assert declarations(coded) == [{"new": "x1 / 4"}]
+
+
+def test_a_copy_is_named_only_where_a_lie_would_leave_it_behind():
+    table = wide()[["x2", "x3"]].assign(monthly=lambda t: (t.x2 / 12).round())
+    assert declarations(table, mutable=["x2"]) == [{"monthly": "x2 / 12"}]
+    assert declarations(table, mutable=["monthly"]) == [{"x2": "12 * monthly"}]
+    assert not declarations(table, mutable=["x3"])
+    assert not declarations(table, ["x2", "x3"])
+    assert not declarations(table, ["monthly", "x3"])
+    assert not declarations(table, derived={"monthly": None})
+    both = {"monthly": "x2 / 12", "weekly": "x2 / 52"}
+    assert not declarations(table.assign(weekly=table.x2 / 52), derived=both)
+
+
+def test_a_logarithm_and_a_second_name_for_a_category_are_copies():
+    table = wide().assign(log=lambda t: np.log(t.x2))
+    assert declarations(table) == [{"log": None}]
+    assert not declarations(table, derived={"log": lambda t: np.log(t.x2)})
+    table = wide().assign(length=lambda t: t.term.map({36: "short", 60: "long"}))
+    assert declarations(table) == [{"length": None}]
+    assert not declarations(table, derived={"length": None})
+    assert not declarations(table, immutable=["term", "length"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_mostly_agree_are_no_copies(seed):
+    rng = np.random.default_rng(seed)
+    late, loan = rng.poisson(1.5, 1000), rng.lognormal(9, 1, 1000).round()
+    is_secured = rng.random(1000) < 0.7
+    table = pd.DataFrame(
+        {
+            "late": late,
+            "late before": late - (rng.random(1000) < 0.03) * (late > 0),
+            "age": (age := rng.integers(18, 80, 1000)),
+            "age when first seen": age - rng.integers(0, 2, 1000),
+            "ever late": late > 0,
+            "loan": loan,
+            "secured part": loan * is_secured,
+            "owed": (loan * rng.uniform(0.97, 1, 1000)).round(),
+            "secured": is_secured,
+            "unsecured": 1 - is_secured,
+            "bankrupt": np.arange(1000) < 3,
+            "sued": np.arange(1000) < 3,
+        }
+    )
+    assert not declarations(table.drop(columns=["secured", "unsecured"]))
+    assert not declarations(table.drop(columns="secured part"))
+
+
+def test_counts_that_differ_only_at_the_top_are_not_taken_for_a_rounded_copy():
+    inquiries = np.array([*range(8)] * 12 + [19])
+    assert not declarations(pd.DataFrame({"all": inquiries, "older": inquiries.clip(max=18)}))
+
+
+def test_monthly_beside_annual_income_is_a_doubt_until_it_is_declared():
+    table = loans()[["income", "debt"]].assign(monthly=lambda t: (t.income / 12).round())
+    model = vs.LinearModel({"income": 1, "monthly": 12, "debt": -1}, -table.income.median())
+    (doubt,) = bind(model, table, vs.FeatureSpace()).doubts
+    assert "derived={'monthly': 'income / 12'}" in doubt
+    assert not bind(model, table, vs.FeatureSpace(derived={"monthly": "income / 12"})).doubts
 
 
 @pytest.mark.parametrize("name", ["hmeq", "heloc", "give_me_some_credit", "credit_raw"])
 def test_real_tables_raise_no_alarm(name, shared):
-    assert not declarations(vs.read_table(shared(f"data/{name}.csv.gz"))[:10_000])
+    table = vs.read_table(shared(f"data/{name}.csv.gz"))
+    for n_rows in (300, 10_000):
+        assert not declarations(table[:n_rows])
+
+
+def test_the_bundled_table_raises_no_alarm():
+    assert not declarations(credit_default().X)
 
 
 @pytest.mark.parametrize("drop_first", [False, True])

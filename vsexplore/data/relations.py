@@ -1,7 +1,7 @@
-"""Spotting a column that is the ratio, product, sum or difference of two others, undeclared."""
+"""Spotting a column that copies another, or is the ratio, product, sum or difference of two."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -9,11 +9,12 @@ import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype
 
 from vsexplore.data.amounts import among, rounding_error
+from vsexplore.data.copies import copied_amounts, copied_categories
 from vsexplore.data.derived import with_inputs
-from vsexplore.data.encoding import Encoding
+from vsexplore.data.encoding import Categorical, Encoding
 from vsexplore.data.formulas import as_written
 from vsexplore.data.space import FeatureSpace, by_column
-from vsexplore.tables.frames import require_columns
+from vsexplore.tables.frames import require_columns, thinned
 
 _SAMPLE_ROWS = 2000
 _PROBES, _PROBE_ROWS, _TRIED = 3, 12, 4
@@ -27,57 +28,90 @@ _OPERATIONS = {"/": np.divide, "+": np.add, "-": np.subtract, "*": np.multiply}
 @dataclass(frozen=True)
 class _Relation:
     result: int
-    factor: float
-    left: int
-    sign: str
-    right: int
-    rank: tuple[bool, float, int]
+    inputs: tuple[int, ...]
+    formula: str | None
+    """With `{}` for each input. None where it is not arithmetic."""
+    rank: tuple[float, ...]
     """Any of three columns follows from the other two. The one that was worked out has the lowest
     rank: it matches within its own rounding, has the most decimals, and tends to come last."""
 
 
 def undeclared_relations(table: pd.DataFrame, encoding: Encoding, space: FeatureSpace) -> list[str]:
     """Doubts, on columns that the model reads and that a lie about another column would move."""
-    features = {f.name: f for f in encoding.visible.features}
-    names = [name for name in table if is_any_real_numeric_dtype(table[name])]
-    sample = table[names].iloc[:: -(-len(table) // _SAMPLE_ROWS)]
-    amounts = sample.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-    for column, name in zip(amounts.T, names, strict=True):
-        codes = getattr(features.get(name), "codes", ())
-        # Sparse columns agree by their zeros alone, so those count as gaps.
-        column[among(column, codes) | ~(np.abs(column) < 1e30) | (column == 0)] = np.nan
+    names, sample = list(table), thinned(table, _SAMPLE_ROWS)
     by_columns: dict[frozenset[int], list[_Relation]] = {}
-    for result in range(len(names)):
-        for found in _relations(amounts, result):
-            by_columns.setdefault(frozenset((result, found.left, found.right)), []).append(found)
+    for found in (*_among_amounts(sample, encoding), *_among_categories(sample, encoding)):
+        by_columns.setdefault(frozenset((found.result, *found.inputs)), []).append(found)
 
     def stated(*places: int) -> set[Hashable]:
         """The columns that applicants type to get these."""
         formulas = encoding.visible.formulas
         return with_inputs([names[place] for place in places], formulas) - set(formulas)
 
-    declared, doubts = by_column(space, "derived", table), {}
+    declared, left_behind = by_column(space, "derived", table), []
     read = {f.name for f in encoding.features if f.width} - set(encoding.unread)
     mutable = {*require_columns(table, space.mutable or (), "mutable"), *read, *encoding.unread}
-    for ways in by_columns.values():
+    for columns, ways in by_columns.items():
         if any(
-            declared[names[x.result]] is None or stated(x.result) >= stated(x.left, x.right)
+            declared[names[x.result]] is None or stated(x.result) >= stated(*x.inputs)
             for x in ways
             if names[x.result] in declared
-        ):
+        ) or any({names[x] for x in columns} <= set(group.names) for group in encoding.dummies):
             continue
-        best = min(ways, key=lambda x: (names[x.result] in declared, x.rank))
-        name, left, right = (names[x] for x in (best.result, best.left, best.right))
-        can_move = stated(best.left, best.right) & (mutable - set(encoding.immutable))
-        if can_move and name in read and name not in declared:
-            factor = f"{best.factor:.10g} * " * (best.factor != 1)
-            formula = f"{factor}{as_written(left)} {best.sign} {as_written(right)}"
-            doubts[name] = (
-                f"The column {name!r} is {formula}, but a lie about one of those leaves it where "
-                f"it was. Say derived={{{name!r}: {formula!r}}} in the feature space, or "
-                f"derived={{{name!r}: None}} if it is stated separately."
-            )
+        ways.sort(key=lambda x: (names[x.result] in declared, x.rank))
+        # Of two copies, either may be the one that applicants type.
+        left_behind += [
+            way
+            for way in (ways if len(columns) == 2 else ways[:1])
+            if names[way.result] in read - set(declared)
+            and stated(*way.inputs) & (mutable - set(encoding.immutable))
+        ][:1]
+    doubts: dict[int, str] = {}
+    for way in sorted(left_behind, key=lambda x: (x.formula is None, len(x.inputs))):
+        doubts.setdefault(way.result, _doubt(way, names))
     return list(doubts.values())
+
+
+def _doubt(relation: _Relation, names: list[Hashable]) -> str:
+    name, inputs = names[relation.result], [names[place] for place in relation.inputs]
+    apart = f"derived={{{name!r}: None}} if it is stated separately."
+    if relation.formula is None:
+        return (
+            f"The column {name!r} follows from {inputs[0]!r}, but a lie about that leaves it where "
+            "it was. If both hold amounts, give its function under derived in the feature space. "
+            f"If not, drop it from the table and let the model work it out. Say {apart}"
+        )
+    formula = relation.formula.format(*map(as_written, inputs))
+    lied_about = "one of those" if len(inputs) > 1 else repr(inputs[0])
+    return (
+        f"The column {name!r} is {formula}, but a lie about {lied_about} leaves it where it was. "
+        f"Say derived={{{name!r}: {formula!r}}} in the feature space, or {apart}"
+    )
+
+
+def _among_amounts(sample: pd.DataFrame, encoding: Encoding) -> Iterator[_Relation]:
+    features = {f.name: f for f in encoding.visible.features}
+    places = [i for i, dtype in enumerate(sample.dtypes) if is_any_real_numeric_dtype(dtype)]
+    amounts = sample.iloc[:, places].to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+    for column, name in zip(amounts.T, sample.columns[places], strict=True):
+        codes = getattr(features.get(name), "codes", ())
+        column[among(column, codes) | ~(np.abs(column) < 1e30)] = np.nan
+    found = [_Relation(x.result, (x.source,), x.formula, x.rank) for x in copied_amounts(amounts)]
+    amounts[amounts == 0] = np.nan  # since sparse columns agree by their zeros alone
+    found += [each for result in range(len(places)) for each in _relations(amounts, result)]
+    for each in found:
+        inputs = tuple(places[x] for x in each.inputs)
+        yield replace(each, result=places[each.result], inputs=inputs)
+
+
+def _among_categories(sample: pd.DataFrame, encoding: Encoding) -> Iterator[_Relation]:
+    """Copies among the features, of which one at least holds categories."""
+    for pair in copied_categories(encoding.values(sample)):
+        features = [encoding.features[place] for place in pair]
+        if any(isinstance(each, Categorical) for each in features):
+            later, earlier = (list(sample).index(each.name) for each in features)
+            yield _Relation(later, (earlier,), None, (-np.inf, -later))
+            yield _Relation(earlier, (later,), None, (-np.inf, -earlier))
 
 
 def _relations(amounts: np.ndarray, result: int) -> Iterator[_Relation]:
@@ -134,5 +168,6 @@ def _confirmed(
         )
         if share >= _LEAST_SHARE and max(by_chance) < _MOST_BY_CHANCE:
             rank = (slack is loose, rounding_error(own) if sign in "*/" else 0, -result)
-            return _Relation(result, factor, left, sign, right, rank)
+            scale = "" if factor == 1 else f"{factor:.10g} * "
+            return _Relation(result, (left, right), f"{scale}{{}} {sign} {{}}", rank)
     return None
