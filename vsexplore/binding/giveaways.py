@@ -19,6 +19,7 @@ from vsexplore.binding.guesses import mentions
 from vsexplore.core import Examples
 from vsexplore.tables.amounts import CURRENCY
 from vsexplore.tables.frames import find_column, thinned
+from vsexplore.tables.remnants import holds_bytes
 from vsexplore.tables.spelling import loose, means_missing
 
 # Such as C-17, Example 4 or a UUID; but not an amount such as EUR41000.
@@ -44,6 +45,8 @@ class Giveaways:
         """Of a further column of these rows."""
         if reason_columns([column.name]):  # one reason for every refusal is still a reason
             return all(map(means_missing, column))
+        if holds_bytes(column):  # in an unknown encoding, so they cannot be examined
+            return False
         if self._only_repeats_the_decision(column, listed):
             return True
         is_declared = loose(column.name) in map(loose, self.identifiers)

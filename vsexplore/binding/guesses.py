@@ -105,7 +105,8 @@ def _like_identifiers(
         if not (is_named or _EITHER_WORDS.search(words)):
             if scores is None or len(columns) < 2 or len(column) < 100:
                 return False
-            if not is_integer_dtype(column):
+            # SAS and SPSS hold whole numbers as floats.
+            if not (is_integer_dtype(column) or is_float_dtype(column)):
                 return column.is_unique and is_string_dtype(column)
             if column.is_unique and _numbers_rows(column):
                 return True

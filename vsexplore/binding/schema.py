@@ -19,10 +19,12 @@ from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_o
 from vsexplore.binding.guesses import features_beside_scores, like_dates, refuse_identifiers
 from vsexplore.binding.ignored import unread_columns
 from vsexplore.core import Model
-from vsexplore.data.space import FeatureSpace, described_columns, with_formula_inputs
+from vsexplore.data.space import FeatureSpace, by_column, described_columns, with_formula_inputs
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import find_column, is_unnamed, require_columns
-from vsexplore.tables.text_columns import check_no_numbers_as_text, numbers_as_text
+from vsexplore.tables.labels import check_no_amounts_as_categories
+from vsexplore.tables.remnants import check_no_bytes
+from vsexplore.tables.text_columns import check_no_numbers_as_text, named_codes, numbers_as_text
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Schema:
     model: Any
     """The model, ready for rows that hold only the features."""
     space: FeatureSpace
-    """The user's, with the columns that the model treats as categories marked so."""
+    """The user's, with the columns that the model treats as categories, and the file's codes."""
     only_in_formulas: Sequence[Hashable] = ()
     """The features that the model is not given, but that a derived column or `valid` reads."""
 
@@ -80,15 +82,19 @@ def read_schema(
     own = declared or [name for name in inputs if name not in unread]
     stated = table.drop(columns=[x for x in roles if roles[x] in ("score", "decision")])
     features = with_formula_inputs(space, stated, own)
+    check_no_bytes(table, features)
     if isinstance(model, Wrapped):
         if features != own and not named:
             model = replace(model, columns=tuple(inputs))
         model = model.fitted_to(table[features])
-    coded = (
+    coded = [
         find_column(table[features], x) for x in signature_of(model, table[features]).categories
-    )
-    categorical = [*require_columns(table, space.categorical, "categorical"), *coded]
-    space = replace(space, categorical=[name for name in categorical if name is not None])
+    ]
+    listed = require_columns(table, space.categorical, "categorical")
+    check_no_amounts_as_categories(table, [name for name in features if name not in listed], coded)
+    categorical = [name for name in (*listed, *coded) if name is not None]
+    special = named_codes(table[features]) | by_column(space, "special", table)
+    space = replace(space, categorical=categorical, special=special)
     check_no_numbers_as_text(table, [name for name in features if name not in categorical])
     added = [name for name in features if name not in own]
     return Schema(roles | dict.fromkeys(features, "feature"), model, space, added)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from vsexplore.data.amounts import strays
 from vsexplore.data.encoding import Encoding, Numeric
-from vsexplore.data.space import FeatureSpace, by_column
+from vsexplore.data.space import FeatureSpace
 
 _LEAST_ROWS = 5
 _LEAST_SHARE = 0.005  # anything rarer does no more to the scale than a real outlier
@@ -26,7 +26,6 @@ def undeclared_codes(
     """
     notes: list[str] = []
     doubts: list[str] = []
-    declared = by_column(space, "special", table)
     for feature in encoding.features:
         if not isinstance(feature, Numeric):
             continue
@@ -36,7 +35,7 @@ def undeclared_codes(
             continue
         coded, usual = np.isin(amounts, codes), amounts[~strays(amounts)]
         swamps = space.scale != "none" and usual.std() > 2 * amounts[~coded].std()
-        every = [int(x) if x % 1 == 0 else x for x in (*declared.get(name, ()), *codes)]
+        every = [int(x) if x % 1 == 0 else x for x in (*(feature.special or ()), *codes)]
         (doubts if swamps else notes).append(
             f"In {name!r}, {' and '.join(f'{code:,.15g}' for code in codes)} "
             f"({coded.sum():,} of {len(table):,} rows) looks like a special code, yet is measured "

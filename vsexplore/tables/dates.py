@@ -69,7 +69,7 @@ def holds_dates(column: pd.Series, words: str) -> bool:
     if not is_numeric_dtype(values):
         # By distinct values too, as most rows may say "not yet".
         is_date = values.map(lambda cell: bool(_DATE.fullmatch(str(cell).strip()))).to_numpy(bool)
-        return bool(max(is_date.mean(), is_date[~values.astype(str).duplicated()].mean()) > 0.5)
+        return bool(max(is_date.mean(), is_date[~values.map(str).duplicated()].mean()) > 0.5)
     numbers = values.to_numpy(np.float64)
     if all(re.fullmatch(_COMPACT, f"{number:.15g}") for number in numbers):
         return True
@@ -83,5 +83,5 @@ def _may_be_dates(values: pd.Series) -> bool:
     if is_numeric_dtype(values):
         numbers = values.to_numpy(np.float64)
         return bool((numbers >= 1000).mean() > 0.5 and (numbers % 1 == 0).all())
-    spellings = values.astype(str).drop_duplicates().str.lower()
+    spellings = values.astype(object).map(str).drop_duplicates().str.lower()
     return bool(spellings.str.fullmatch(rf".*\d\D*\d.*|{MONTH_NAME}").mean() > 0.5)

@@ -13,6 +13,7 @@ from pandas.api.types import is_integer_dtype
 from vsexplore._checks import listing, off_torch, suggestion
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.limits import MAX_COLUMNS, check_size
+from vsexplore.tables.remnants import without_remnants
 from vsexplore.tables.spelling import loose
 
 
@@ -30,7 +31,7 @@ def as_frame(
     if frame.columns.has_duplicates:
         repeated = listing(frame.columns[frame.columns.duplicated()].unique())
         raise VsexploreError(f"{name} has more than one column named {repeated}. Rename them.")
-    return frame
+    return without_remnants(frame)
 
 
 def has_names(table: Any) -> bool:

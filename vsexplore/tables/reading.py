@@ -19,6 +19,7 @@ from vsexplore.tables.delimited import find_separator, text_grid
 from vsexplore.tables.frames import from_arrow
 from vsexplore.tables.layout import Grid, check_distinct, named_columns
 from vsexplore.tables.limits import check_size
+from vsexplore.tables.statistical import interpreted, package_of, read_stored
 from vsexplore.tables.text_columns import is_text, with_reading
 from vsexplore.tables.totals import check_no_totals, is_totals_label
 from vsexplore.tables.unpack import as_utf8, unpacked
@@ -35,8 +36,9 @@ def read_table(
     header_line: int | None = None,
     text: Sequence[str] = (),
     percent: str | None = None,
+    codes: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel or Parquet file, compressed or not.
+    """Read a CSV, TSV, Excel, Parquet, SAS, Stata or SPSS file, compressed or not.
 
     The form is worked out from the content. Where it is ambiguous, the error names the line and
     the option that settles it. An unnamed first column becomes the index. A column whose unit is
@@ -50,8 +52,10 @@ def read_table(
         header_line: The line that holds the column names, counted from 1.
         text: Columns to keep as text, whatever they look like.
         percent: `"fraction"` reads 12.5% as 0.125, and `"points"` as 12.5.
+        codes: Columns of a Stata or SPSS file to keep as they are stored, where their values would
+            become labels or gaps.
     """
-    form = Form(sheet, separator, decimal, encoding, header_line, text, percent)
+    form = Form(sheet, separator, decimal, encoding, header_line, text, percent, codes)
     table, doubts = _read(path, form)
     if flaws := [doubt.message for doubt in doubts if doubt.is_flaw]:
         raise VsexploreError(flaws[0])
@@ -72,6 +76,7 @@ class Form:
     header_line: int | None = None
     text: Sequence[str] = ()
     percent: str | None = None
+    codes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         # A command line gives the sheet 2024, or the encoding 1252, as a number.
@@ -84,9 +89,7 @@ class Form:
             check_choice("percent", self.percent, PERCENT_EXPONENTS)
         if self.header_line is not None:
             check_count("header_line", self.header_line)
-        self.text = [self.text] if isinstance(self.text, str) else self.text
-        if not isinstance(self.text, Sequence):
-            raise VsexploreError(f"text must be a list of column names, not {self.text!r}.")
+        self.text, self.codes = _check_names("text", self.text), _check_names("codes", self.codes)
 
 
 def read_for_study(path: str | os.PathLike[str], form: Form) -> pd.DataFrame:
@@ -107,7 +110,8 @@ def read_rows_like(
     """
     like, own = like or Form(), own or Form()
     text = [str(name) for name in table if is_text(table[name])]
-    own = replace(own, text=[*own.text, *text], percent=own.percent or like.percent)
+    own = replace(own, text=[*own.text, *text], codes=[*own.codes, *like.codes])
+    own = replace(own, percent=own.percent or like.percent)
     try:
         rows, doubts = _read(path, own, like)
         if not doubts:
@@ -125,6 +129,9 @@ def _read(
         raise VsexploreError(f"path must be the path of a file, not {type(path).__name__}.")
     path = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's fails on "~$book.xlsx"
     content, separator = unpacked(path), ","
+    package = package_of(content)
+    if form.codes and not package and like is None:
+        raise VsexploreError(f"{path} is not a Stata or SPSS file, so leave out codes.")
     if zipfile.is_zipfile(io.BytesIO(content)):
         options = {
             name: vars(form)[name] for name in ("sheet", "header_line", "decimal", "percent")
@@ -135,6 +142,12 @@ def _read(
     elif content.startswith(b"PAR1\x15"):  # a header such as PAR1,PAR2 is text
         table = _read_parquet(content, str(path))
         return with_reading(table, [name for name in table if _is_among(name, form.text)], {}), []
+    elif package:
+        stored, about = read_stored(content, package, str(path), form.encoding)
+        text, codes = (_named(x, form, list(stored), str(path), like) for x in ("text", "codes"))
+        table, messages = interpreted(stored, about, text, codes)
+        check_no_totals(table, lambda row: f"{path}, row {row + 1:,}")
+        return table, [Doubt(message) for message in messages.values()]
     else:
         hints = like or Form()
         content = as_utf8(content, form.encoding, path, hints.encoding)
@@ -142,12 +155,7 @@ def _read(
         grid = text_grid(content, separator, form.header_line, str(path))
     columns = named_columns(grid)
     names = [column.name for column in columns]
-    if like is None and (unknown := [name for name in form.text if not _is_among(name, names)]):
-        raise VsexploreError(
-            f"text names {listing(unknown)}, but {grid.source} has the columns {listing(names)}."
-            + suggestion(unknown[0], names)
-        )
-    text = [name for name in names if _is_among(name, form.text)]
+    text = _named("text", form, names, grid.source, like)
     values, doubts = typed_columns(
         columns,
         text=text,
@@ -160,6 +168,23 @@ def _read(
     table = table.set_index("").rename_axis(None) if "" in names else table
     messages = {name: doubt.message for name, doubt in doubts.items()}
     return with_reading(table, text, messages), list(doubts.values())
+
+
+def _named(option: str, form: Form, names: list[str], source: str, like: Form | None) -> list[str]:
+    """The columns that an option names. A list of rows need not have all of its table's."""
+    asked = getattr(form, option)
+    if like is None and (unknown := [name for name in asked if not _is_among(name, names)]):
+        raise VsexploreError(
+            f"{option} names {listing(unknown)}, but {source} has the columns {listing(names)}."
+            + suggestion(unknown[0], names)
+        )
+    return [name for name in names if _is_among(name, asked)]
+
+
+def _check_names(option: str, names: Sequence[str]) -> Sequence[str]:
+    if not isinstance(names, Sequence):
+        raise VsexploreError(f"{option} must be a list of column names, not {names!r}.")
+    return [names] if isinstance(names, str) else names
 
 
 def _is_among(name: object, names: Sequence[str]) -> bool:

@@ -16,13 +16,18 @@ _WIDEST_FIELD = 40
 
 def loose(value: Any) -> Hashable:
     """Equal for all spellings of a value: `20`, `"20.0"` and `" 020"`, or `"Own"` and `"own "`."""
-    text = " ".join(plain_text(str(value).strip(PADDING)).split()).casefold()
+    text = " ".join(plain_text(_written(value).strip(PADDING)).split()).casefold()
     text = {"true": "1", "false": "0"}.get(text, text)
     return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
 
 
 def means_missing(value: Any) -> bool:
-    return bool(pd.isna(value) or re.fullmatch(f"{MISSING}|", str(value).strip()))
+    return bool(pd.isna(value) or re.fullmatch(f"{MISSING}|", _written(value).strip()))
+
+
+def _written(value: Any) -> str:
+    """A model that was fitted to a table from `pandas.read_sas` has bytes for its categories."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def as_text(value: Any) -> str:

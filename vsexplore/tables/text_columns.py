@@ -28,12 +28,24 @@ def is_text(column: pd.Series) -> bool:
 
 
 def with_reading(
-    table: pd.DataFrame, text: Sequence[str], doubts: Mapping[str, str]
+    table: pd.DataFrame,
+    text: Sequence[str],
+    doubts: Mapping[str, str],
+    codes: Mapping[str, Mapping[float, str]] | None = None,
 ) -> pd.DataFrame:
-    """The table, marked with the columns that were asked for as text, and the reader's doubts."""
-    if text or doubts:
-        table.attrs[_READING] = {"text": list(text), "doubts": dict(doubts)}
+    """The table, marked with the columns that were asked for as text, the reader's doubts, and the
+    codes that the file names."""
+    # Parquet keeps the marks as JSON, which has no numbers for keys.
+    pairs = {name: sorted(map(list, own.items())) for name, own in (codes or {}).items() if own}
+    if text or doubts or pairs:
+        table.attrs[_READING] = {"text": list(text), "doubts": dict(doubts), "codes": pairs}
     return table
+
+
+def named_codes(table: pd.DataFrame) -> dict[Hashable, dict[float, str]]:
+    """By column, the codes that the table's file names, with their names."""
+    marked = table.attrs.get(_READING, {}).get("codes", {})
+    return {name: dict(pairs) for name, pairs in marked.items() if name in table}
 
 
 def check_no_numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> None:

@@ -19,7 +19,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 
 def unpacked(path: Path) -> bytes:
-    """The bytes of the table: text, Parquet or an Excel workbook."""
+    """The bytes of the table: text, an Excel workbook or another binary format."""
     try:
         with path.open("rb") as file:
             content = _read_within_limit(file, path)
@@ -51,9 +51,9 @@ def as_utf8(content: bytes, encoding: str | None, path: Path, code_page: str | N
         text = content.decode(name)
     except (LookupError, UnicodeError) as error:
         raise VsexploreError(
-            f"{path} is not a CSV, TSV, Excel or Parquet file, or not {name} text ({error}). Save "
-            "it as CSV UTF-8, or give its encoding, such as 'cp1250'. Save an old .xls workbook, "
-            "or one with a password, as .xlsx without one."
+            f"{path} is not a CSV, TSV, Excel, Parquet, SAS, Stata or SPSS file, or not {name} "
+            f"text ({error}). Save it as CSV UTF-8, or give its encoding, such as 'cp1250'. Save "
+            "an old .xls workbook, or one with a password, as .xlsx without one."
         ) from error
     if name == "cp1252" and not encoding and (odd := re.search(r"\w{0,9}[^\0-\x7f]\w{0,9}", text)):
         warnings.warn(
