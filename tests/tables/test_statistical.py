@@ -20,6 +20,7 @@ from vsexplore.tables import limits
 from vsexplore.tables.frames import as_frame
 from vsexplore.tables.labels import codes_among
 from vsexplore.tables.reading import Form, read_rows_like
+from vsexplore.tables.remnants import came_as_bytes
 
 CLEAN = pd.DataFrame(
     {
@@ -246,7 +247,8 @@ def test_pandas_tiny_zeros_and_bytes_reach_neither_a_card_nor_a_release(through_
     for rows in (population.table.rows, population.proposed.rows):
         pd.testing.assert_frame_equal(rows, clean[["months", "housing"]][: len(rows)])
     assert set(population.groups.housing) == set(HOUSING.values())
-    assert isinstance(read.housing[0], bytes) and read.months.min() > 0
+    assert isinstance(read.housing[0], bytes) and read.months.min() > 0 and not read.attrs
+    assert [came_as_bytes(as_frame(read), name) for name in ("housing", "months")] == [True, False]
 
 
 def test_a_model_that_was_fitted_to_bytes_still_gets_them(through_pandas):

@@ -11,6 +11,7 @@ from pandas.io.stata import StataMissingValue
 from vsexplore.errors import VsexploreError
 
 _TRANSPORT_ZERO = 16.0**-65  # what `read_sas` makes of a 0 in a transport file
+_DECODED = "vsexplore decoded"  # a key in a DataFrame's attrs
 
 
 def without_remnants(table: pd.DataFrame) -> pd.DataFrame:
@@ -19,11 +20,17 @@ def without_remnants(table: pd.DataFrame) -> pd.DataFrame:
     It is the same object if it has none of these.
     """
     mended = table
-    for place, (_, column) in enumerate(table.items()):
+    for place, (name, column) in enumerate(table.items()):
         if (plain := _plain(column)) is not column:
             mended = table.copy() if mended is table else mended
             mended.isetitem(place, plain.array)
+            if holds_bytes(column):
+                mended.attrs.setdefault(_DECODED, []).append(str(name))
     return mended
+
+
+def came_as_bytes(table: pd.DataFrame, name: Hashable) -> bool:
+    return str(name) in table.attrs.get(_DECODED, ())
 
 
 def check_no_bytes(table: pd.DataFrame, columns: Iterable[Hashable]) -> None:
