@@ -12,6 +12,8 @@ header_line: null
 text: []
 # fraction reads 12.5% as 0.125, and points as 12.5.
 percent: null
+# Columns of a Stata or SPSS file to keep as stored numbers, where they would become labels or gaps.
+codes: []
 # The reader's options for the files that release and published name, such as {sheet: Q1}.
 release: null
 published: null

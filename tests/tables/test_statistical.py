@@ -16,6 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import vsexplore as vs
 from vsexplore.binding.population import bind
+from vsexplore.cli.sources import TableFile
 from vsexplore.tables import limits
 from vsexplore.tables.frames import as_frame
 from vsexplore.tables.labels import codes_among
@@ -257,6 +258,23 @@ def test_a_model_that_was_fitted_to_bytes_still_gets_them(through_pandas):
     fitted = make_pipeline(encoder, LogisticRegression()).fit(read, clean.housing == "rent")
     population = bind(vs.wrap(fitted, True), read, vs.FeatureSpace())
     assert (population.table.favourable == fitted.predict(read)).all()
+
+
+def test_a_function_that_looks_for_bytes_is_refused(through_pandas):
+    clean, read = through_pandas
+    model = vs.wrap(lambda t: t.housing.map({b"own": 1}).fillna(-1), 1, output="logit")
+    for use in (model.margin, lambda table: features(table, model)):
+        with pytest.raises(vs.VsexploreError, match="'housing', the model looks for bytes"):
+            use(read)
+    model = vs.wrap(lambda t: (t.housing == "own") - 0.5, 1, output="logit")
+    assert ((model.margin(read) >= 0) == (clean.housing == "own")).all()
+
+
+def test_the_command_takes_a_labelled_outcome_by_its_codes(path):
+    stored = applicants().assign(bad=lambda t: (t.pop("pd") > 0.12).astype(int))
+    write_labelled(stored, path, "stata", bad={0: "repaid", 1: "default"})
+    dataset = TableFile(path=str(path), outcome="bad", codes=["bad"]).read()
+    assert dataset.outcome.tolist() == stored.bad.tolist()
 
 
 def test_bytes_in_another_encoding_stop_a_study_only_as_a_feature():

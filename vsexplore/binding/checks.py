@@ -59,7 +59,7 @@ def _roles(binder: Binder) -> Iterator[Finding]:
 
 
 def _own_notes(binder: Binder) -> Iterator[Finding]:
-    codes = by_column(binder.space, "special", binder.X)
+    codes = by_column(binder.schema.space, "special", binder.X)
     return map(Finding, adapter_of(binder.model).notes(binder.rows, codes))
 
 

@@ -110,6 +110,7 @@ class TableFile(Source):
     header_line: int | None = None
     text: Sequence[str] = ()
     percent: str | None = None
+    codes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -18,6 +18,7 @@ from vsexplore.core import Model
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.cells import MISSING_WORDS
 from vsexplore.tables.frames import find_column, thinned
+from vsexplore.tables.remnants import came_as_bytes
 from vsexplore.tables.spelling import loose, spellings
 
 _PROBED_ROWS = 1000
@@ -29,6 +30,12 @@ def check_spellings(model: Model, rows: pd.DataFrame, names: Iterable[Hashable])
     probes = thinned(rows, _PROBED_ROWS).reset_index(drop=True)
     for name in (name for each in names if (name := find_column(rows, each)) is not None):
         if (found := _misspelled(model, probes, name)) is not None:
+            if isinstance(found[1], bytes):
+                raise VsexploreError(
+                    f"In the column {name!r}, the model looks for bytes such as {found[1]!r}, but "
+                    "a table's bytes are read as text. Read the file with vs.read_table, and make "
+                    f"the model look for {found[0]!r}."
+                )
             raise VsexploreError(
                 f"In the column {name!r}, the model takes {listing(found[:1])} as a value that it "
                 f"never saw, but knows {found[1]!r}. Give the column the spelling and dtype that "
@@ -47,7 +54,8 @@ def _misspelled(model: Model, probes: pd.DataFrame, name: Hashable) -> tuple[Any
         return None
     kinds, values = pd.factorize(probes[name], use_na_sentinel=False)
     is_lost = _same(margins_from(model, probes), unseen).groupby(kinds).all()
-    for spell in (_as_texts, _as_whole_number):
+    further = [_as_bytes] if came_as_bytes(probes, name) else []
+    for spell in (_as_texts, _as_whole_number, *further):
         tried = [spell(x) if lost else [] for x, lost in zip(values, is_lost, strict=True)]
         margins = _margins(model, probes, name, [tried[kind] for kind in kinds])
         if margins is not None and not (same := _same(margins, unseen[margins.index])).all():
@@ -63,6 +71,11 @@ def _as_texts(value: Any) -> list[Any]:
 def _as_whole_number(value: Any) -> list[Any]:
     number = loose(value)
     return [int(number)] if isinstance(number, Decimal) and number == int(number) else []
+
+
+def _as_bytes(value: Any) -> list[Any]:
+    # Bytes with no text beside them would be decoded on their way to the model.
+    return [value.encode(), _NONSENSE[0]] if isinstance(value, str) else []
 
 
 def _margins(
