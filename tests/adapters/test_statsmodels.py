@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import patsy
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula
@@ -84,6 +85,74 @@ def test_a_model_whose_data_were_removed():
         production = fitted.predict()
         fitted.remove_data()
         bound(fitted, X, production)
+
+
+def binomial(outcome, **columns):
+    family = sm.families.Binomial()
+    return smf.glm(f"{outcome} ~ income + debt", X.assign(**columns), family=family).fit()
+
+
+@pytest.mark.parametrize("engine", ["patsy", "formulaic"])
+@pytest.mark.parametrize(
+    ("outcome", "values", "favourable"),
+    [
+        ("bad", Y == 1, 0),
+        ("bad", Y == 1, False),
+        ("bad", Y == 0, True),
+        ("I(bad > 0)", Y, 0),
+        ("C(bad)", Y, 0),
+        ("C(bad)", Y.astype(float), 0),
+        ("bad", pd.Categorical(Y, [1, 0]), 0),
+        ("bad", np.where(Y, "default", "repaid"), "repaid"),
+        ("bad", np.where(Y, "yes", "no"), "no"),
+        ("good + bad", Y, "good"),
+    ],
+)
+def test_favourable_names_the_outcome_however_a_formula_codes_it(
+    outcome, values, favourable, engine, monkeypatch
+):
+    monkeypatch.setattr(statsmodels.formula.options, "formula_engine", engine)
+    risk, fitted = binomial("bad", bad=Y).predict(X), binomial(outcome, bad=values, good=1 - Y)
+    for model in (fitted, fitted.predict):
+        np.testing.assert_allclose(vs.wrap(model, favourable, cutoff=0.3).margin(X), 0.3 - risk)
+    population = bind(vs.wrap(fitted, favourable), X, vs.FeatureSpace())
+    np.testing.assert_allclose(population.table.margins, 0.5 - risk)
+    assert str(population.model_class) == "linear models"
+
+
+def test_an_outcome_that_is_not_0_and_1_must_be_named():
+    with pytest.raises(vs.VsexploreError, match="labels are 'repaid', 'default'"):
+        vs.wrap(binomial("bad", bad=np.where(Y, "default", "repaid")), 0)
+    inputs, risk = sm.add_constant(X), binomial("bad", bad=Y).predict(X)
+    unnamed, removed = (
+        sm.GLM(outcome, inputs, sm.families.Binomial()).fit()
+        for outcome in (np.column_stack([1 - Y, Y]), pd.get_dummies(Y == 1).astype(int))
+    )
+    removed.remove_data()
+    for fitted in (unnamed, removed):
+        with pytest.raises(vs.VsexploreError, match="'second column', 'first column'"):
+            vs.wrap(fitted, 0)
+        np.testing.assert_allclose(vs.wrap(fitted, "first column").margin(X), 0.5 - risk)
+
+
+@pytest.mark.parametrize("form", ["matrix", "dataframe"])
+def test_patsys_matrices_with_their_intercept(form):
+    outcome, inputs = patsy.dmatrices("bad ~ income + debt", X.assign(bad=Y == 1), return_type=form)
+    fitted = sm.GLM(outcome, inputs, sm.families.Binomial()).fit()
+    bound(fitted, X[["debt", "income"]], 1 - fitted.predict(inputs))
+
+
+@pytest.mark.parametrize("name", ["Intercept", "ones", "_cons"])
+def test_the_constant_may_have_any_name_and_place(name):
+    inputs = X.assign(**{name: 1})[["income", name, "debt"]]
+    fitted = sm.Logit(Y, inputs).fit(disp=0)
+    for table in (X, inputs):
+        assert bound(fitted, table, fitted.predict(inputs)).encoding.columns == list(X)
+
+
+def test_a_column_that_only_had_one_value_at_fitting_is_read_from_the_table():
+    fitted, table = sm.Logit(Y, X.assign(term=36)).fit(disp=0), X.assign(term=TABLE["product"])
+    bound(fitted, table, fitted.predict(table))
 
 
 def test_an_offset_is_refused():

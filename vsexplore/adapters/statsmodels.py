@@ -1,6 +1,7 @@
 """statsmodels' fitted `Logit`, `Probit` and binomial `GLM`, with or without a formula."""
 
 import ast
+import re
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any
@@ -9,13 +10,19 @@ import numpy as np
 import pandas as pd
 
 from vsexplore.adapters.base import Adapter, ModelFacts, Vocabulary, package_of
+from vsexplore.adapters.base.protocol import METHODS
 from vsexplore.errors import VsexploreError
 
-_CONSTANT = "const"
+_USUAL_CONSTANTS = ("const", "Intercept")
+_UNNAMED_OUTCOMES = ("first column", "second column")
+_BINARY_LEVELS = {"False": 0, "True": 1, "0": 0, "1": 1, "0.0": 0, "1.0": 1}
 
 
 class Statsmodels(Adapter):
-    """The result of `fit()`, or its `predict`. Either gives the probability of outcome 1."""
+    """The result of `fit()`, or its `predict`. Either gives the probability of outcome 1.
+
+    If the outcome has two columns, it is a classifier with a label for each.
+    """
 
     library = "statsmodels"
 
@@ -33,8 +40,38 @@ class Statsmodels(Adapter):
         data = self._result.model.data
         made_up: list[Hashable] = [f"x{n}" for n in range(1, len(self._result.params) + 1)]
         if data.const_idx is not None:
-            made_up = [*made_up[: data.const_idx], _CONSTANT, *made_up[data.const_idx : -1]]
+            made_up = [*made_up[: data.const_idx], "const", *made_up[data.const_idx : -1]]
         return data.xnames or made_up
+
+    @cached_property
+    def _constant(self) -> Hashable | None:
+        """The input that is 1 on every row."""
+        data, names = self._result.model.data, self._inputs
+        if usual := [name for name in names if name in _USUAL_CONSTANTS]:
+            return usual[0]
+        if data.const_idx is None or (data.exog is not None and data.exog[0, data.const_idx] != 1):
+            return None
+        return names[data.const_idx]
+
+    @cached_property
+    def _labels(self) -> list[Hashable] | None:
+        """Those of an outcome in two columns, as a formula makes of words or of True and False.
+
+        The model predicts the first column, so that comes last, as scikit-learn's class 1 does.
+        """
+        model = self._result.model
+        # Once `remove_data()` has lost the names, only the family's counts show two columns.
+        has_counts = np.ndim(getattr(getattr(model, "family", None), "n", 1)) > 0
+        names = getattr(model.data, "ynames", ["y1", "y2"] if has_counts else "y")
+        if not isinstance(names, list):
+            return None
+        names = list(map(str, names))
+        if names in (["y1", "y2"], ["0", "1"]):
+            return [*reversed(_UNNAMED_OUTCOMES)]
+        if levels := re.fullmatch(r"(.+)\[(.*)\]\n\1\[(.*)\]", "\n".join(names)):
+            names = [levels[2], levels[3]]
+        is_binary = set(names) <= set(_BINARY_LEVELS)
+        return [_BINARY_LEVELS[name] if is_binary else name for name in reversed(names)]
 
     @cached_property
     def _factors(self) -> dict[str, Any] | None:
@@ -54,7 +91,7 @@ class Statsmodels(Adapter):
                 "The statsmodels model was fitted with an offset, which its predict leaves out. "
                 "Wrap a function that passes each row's."
             )
-        names = [name for name in self._inputs if name != _CONSTANT]
+        names = [name for name in self._inputs if name != self._constant]
         if self._factors is not None:
             used = {name for code in self._factors for name in _names_in(code)}
             frame = getattr(model.data, "frame", None)
@@ -63,12 +100,14 @@ class Statsmodels(Adapter):
         is_named = names != made_up or isinstance(model.data.orig_exog, pd.DataFrame)
         kind = type(getattr(model, "family", model)).__name__
         is_binary = kind in ("Logit", "Probit", "Binomial")
+        labels = self._labels if is_binary else None
         return ModelFacts(
             name=f"statsmodels {type(model).__name__}",
             columns=names if names and is_named else None,
             n_inputs=len(names) or None,
             takes="array" if self._factors is None else "table",
-            methods=("decision_function",) if is_binary else (),
+            methods=METHODS if labels else ("decision_function",) if is_binary else (),
+            labels=labels,
             output="probability" if is_binary else None,
             form="linear" if is_binary else None,
         )
@@ -83,13 +122,20 @@ class Statsmodels(Adapter):
         }
 
     def run(self, data: Any, method: str) -> Any:
-        options, names = {"which": "linear"} if method else {}, self._inputs
+        if method == "decision_function":
+            return self._result.predict(self._exog(data), which="linear")
+        chances = np.asarray(self._result.predict(self._exog(data)))
+        if method == "predict_proba":
+            return np.column_stack([1 - chances, chances])
+        return np.take(self._labels or [], chances > 0.5) if method else chances
+
+    def _exog(self, data: Any) -> pd.DataFrame | np.ndarray:
         if self._factors is not None:
-            return self._result.predict(pd.DataFrame(data).reset_index(drop=True), **options)
-        values = pd.DataFrame(data).to_numpy(np.float64, na_value=np.nan)
-        if _CONSTANT in names and values.shape[1] < len(names):
-            values = np.insert(values, names.index(_CONSTANT), 1.0, axis=1)
-        return self._result.predict(values, **options)
+            return pd.DataFrame(data).reset_index(drop=True)
+        values, names = pd.DataFrame(data).to_numpy(np.float64, na_value=np.nan), self._inputs
+        if self._constant is not None and values.shape[1] < len(names):
+            return np.insert(values, names.index(self._constant), 1.0, axis=1)
+        return values
 
 
 def _parsed(code: str) -> ast.expr:
