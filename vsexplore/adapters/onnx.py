@@ -1,7 +1,7 @@
 """ONNX Runtime sessions, as classifiers or as functions of the table."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,12 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore.adapters.base import Adapter, FileOptions, ModelFacts, Vocabulary
+from vsexplore.adapters.last_layer import Operation, output_kind
 from vsexplore.errors import VsexploreError
-from vsexplore.tables.frames import as_frame
+from vsexplore.tables.frames import as_frame, is_unnamed
 
 _DTYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "string": object}
 _RESHAPING = ("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
-_OUTPUTS = {
-    **dict.fromkeys(("Sigmoid", "Softmax"), "probability"),
-    **dict.fromkeys(("Gemm", "LogSoftmax"), "logit"),
-}
 _CATEGORIES = ("cats_strings", "cats_int64s", "keys_strings", "keys_int64s")
 _PICKING = ("Gather", "ArrayFeatureExtractor")
 
@@ -32,24 +29,20 @@ class Onnx(Adapter):
 
     @classmethod
     def load(cls, path: Path, options: FileOptions) -> Any:
-        return _from_bytes(path.read_bytes()).model
+        return _from_bytes(_with_its_weights(path)).model
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._graph.lacks_weights:  # The cache would take two such models for one.
+            raise TypeError("This session's weights are not in its graph.")
         return _from_bytes, (self._content,)
 
     @cached_property
     def _content(self) -> bytes:
-        return self.model._model_bytes or Path(self.model._model_path).read_bytes()
+        return self.model._model_bytes or _with_its_weights(self.model._model_path)
 
     @cached_property
     def _graph(self) -> "_Graph":
-        try:
-            import onnx
-        except ImportError as error:
-            raise VsexploreError(
-                "An ONNX model needs, in the checkout: pip install '.[onnx]'"
-            ) from error
-        return _Graph(onnx.load_from_string(self._content).graph)
+        return _Graph(_onnx().load_from_string(self._content).graph)
 
     def inspect(self) -> ModelFacts:
         inputs, outputs = self.model.get_inputs(), [each.name for each in self.model.get_outputs()]
@@ -67,15 +60,43 @@ class Onnx(Adapter):
             )
         operations = {node.op_type for node in self._graph.nodes}
         form = "linear" if operations & {"LinearClassifier", "Gemm", "MatMul"} else None
-        last = getattr(self._graph.maker(outputs[0]), "op_type", "")
         return ModelFacts(
             name="ONNX graph",
             columns=[each.name for each in inputs] if len(inputs) > 1 else None,
             n_inputs=sum(widths) if isinstance(widths[0], int) else None,
             methods=("predict_proba", "predict") if labels else (),
             labels=labels,
-            output=None if labels else _OUTPUTS.get(last),
             form="trees" if any(x.startswith("TreeEnsemble") for x in operations) else form,
+        )
+
+    def stated_output(self, data: Any) -> str | None:
+        nodes = [node for node in self._graph.nodes if node.op_type != "Constant"]
+        operations = [Operation(node.op_type, node.output, node.input) for node in nodes]
+        n_outputs = self.outputs(data[:1]).size
+        return output_kind(operations, self.model.get_outputs()[0].name, n_outputs)
+
+    def renamed_columns(
+        self, table: pd.DataFrame, stated: Sequence[Hashable] | None
+    ) -> tuple[Hashable, ...] | None:
+        inputs, offered = self.facts.columns, list(stated or table)
+        if inputs is None or is_unnamed(table):
+            return None
+        matches = [
+            [name] if name in offered else [x for x in offered if _converted(x) == _converted(name)]
+            for name in inputs
+        ]
+        found = tuple(each[0] for each in matches if len(each) == 1)
+        if len(set(found)) == len(inputs):
+            return found
+        if stated and len(stated) == len(inputs):
+            pairs = zip(stated, matches, strict=True)
+            if all(column in each for column, each in pairs if each):
+                return tuple(stated)
+        unmatched = [name for name, each in zip(inputs, matches, strict=True) if len(each) != 1]
+        raise VsexploreError(
+            f"No one column of {listing(offered, 30)} goes to the ONNX model's input "
+            f"{listing(unmatched or inputs)}. Give the table's name for each of "
+            f"{listing(inputs, 30)}, in that order, as columns=[...]."
         )
 
     def categories(self, rows: pd.DataFrame) -> Mapping[int, Vocabulary | None]:
@@ -109,6 +130,7 @@ class Onnx(Adapter):
 
 class _Graph:
     def __init__(self, graph: Any) -> None:
+        from onnx.external_data_helper import uses_external_data
         from onnx.helper import get_attribute_value
         from onnx.numpy_helper import to_array
 
@@ -119,7 +141,10 @@ class _Graph:
 
         self.nodes = list(graph.node)
         self.makers = {name: node for node in self.nodes for name in node.output}
-        self.constants = {tensor.name: to_array(tensor) for tensor in graph.initializer}
+        # A session that was made from bytes does not say where its other files are.
+        held = [tensor for tensor in graph.initializer if not uses_external_data(tensor)]
+        self.lacks_weights = len(held) < len(graph.initializer)
+        self.constants = {tensor.name: to_array(tensor) for tensor in held}
         self.attributes = [
             {a.name: plain(get_attribute_value(a)) for a in node.attribute} for node in self.nodes
         ]
@@ -176,6 +201,27 @@ class _Graph:
             place: Vocabulary((*values, *imputed.get(place, ())), takes_missing=False)
             for place, values in known.items()
         }
+
+
+def _onnx() -> Any:
+    try:
+        import onnx
+    except ImportError as error:
+        raise VsexploreError(
+            "An ONNX model needs, in the checkout: pip install '.[onnx]'"
+        ) from error
+    return onnx
+
+
+def _with_its_weights(path: str | Path) -> bytes:
+    """The model in a file, with any weights that lie in files beside it."""
+    return _onnx().load(path, format="protobuf").SerializeToString()
+
+
+def _converted(name: Hashable) -> str:
+    """The same for a column and for the input that skl2onnx makes of it, which has underscores for
+    punctuation and before a leading digit."""
+    return re.sub(r"[^\w+]|^(?=\d)", "_", str(name).strip()).casefold()
 
 
 def _from_bytes(content: bytes) -> Onnx:

@@ -1,12 +1,13 @@
 """PyTorch modules, TorchScript, and files that hold only a network's weights."""
 
+import math
 import pickle
 import re
 import zipfile
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import combinations, islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from torch.overrides import TorchFunctionMode
 from vsexplore._checks import check_choice, listing
 from vsexplore.adapters.base import Adapter, FileOptions, Layers, ModelFacts, users_code
 from vsexplore.adapters.base.protocol import TRUST
+from vsexplore.adapters.last_layer import Operation, output_kind
 from vsexplore.errors import VsexploreError
 
 _ROWS_PER_CALL = 65_536
@@ -25,10 +27,6 @@ _INERT_CALLS = {
     "double", "contiguous", "clone", "detach", "__get", "size", "dim", "tensor", "dropout",
     "zeros", "is_floating_point", "_set_grad_enabled",
 }  # fmt: skip
-_LAST_CALLS = {
-    **dict.fromkeys(("linear", "addmm", "log_softmax"), "logit"),
-    **dict.fromkeys(("sigmoid", "softmax"), "probability"),
-}
 _RELU_CHAIN = re.compile(
     r"linear( relu linear)*( __getitem)?( sigmoid| softmax| log_softmax)?( __getitem)?"
 )
@@ -97,30 +95,32 @@ class PyTorch(Adapter):
                 part.training = training
         return parts[0] if len(parts) == 1 else torch.cat(list(map(torch.atleast_1d, parts)))
 
-    def _calls(self, data: np.ndarray) -> list[tuple[str, tuple[Any, ...]]]:
-        """The torch functions that a forward pass calls to some effect, with their arguments."""
+    def _recorded(self, data: np.ndarray) -> tuple[list["_Call"], Tensor]:
+        """The torch functions that a forward pass calls, and its output."""
         with users_code(self.facts.name, data), _Recorder() as recorder:
-            self.run(data[:2], "")
-        return [(name, args) for name, args in recorder.calls if name not in _INERT_CALLS]
+            return recorder.calls, self.run(data[:2], "")
 
     def stated_output(self, data: Any) -> str | None:
+        calls, output = self._recorded(data)
+        n_outputs = math.prod(np.shape(output)[1:])
         if isinstance(self.model, torch.jit.ScriptModule):
-            kinds = [node.kind() for node in self.model.inlined_graph.nodes()]
-            own = [kind for kind in kinds if kind.startswith("aten::") or kind == "prim::If"]
-            names = [kind.removeprefix("aten::").rstrip("_") for kind in own]
-        else:
-            names = [name for name, _ in self._calls(data)]
-        names = [name for name in names if name not in {*_INERT_CALLS, "__getitem"}]
-        return _LAST_CALLS.get(names[-1]) if names else None
+            graph = self.model.inlined_graph
+            return output_kind(list(_scripted(graph)), next(graph.outputs()).unique(), n_outputs)
+        operations = [
+            Operation(name, [id(result)], list(map(id, args)))
+            for name, args, result in calls
+            if torch.is_tensor(result)
+        ]
+        return output_kind(operations, id(output), n_outputs)
 
     def layers(self, data: Any) -> Layers | None:
-        calls = self._calls(data)
-        names = [name for name, _ in calls]
+        calls = [call for call in self._recorded(data)[0] if call.name not in _INERT_CALLS]
+        names = [call.name for call in calls]
         if not (dense := [place for place, name in enumerate(names) if name == "linear"]):
             return None
         weights, biases, epsilons = [], [], []
         for place in dense:
-            inputs, weight, bias, *_ = (*calls[place][1], None)
+            inputs, weight, bias, *_ = (*calls[place].args, None)
             weights.append(weight.detach().cpu().double().numpy())
             bias = torch.zeros(len(weight)) if bias is None else bias
             biases.append(bias.detach().cpu().double().numpy())
@@ -139,14 +139,30 @@ class PyTorch(Adapter):
             )
 
 
+class _Call(NamedTuple):
+    name: str
+    args: tuple[Any, ...]
+    result: Any
+
+
 class _Recorder(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
-        self.calls: list[tuple[str, tuple[Any, ...]]] = []
+        self.calls: list[_Call] = []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        self.calls.append((getattr(func, "__name__", "").rstrip("_"), args))
-        return func(*args, **(kwargs or {}))
+        name, result = getattr(func, "__name__", "").rstrip("_"), func(*args, **(kwargs or {}))
+        self.calls.append(_Call(name, args, args[0] if name == "__setitem" else result))
+        return result
+
+
+def _scripted(graph: Any) -> Iterator[Operation]:
+    for node in graph.nodes():
+        if (kind := node.kind()) not in ("prim::Constant", "prim::GetAttr"):
+            operands = [value.unique() for value in node.inputs()]
+            changed_in_place = operands[:1] if kind.endswith("_") else []
+            results = [*changed_in_place, *(value.unique() for value in node.outputs())]
+            yield Operation(kind.partition("::")[2], results, operands)
 
 
 class Rebuilt(nn.Sequential):
