@@ -36,6 +36,13 @@ class CatBoost(ScikitLearn):
         "verbose", "logging_level", "verbose_eval", "train_dir",
     )  # fmt: skip
 
+    def __init__(self, model: Any) -> None:
+        import catboost
+
+        # `train` and `sum_models` give the base class, whose `predict` returns raw scores.
+        is_bare = type(model) is catboost.CatBoost and model.is_fitted() and len(model.classes_)
+        super().__init__(catboost.to_classifier(model) if is_bare else model)
+
     @classmethod
     def load(cls, path: Path, options: FileOptions) -> Any:
         import catboost
@@ -63,11 +70,13 @@ class CatBoost(ScikitLearn):
             combined |= set(used)
             if len(parts) == len(used) == 1:
                 counted[used[0]] = frozenset(map(int, table["hash_map"][:: table["hash_stride"]]))
+        # A sum of models has no settings.
+        settings = self.model.get_all_params() if "params" in self.model.get_metadata() else {}
         found, hidden = {}, []
         for feature in exported["features_info"]["categorical_features"]:
             index, place = feature["feature_index"], feature["flat_feature_index"]
             keys = counted.get(index) or frozenset(map(_key, feature.get("values", [])))
-            most = self.model.get_all_params().get("one_hot_max_size", 255) if keys else sys.maxsize
+            most = settings.get("one_hot_max_size", 255) if keys else sys.maxsize
             n_unlisted = 0 if index in counted else most - len(keys)
             found[place] = HashedVocabulary((), False, keys=keys, n_unlisted=n_unlisted)
             hidden += [place] if index in combined and index not in counted else []

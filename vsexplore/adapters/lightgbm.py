@@ -1,5 +1,6 @@
-"""LightGBM's classifiers and bare boosters."""
+"""LightGBM's classifiers, and its boosters and other estimators, which give only a score."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,6 +19,8 @@ from vsexplore.tables.spelling import loose, means_missing
 
 _GIVE_PROBABILITIES = ("binary", "cross_entropy", "multiclass")
 _MOST_PLACINGS = 10_000
+_CLONED_NUMBERS = ("num_leaves", "learning_rate", "max_depth", "monotone_penalty")
+_CLONED_LISTS = ("monotone_constraints", "interaction_constraints")
 
 
 class LightGBM(ScikitLearn):
@@ -38,11 +41,11 @@ class LightGBM(ScikitLearn):
 
     @property
     def _is_bare(self) -> bool:
-        return not hasattr(self.model, "fit")
+        return not hasattr(self.model, "predict_proba")
 
     @property
     def _booster(self) -> Any:
-        return self.model if self._is_bare else self.model.booster_
+        return self.model.booster_ if hasattr(self.model, "fit") else self.model
 
     @cached_property
     def _text(self) -> str:
@@ -53,7 +56,16 @@ class LightGBM(ScikitLearn):
         found = re.search(f"^{re.escape(start)}(.*)$", self._text, re.MULTILINE)
         return found[1].strip() if found else ""
 
+    def _setting(self, name: str) -> str:
+        """A parameter's value under its main name, whichever alias it was given by."""
+        return self._line(f"[{name}:").removesuffix("]").strip()
+
     def inspect(self) -> ModelFacts:
+        if type(self.model).__name__ == "CVBooster":
+            raise VsexploreError(
+                "A CVBooster holds a model for each fold, and does not say how they decide "
+                "together. Wrap one of its boosters, or a function that combines them."
+            )
         objective = self._line("objective=").partition(" ")[0] or "custom"
         is_plain = objective in _GIVE_PROBABILITIES if self._is_bare else objective != "custom"
         facts = replace(
@@ -71,7 +83,7 @@ class LightGBM(ScikitLearn):
     def categories(self, rows: pd.DataFrame) -> Mapping[int, Vocabulary | None]:
         ranges = self._line("feature_infos=").split()
         coded = {place for place, info in enumerate(ranges) if info != "none" and info[0] != "["}
-        declared = self._line("[categorical_feature:").rstrip("]").strip()
+        declared = self._setting("categorical_feature")
         if re.fullmatch(r"[\d,]+", declared):
             coded |= set(map(int, declared.split(",")))
         lists = self._booster.pandas_categorical or []
@@ -83,10 +95,11 @@ class LightGBM(ScikitLearn):
             return super().recipe()
         from lightgbm import LGBMClassifier
 
-        shape = ("num_leaves", "learning_rate", "max_depth")
-        known = {name: self.model.params[name] for name in shape if name in self.model.params}
-        n_trees = self.model.current_iteration()
-        return LGBMClassifier(n_estimators=n_trees, verbose=-1, n_jobs=1, **known)
+        own = {name: json.loads(x) for name in _CLONED_NUMBERS if (x := self._setting(name))}
+        own |= {name: json.loads(f"[{x}]") for name in _CLONED_LISTS if (x := self._setting(name))}
+        own["monotone_constraints_method"] = self._setting("monotone_constraints_method") or None
+        n_trees = self._booster.current_iteration()
+        return LGBMClassifier(n_estimators=n_trees, verbose=-1, n_jobs=1, **own)
 
     def clone_settings(self, own: Mapping[str, Any]) -> dict[str, Any]:
         binary = {"objective": "binary"} if str(own["objective"]).startswith("multi") else {}

@@ -1,4 +1,4 @@
-"""XGBoost's classifiers and bare boosters."""
+"""XGBoost's classifiers, and its boosters and other estimators, which give only a score."""
 
 import json
 from collections.abc import Hashable, Iterator, Mapping
@@ -21,6 +21,10 @@ _OUTPUTS = {
     "binary:logitraw": "logit",
 }
 _MISSING_CODE = "vsexplore_missing"  # the attribute in which a booster keeps that number
+_CLONED = {
+    "max_depth": int, "max_leaves": int, "grow_policy": str, "learning_rate": float,
+    "monotone_constraints": str, "interaction_constraints": str,
+}  # fmt: skip
 
 
 class XGBoost(ScikitLearn):
@@ -33,17 +37,19 @@ class XGBoost(ScikitLearn):
 
     @classmethod
     def load(cls, path: Path, options: FileOptions) -> Any:
-        """A classifier's file gives a classifier, which stops at its best round as it did."""
+        """An estimator's file gives an estimator, which stops at its best round as it did."""
         import xgboost
 
         content, missing = bytearray(path.read_bytes()), options.missing
         booster = xgboost.Booster(model_file=content)
-        if booster.attr("scikit_learn") is None:
+        if (saved_by := booster.attr("scikit_learn")) is None:
             booster.set_attr(**{_MISSING_CODE: None if missing is None else str(missing)})
             return booster
-        classifier = xgboost.XGBClassifier(enable_categorical="c" in (booster.feature_types or []))
-        classifier.load_model(content)
-        return classifier if missing is None else classifier.set_params(missing=missing)
+        is_regressor = json.loads(saved_by).get("_estimator_type") == "regressor"
+        kind = xgboost.XGBRegressor if is_regressor else xgboost.XGBClassifier
+        estimator = kind(enable_categorical="c" in (booster.feature_types or []))
+        estimator.load_model(content)
+        return estimator if missing is None else estimator.set_params(missing=missing)
 
     @property
     def _is_bare(self) -> bool:
@@ -53,20 +59,24 @@ class XGBoost(ScikitLearn):
     def _booster(self) -> Any:
         return self.model if self._is_bare else self.model.get_booster()
 
+    @property
+    def _learner(self) -> dict[str, Any]:
+        return json.loads(self._booster.save_config())["learner"]
+
     def inspect(self) -> ModelFacts:
-        learner = json.loads(self._booster.save_config())["learner"]
+        learner = self._learner
         objective = learner["objective"]["name"]
         form = "linear" if learner["gradient_booster"]["name"] == "gblinear" else "trees"
         facts = replace(super().inspect(), output=_OUTPUTS.get(objective), form=form)
-        if not self._is_bare:
+        if facts.labels:
             return facts
         doubt = "" if facts.output else f"its objective, {objective}, does not say"
-        names = self.model.feature_names
+        names = self._booster.feature_names
         return replace(facts, name="xgboost booster", columns=names, methods=(), output_doubt=doubt)
 
     def run(self, data: Any, method: str) -> Any:
         if not self._is_bare:
-            return super().run(data, method)
+            return super().run(data, method or "predict")
         from xgboost import DMatrix
 
         missing = float(self.model.attr(_MISSING_CODE) or "nan")
@@ -114,16 +124,61 @@ class XGBoost(ScikitLearn):
         return Vocabulary(tuple(names), as_category=True)
 
     def recipe(self) -> Any:
-        if not self._is_bare:
-            return super().recipe()
         from xgboost import XGBClassifier
 
-        n_rounds = self.model.num_boosted_rounds()
-        return XGBClassifier(n_estimators=n_rounds, enable_categorical=True, n_jobs=1)
+        if self.facts.gives_labels:
+            recipe = super().recipe()
+        else:
+            missing = getattr(self.model, "missing", self._booster.attr(_MISSING_CODE) or "nan")
+            recipe = XGBClassifier(enable_categorical=True, missing=float(missing), n_jobs=1)
+        if self.facts.gives_labels and not self._is_from_file:
+            return recipe
+        unset = {name for name, value in recipe.get_params().items() if value is None}
+        return recipe.set_params(**{k: x for k, x in self._settings().items() if k in unset})
+
+    @property
+    def _is_from_file(self) -> bool:
+        """A file keeps no settings of training, not even the metric that training always sets."""
+        return not self._learner["metrics"]
+
+    def _settings(self) -> dict[str, Any]:
+        """The booster's size and constraints."""
+        booster = self._learner["gradient_booster"]
+        found = {"n_estimators": self._booster.num_boosted_rounds(), "booster": booster["name"]}
+        if booster["name"] == "gblinear":
+            return found
+        recorded = booster.get("gbtree", booster)["tree_train_param"]
+        found |= {name: kind(recorded[name]) for name, kind in _CLONED.items() if recorded[name]}
+        if self._is_from_file and found["monotone_constraints"] == "()":
+            found["monotone_constraints"] = _signs_kept_by(self._booster)
+        return found
 
     def clone_settings(self, own: Mapping[str, Any]) -> dict[str, Any]:
         is_multi = str(own["objective"]).startswith("multi")
         return super().clone_settings(own) | ({"objective": "binary:logistic"} if is_multi else {})
+
+
+def _signs_kept_by(booster: Any) -> tuple[int, ...]:
+    """For each column, 1 or -1 if every split on it keeps to that monotone constraint; else 0."""
+    names = booster.feature_names or [f"f{place}" for place in range(booster.num_features())]
+    rising, falling = set(names), set(names)
+
+    def span(node: dict[str, Any]) -> tuple[float, float]:
+        """The lowest and highest leaf below a node."""
+        if "leaf" in node:
+            return node["leaf"], node["leaf"]
+        children = {child["nodeid"]: span(child) for child in node["children"]}
+        left, right, name = children[node["yes"]], children[node["no"]], node["split"]
+        is_category = isinstance(node.get("split_condition", []), list)
+        if is_category or left[1] > right[0]:
+            rising.discard(name)
+        if is_category or left[0] < right[1]:
+            falling.discard(name)
+        return min(left[0], right[0]), max(left[1], right[1])
+
+    for tree in booster.get_dump(dump_format="json"):
+        span(json.loads(tree))
+    return tuple((name in rising) - (name in falling) for name in names)
 
 
 def _stored_names(stored: pa.Array, own: list[Any]) -> list[Any] | None:
