@@ -3,9 +3,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+import submitit
+import torch
 
 import vsexplore as vs
 from vsexplore._version import VERSION
@@ -157,6 +160,76 @@ def test_every_launcher_gives_the_same_results(tmp_path):
 def test_the_slurm_config_composes(command):
     status, out, _ = command("hydra/launcher=slurm", "--cfg", "hydra", "-p", "hydra.launcher")
     assert status == 0 and "SlurmLauncher" in out and "cpus_per_task: 4" in out
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """Stands in for Slurm, on a machine with no GPU. It runs jobs here, and lists its requests."""
+    requests = []
+
+    class Executor:
+        def __init__(self, **_):
+            pass
+
+        def update_parameters(self, **asked):
+            requests.append(asked)
+
+        def map_array(self, job, *arguments):
+            done = [job(*each) for each in zip(*arguments, strict=True)]
+            return [SimpleNamespace(results=lambda each=each: [each]) for each in done]
+
+    monkeypatch.setattr(submitit, "AutoExecutor", Executor)
+    monkeypatch.setattr(submitit, "JobEnvironment", lambda: SimpleNamespace(job_id="1"))
+    monkeypatch.setattr(shutil, "which", lambda name: name)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    return requests
+
+
+def test_only_the_node_that_runs_a_job_is_asked_for_a_gpu(command, cluster):
+    slurm = ["-m", *LINEAR, "hydra/launcher=slurm", "hydra.launcher.gpus_per_node=1"]
+    status, _, err = command(*slurm, "device=cuda", "hydra.sweep.dir=s")
+    assert [asked["gpus_per_node"] for asked in cluster] == [1]
+    assert status == 2 and "1 of 1 jobs failed" in err
+    assert "finds no GPU" in Path("s/0/failure.json").read_text()
+
+    for arguments, message in [
+        ([*slurm, "device=cuda", "kappa=0.3,2"], "kappa=2"),
+        ([*slurm, "device=gpu"], "device"),
+        (["-m", *LINEAR, "device=cuda"], "finds no GPU"),
+    ]:
+        status, _, err = command(*arguments)
+        assert status == 2 and "In the job" in err and message in err and len(cluster) == 1
+
+
+def test_a_slurm_sweep_without_slurm_is_refused(command, cluster, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda _: None)
+    status, _, err = command("-m", *LINEAR, "hydra/launcher=slurm")
+    assert status == 2 and "srun is not on the PATH" in err and not cluster
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-m", "space.steps={a:1},{a:2}", "space.steps={b:2}"], "Give all columns together"),
+        (["space.steps={âge:1}", "space.steps={b:2}"], "Give all columns together"),
+        (["-m", "seed=0,1", "seed=2"], "seed is given twice, as seed=0,1 and seed=2"),
+        (["-m", "kappa=0.1,0.2", "++kappa=0.3"], "kappa is given twice"),
+        (["-m", "model=svm,mlp", "model=logistic"], "model is given twice"),
+        (["hydra.mode=MULTIRUN", "seed=0", "seed=1"], "seed is given twice"),
+    ],
+)
+def test_a_repeated_key_is_refused_before_any_job(command, arguments, message):
+    status, _, err = command(*arguments, "experiment=smoke")
+    assert status == 2 and message in err and not list(Path().iterdir())
+
+
+def test_the_command_line_still_overrides_an_experiments_own_sweep(command):
+    Path("own/experiment").mkdir(parents=True)
+    Path("own/experiment/seeds.yaml").write_text(
+        "# @package _global_\nhydra: {sweeper: {params: {seed: '0,1', kappa: '0.3,2'}}}"
+    )
+    status, _, err = command("-m", "-cd", "own", "experiment=seeds", "seed=5")
+    assert status == 2 and "In the job seed=5 kappa=2" in err
 
 
 @pytest.mark.slow

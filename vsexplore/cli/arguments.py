@@ -37,6 +37,10 @@ def tidied(arguments: list[str]) -> list[str]:
             _refuse_shadowed_files(Path(folder))
         if flag in ("--config-path", "-cp") and Path(folder).is_dir():
             arguments[place] = str(Path(folder).resolve())  # Hydra would look inside the package
+    keys = [each.partition("=")[0].lstrip("+") for each in dict.fromkeys(arguments)]
+    for option, example in BY_COLUMN.items():
+        if keys.count(option) > 1 or any(key.startswith(f"{option}.") for key in keys):
+            raise VsexploreError(f"Give all columns together: '{option}={example}'.")
     sweeping = not _SWEEP_FLAGS.isdisjoint(arguments)
     # Hydra refuses `++` before a group, and `strategy` is a key as well as a group.
     return [_quoted(re.sub(r"^\+\+(?=strategy=)", "", each), sweeping) for each in arguments]
@@ -46,9 +50,6 @@ def _quoted(argument: str, sweeping: bool) -> str:
     key, is_override, value = argument.partition("=")
     if not is_override or key.startswith("-") or value[:1] in "'\"" or value == "null":
         return argument
-    for option, example in BY_COLUMN.items():
-        if key.lstrip("+").startswith(f"{option}."):
-            raise VsexploreError(f"Give all columns together: '{option}={example}'.")
     if key.endswith(".dir"):  # a shell leaves this tilde alone, and so does Hydra
         value = os.path.expanduser(value)  # noqa: PTH111 - Path's would tidy the rest
     literal = (

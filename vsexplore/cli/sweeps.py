@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import sys
 import uuid
 from pathlib import Path
@@ -10,17 +11,20 @@ from typing import Any, ClassVar
 
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from vsexplore._files import write_atomically
 from vsexplore.cli.failures import CRASHED, NOT_SAFE, USER_ERRORS, refuse
 from vsexplore.cli.startup import import_libraries
+from vsexplore.errors import VsexploreError
 from vsexplore.results.folder import PRIVATE, SETTINGS, SUMMARY
 
 FAILURE_FILE = "failure.json"
 # A sweep's folder may be used again. Each sweep has a mark, which its jobs copy as they start.
 _SWEEP_MARK, _JOB_MARK = ".sweep", ".job"
+_LOCAL_LAUNCHERS = ("BasicLauncher", "JoblibLauncher", "LocalLauncher")
 
 
 def record_failure(directory: Path, job: str, status: int, message: str) -> None:
@@ -79,6 +83,13 @@ class SweepGuard(Callback):
         overrides = OverridesParser.create(loader).parse_overrides(
             [*given, *config.hydra.overrides.task]
         )
+        launcher = config.hydra.launcher._target_.rpartition(".")[2]
+        try:
+            _refuse_repeats(overrides[len(given) :])
+            if launcher == "SlurmLauncher" and shutil.which("srun") is None:
+                raise VsexploreError("Slurm's srun is not on the PATH. Submit from a login node.")
+        except VsexploreError as error:  # Hydra turns a callback's exceptions into warnings
+            raise SystemExit(refuse(error)) from error
         choices = {
             override.get_key_element(): (
                 list(override.sweep_string_iterator())
@@ -93,11 +104,26 @@ class SweepGuard(Callback):
         ]
         for job in jobs:
             try:
-                build(loader.load_sweep_config(config, job))
-            except USER_ERRORS as error:  # Hydra turns a callback's exceptions into warnings
+                own = loader.load_sweep_config(config, job)
+                if launcher not in _LOCAL_LAUNCHERS and own.get("device") == "cuda":
+                    own.device = "cpu"  # Only the machine that runs the job knows if it has a GPU.
+                build(own)
+            except USER_ERRORS as error:
                 raise SystemExit(refuse(error, f"In the job {' '.join(job)}: ")) from error
         SweepGuard.directory, SweepGuard.n_jobs = Path(config.hydra.sweep.dir), len(jobs)
         write_atomically(SweepGuard.directory / _SWEEP_MARK, uuid.uuid4().hex)
+
+
+def _refuse_repeats(overrides: list[Override]) -> None:
+    """Of a key that is given twice, Hydra would drop the first, with all the jobs that it makes."""
+    seen: dict[str, Override] = {}
+    for override in overrides:
+        earlier = seen.setdefault(key := override.get_key_element().lstrip("+"), override)
+        if earlier.input_line != override.input_line:
+            raise VsexploreError(
+                f"{key} is given twice, as {earlier.input_line} and {override.input_line}. Give "
+                "it once, with commas between the values to sweep over."
+            )
 
 
 def report_sweep() -> int:
