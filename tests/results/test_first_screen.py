@@ -86,6 +86,9 @@ class Saved:
     def what_to_do(self):
         return []
 
+    def not_checked_against_production(self):
+        return []
+
     def for_scale(self):
         ceiling = 1000 * self.players["could_flip"] / self.players["simulated"]
         assert self.worst["wins"] <= ceiling + 1e-6
@@ -132,7 +135,7 @@ class Saved:
 def test_each_figure_is_the_saved_one(kind, verdict, report, tmp_path):
     html = report(run(kind, verdict))
     screen, saved = first_screen(html), Saved(tmp_path)
-    assert saved.verdict == verdict and len(screen) == 11
+    assert saved.verdict == verdict and len(screen) == 12
     for heading, text in screen.items():
         expected = getattr(saved, heading.lower().replace(" ", "_"))()
         # Shares are rounded to whole percentages, and all else to one decimal.
@@ -240,6 +243,19 @@ def test_rows_published_earlier_get_the_blame(report):
     earlier, new = numbers(screen["For scale"])[2:4]
     assert earlier > 200 > new and "use up the budget on their own" in repr(result)
     assert f"{n_wrong} of the rows published earlier state" in screen["Wrong decisions"]
+
+
+def test_a_model_that_was_not_checked_against_production_is_named_so_at_once(report, tmp_path):
+    heading, unchecked = "Not checked against production", run("audit", "safe")
+    assert list(first_screen(report(unchecked)))[:3] == ["answer", "What to do", heading]
+    assert any(line.startswith(heading) for line in _printed(unchecked, tmp_path))
+
+    logged = X.assign(made=np.where(MODEL.margin(X) >= 0, "approved", "declined"))
+    checked = vs.audit(MODEL, logged, FAR, budget=1000, decisions="made", gaming=False, **OPEN)
+    quality = {"accuracy": 0.9, "auc": 0.9}
+    trained_here = with_entries(unchecked, model=unchecked.summary["model"] | quality)
+    for result in (checked, trained_here):
+        assert heading not in report(result) + " ".join(_printed(result, tmp_path))
 
 
 def test_a_doubt_is_the_first_thing_to_check(report):

@@ -111,7 +111,8 @@ def test_numbers_keep_the_digits_that_tell_examples_apart(values, expected):
     release = pd.DataFrame({"x": values, "decision": ["y", "n"]})
     data = {"labels": {}, "features": {"x": ""}, "codes": {}, "decisions": ["n", "y"]}
     words = Words(data | {"unpublished": []})
-    html = release_page(release, words, {}, ordered_reasons=False, has_real_cases=False)
+    options = {"ordered_reasons": False, "has_real_cases": False, "decision_words": ("no", "yes")}
+    html = release_page(release, words, {}, **options)
     assert re.findall(r"<dd.*?>(.*?)</dd>", html) == expected
     assert ("are rounded" in html) == (expected[1] == "0.00")
 

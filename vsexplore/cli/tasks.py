@@ -25,7 +25,7 @@ from vsexplore.explain.profiles import Profiles
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, fit_reference
 from vsexplore.results.folder import SUMMARY, RunFolder
-from vsexplore.results.headline import has_public_files, paragraphs
+from vsexplore.results.headline import has_public_files, lacks_production_check, paragraphs
 from vsexplore.results.result import Result, save_into
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
@@ -106,6 +106,8 @@ def _printed(result: Result, directory: Path) -> list[str]:
         textwrap.fill(paragraph, 100, subsequent_indent="  ", break_on_hyphens=False)
         for paragraph in (*reversed(paragraphs(result.summary)), *notes)
     ]
+    if lacks_production_check(result.summary):
+        lines.append("Not checked against production: name its recorded decisions with decisions=.")
     lines.append(f"Report:  {directory / 'report.html'}")
     if has_public_files(result.summary):
         lines.append(f"Release: {directory / 'release.csv'}, and release.html beside it")

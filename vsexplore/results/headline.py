@@ -19,6 +19,11 @@ JUDGE_AGAIN = (
     "beat. Its rows must be judged again before they are published or stay public: by vs.audit, "
     "or by task=audit on the command line."
 )
+NOT_CHECKED = (
+    "Not checked against production",
+    "All this holds only if the model here decides as the one in use does. Ask your analyst to "
+    "check it against recorded decisions.",
+)
 _NAMED_COLUMNS = 8
 
 
@@ -129,6 +134,11 @@ def verified(summary: Summary) -> str:
     if not sizes:
         return "Every column, since the rules and steps that were set allow no lie."
     return f"{', '.join(names)}."
+
+
+def lacks_production_check(summary: Summary) -> bool:
+    """Whether the user's own model went unchecked. One that was trained here is in no use."""
+    return not (summary["model"].get("decisions_checked") or "auc" in summary["model"])
 
 
 def whom(summary: Summary) -> str:

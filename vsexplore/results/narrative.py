@@ -18,6 +18,8 @@ _NAMED_SIZES = 3
 def answers(summary: Summary) -> Iterator[tuple[str, str]]:
     """The first screen, below the decision: a heading and a few sentences each."""
     yield "What to do", remedies.next_step(summary)
+    if headline.lacks_production_check(summary):
+        yield headline.NOT_CHECKED
     if n_earlier := summary["n_misstated"]["published"]:
         yield (
             "Wrong decisions",

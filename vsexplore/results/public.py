@@ -6,7 +6,7 @@ It is given the release, the words for it and each column's spread, so it can sh
 import base64
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,8 +47,9 @@ def release_page(
     *,
     ordered_reasons: bool,
     has_real_cases: bool,
+    decision_words: Sequence[str],
 ) -> str:
-    """`spreads` has the columns that count in the search."""
+    """`spreads` has the columns that count in the search. The word for a refusal comes first."""
     features = words.features(release)
     columns = [_column(name, values, words, spreads) for name, values in features.items()]
     reasons = [
@@ -63,6 +64,7 @@ def release_page(
         "release.html",
         columns=columns,
         examples=examples,
+        said=dict(zip(("Refused", "Accepted"), decision_words, strict=True)),
         ordered_reasons=ordered_reasons,
         has_real_cases=has_real_cases,
         script=script,

@@ -6,6 +6,7 @@ const examples = [...document.querySelectorAll(".card")].map(card => ({
   id: card.id,
   name: card.querySelector(".name").textContent,
   decision: card.dataset.decision,
+  word: card.querySelector(".decision").textContent,
   cells: [...card.querySelectorAll("dd")],
   reasons: [...card.querySelectorAll(".reasons li")].map(reason => reason.textContent),
 }));
@@ -54,8 +55,8 @@ function compare(entries, found) {
   nearest.querySelector("#why").textContent = refusal ? `${refusal.name} was refused for: ${refusal.reasons.join("; ")}.` : "";
   const headings = table.createTHead().insertRow();
   add(headings, "th", { scope: "col", textContent: "You" });
-  for (const { id, name, decision } of found) {
-    const heading = add(headings, "th", { scope: "col", textContent: `${decision} ` });
+  for (const { id, name, decision, word } of found) {
+    const heading = add(headings, "th", { scope: "col", textContent: `${word} ` });
     heading.dataset.decision = decision;
     add(heading, "a", { href: `#${id}`, textContent: name });
   }
