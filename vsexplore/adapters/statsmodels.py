@@ -127,7 +127,7 @@ class Statsmodels(Adapter):
         chances = np.asarray(self._result.predict(self._exog(data)))
         if method == "predict_proba":
             return np.column_stack([1 - chances, chances])
-        return np.take(self._labels or [], chances > 0.5) if method else chances
+        return np.asarray(self._labels).take(chances > 0.5) if method else chances
 
     def _exog(self, data: Any) -> pd.DataFrame | np.ndarray:
         if self._factors is not None:
