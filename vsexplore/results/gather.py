@@ -97,7 +97,7 @@ def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
         if summary.get("budget") is not None:
             return row
         figures = [*summary["certainty"], *summary.get("lie_certainty", [])]
-        worst = summary.get("leak") or max(figures, key=lambda x: x["upper"] or 0, default={})
+        worst: Any = summary.get("leak") or max(figures, key=lambda x: x["upper"] or 0, default={})
         within_kappa = {"safe": True, "unsafe": False}.get(summary["verdict"])
         return row | {"within_kappa": within_kappa, "certainty": worst.get("value")}
     counts, measured = summary["tempted"] or {}, summary["distancing"] or {}
