@@ -55,6 +55,9 @@ profiles:
 groups: null
 model_class: null
 decisions: null
+decision_words:
+  accepted: accepted
+  refused: refused
 release: null
 published: null
 allow_real_rows: false

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 import torch
 from onnx import TensorProto, helper, numpy_helper
@@ -94,6 +95,39 @@ def test_an_output_that_is_no_logit_is_not_cut_at_0(ending, message):
     for module in forms(ending):
         with pytest.raises(vs.VsexploreError, match=message):
             accepted(module)
+
+
+@pytest.mark.parametrize("favourable", [0, 1])
+def test_of_two_sigmoids_the_higher_decides_and_a_rule_goes_by_its_own_label(favourable):
+    module, chances = Network(lambda dense, x: dense(x).sigmoid()), LOGITS.sigmoid().numpy()
+    own, other = chances[:, favourable], chances[:, 1 - favourable]
+    assert ((own >= 0.5) != (own > other)).mean() > 0.05
+    for model in (module, session("Sigmoid"), lambda _: chances):
+        for rule, margins in [
+            ({}, (own - other) / 2),
+            ({"threshold": 0.7}, own - 0.7),
+            ({"cutoff": 0.2}, 0.2 - other),
+        ]:
+            bound = vs.wrap(model, favourable, **rule).settled(pd.DataFrame(X))
+            np.testing.assert_allclose(bound.margin(X), margins, atol=1e-6)
+
+
+def test_even_odds_accept_and_other_ties_go_to_the_first_label():
+    chances = np.array([[0.5, 0.5], [1.0, 1.0]])
+    for favourable, expected in [(0, [True, True]), (1, [True, False])]:
+        model = vs.wrap(lambda _: chances, favourable, output="probability")
+        assert (model.margin(X[:2]) >= 0).tolist() == expected
+
+
+def test_a_regression_on_0_and_1_is_not_taken_for_a_logit():
+    outcome = LOGITS[:, 1].numpy() + np.random.default_rng(1).logistic(size=len(X)) * 2 > 0
+    *weights, bias = np.linalg.lstsq(np.column_stack([X, np.ones(len(X))]), outcome * 1.0)[0]
+    module = nn.Linear(2, 1)
+    module.load_state_dict({"weight": torch.tensor([weights]), "bias": torch.tensor([bias])})
+    with pytest.raises(vs.VsexploreError, match="mostly within 0 and 1"):
+        accepted(module)
+    stated = bind(vs.wrap(module, 1, output="logit"), X, vs.FeatureSpace())
+    np.testing.assert_array_equal(stated.table.favourable, X @ weights + bias >= 0)
 
 
 def session(*endings):

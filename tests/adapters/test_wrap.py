@@ -222,7 +222,7 @@ def test_the_class_that_applicants_assume():
     mlp = pipeline(MLPClassifier((6, 4), activation="logistic", max_iter=5, random_state=0))
     assert assumed(vs.wrap(mlp, "repaid"), TABLE) == NetworkClass((6, 4), "sigmoid")
     assert assumed(vs.wrap(network(2), 1), STANDARD) == NetworkClass((5,))
-    assert assumed(vs.wrap(Functional(), 1), STANDARD) == NetworkClass((7,), "tanh")
+    assert assumed(vs.wrap(Functional(), 1, output="logit"), STANDARD) == NetworkClass((7,), "tanh")
     assert assumed(vs.wrap(lambda x: x[:, 0], 1), STANDARD) == NetworkClass((32,))
     assert assumed(vs.wrap(mlp, "repaid"), TABLE, model_class=[9]) == NetworkClass((9,))
 

@@ -99,7 +99,7 @@ def test_columns_in_another_order_with_category_and_int64_gaps(tmp_path):
     assert result.verdict == "safe" and result.summary["model"]["assumed_class"] == "linear models"
     assert list(result.release) == ["housing", "debt ratio", "income", "decision"]
     production = np.where(
-        fitted.predict_proba(table.loc[result.release.index])[:, 0] < 0.08, "repaid", "default"
+        fitted.predict_proba(table.loc[result.release.index])[:, 0] < 0.08, "accepted", "refused"
     )
     assert (result.release["decision"] == production).all()
     assert result.release["income"].isna().any() and result.release["housing"].isna().any()

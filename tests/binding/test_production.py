@@ -285,6 +285,7 @@ def test_probing_uses_the_tables_rows_and_failures_name_the_model():
             raise KeyError("age")
 
     module = Logarithmic(2, 1)
+    module.load_state_dict({"weight": torch.tensor([[1.0, -2.0]]), "bias": torch.zeros(1)})
     expected = module(torch.tensor(np.exp(X.to_numpy())).float())[:, 0].detach().numpy() >= 0
     np.testing.assert_array_equal(bound(vs.wrap(module, 1), np.exp(X)).table.favourable, expected)
     for model in (vs.wrap(module, 1), Broken()):

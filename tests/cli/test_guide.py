@@ -38,7 +38,7 @@ def test_the_walk_through(command):
     assert list(release) == ["income", "debt", "housing", "region", "debt_ratio", "decision"]
     assert release["debt_ratio"].equals((release["debt"] / release["income"]).round(2))
     default = names["pipeline"].predict_proba(release.reindex(columns=names["table"].columns))[:, 0]
-    assert (release["decision"] == np.where(default < 0.08, "repaid", "default")).all()
+    assert (release["decision"] == np.where(default < 0.08, "accepted", "refused")).all()
     assert 6 <= len(release) <= 30 and names["audit"].summary["n_published_earlier"] == 3
     assert f"{len(release)} to publish" in Path("review/report.html").read_text(encoding="utf-8")
     assert (release["income"] % 1000 == 0).all() and Path("review/release.html").exists()
@@ -70,7 +70,7 @@ def test_the_section_on_reason_codes(command):
     names = {}
     exec("\n".join(blocks("python", GUIDE.partition("## 4. ")[0] + REASONS)), names)
     result = names["explained"]
-    tempted, refused = result.summary["tempted"], result.release["decision"] == "default"
+    tempted, refused = result.summary["tempted"], result.release["decision"] == "refused"
     assert result.verdict == "safe" and tempted["upper"] <= 20
     assert ((result.release["reason_1"] != "") == refused).all()
     assert "Debt to income" in set(result.release["reason_1"])

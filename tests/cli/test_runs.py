@@ -125,6 +125,7 @@ def test_the_command_gives_what_python_gives(command):
         ([f"hydra.run.dir={__file__}/run"], "another folder"),
         (["kappa=0.1,0.2"], "multirun"),
         (["task=gather"], "no sweep"),
+        (["decision_words.accepted=refused"], "two different words"),
         (["task=theory", "task.dimensions=[1]"], "task.dimensions"),
         (["task=theory", "task.dimensions=[]"], "task.dimensions"),
         (["task=theory", "radius=3"], "On the unit sphere"),

@@ -43,11 +43,11 @@ def cards(html):
 
 def test_a_card_has_plain_words_labels_reasons_and_readable_numbers(narrow):
     release, shown = narrow.result.release, cards(source(narrow))
-    assert len(shown) == len(release) and set(release["decision"]) == {"Bad", "Good"}
+    assert len(shown) == len(release) and set(release["decision"]) == {"accepted", "refused"}
     assert not re.search("Bad|Good", source(narrow)) and (release["reason_1"] != "").any()
     for number, (card, row) in enumerate(zip(shown, release.itertuples(), strict=True), 1):
         reasons = " ".join(filter(None, [row.reason_1, row.reason_2]))
-        decision = {"Good": "Accepted", "Bad": "Refused"}[row.decision]
+        decision = {"accepted": "Accepted", "refused": "Refused"}[row.decision]
         assert re.match(
             rf" Example {number} {decision}( Main reason[^:]*: {re.escape(reasons)})? Yearly", card
         )

@@ -15,6 +15,7 @@ from vsexplore._checks import check_choice, check_count, check_flag, check_numbe
 from vsexplore._runtime import Runtime, resolve_device
 from vsexplore.applicants.kinds import check_applicants
 from vsexplore.applicants.reasons.method import check_reasons
+from vsexplore.binding.decisions import check_words
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.core import Explainer, ModelClass, Sampler, Traits
 from vsexplore.data.space import check_space
@@ -76,6 +77,7 @@ class Settings:
     space: Any
     model_class: ClassChoice
     decisions: Any
+    decision_words: Any
     check: Any
     allow_real_rows: bool
     gaming: bool
@@ -113,6 +115,7 @@ class Settings:
         if not isinstance(self.sampler, DefaultSampler):
             self._check_suits(self.sampler)
         self.space = check_space(self.space)
+        self.decision_words = check_words(self.decision_words)
         check_class_choice(self.model_class)
         is_exact = isinstance(self.check, Sampler) and Traits.of(self.check).exact
         if not (is_exact or isinstance(self.check, bool)):

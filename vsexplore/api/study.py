@@ -1,7 +1,7 @@
 """Choosing a release that is safe to publish, and judging one that is given."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from vsexplore.adapters.scores import Scores
@@ -48,6 +48,7 @@ def explore(
     published: Any = None,
     model_class: ClassChoice = None,
     decisions: Hashable | None = None,
+    decision_words: Mapping[str, str] | None = None,
     check: bool | Sampler = True,
     levels: Sequence[float] = LEVELS,
     alpha: float | Sequence[float] | None = None,
@@ -99,6 +100,8 @@ def explore(
             `"clones"`.
         decisions: the column of `X` with production's recorded decisions. The run stops if the
             model's differ.
+        decision_words: what the public files say in place of `"accepted"` and `"refused"`, under
+            those keys.
         check: whether certainties by retraining must also hold for the whole version space; or the
             sampler to check it with.
         levels: the percentages to withhold.
@@ -153,6 +156,7 @@ def audit(
     published: Any = None,
     model_class: ClassChoice = None,
     decisions: Hashable | None = None,
+    decision_words: Mapping[str, str] | None = None,
     check: bool | Sampler = True,
     allow_real_rows: bool = False,
     gaming: bool = True,
@@ -191,5 +195,5 @@ def _bound(
     for name in [*(lists if settings.reasons else ["published"]), *(["X"] if has_logged else ())]:
         tables[name], supplied[name] = split_off_reasons(tables[name], name)
     space, choice, recorded = settings.space, settings.class_choice, settings.decisions
-    X = tables.pop("X")
-    return bind(model, X, space, choice, recorded=recorded, groups=groups, **tables), supplied
+    X, options = tables.pop("X"), {"groups": groups, "decision_words": settings.decision_words}
+    return bind(model, X, space, choice, recorded=recorded, **options, **tables), supplied

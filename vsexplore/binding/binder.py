@@ -34,6 +34,7 @@ class Binder:
     class_choice: ClassChoice | Preference
     groups: Any
     recorded: Hashable | None
+    decision_words: dict[str, str]
     given_lists: dict[str, Any]
     """The rows of `published` and of `release`."""
 
@@ -75,7 +76,7 @@ class Binder:
 
     @cached_property
     def decisions(self) -> Decisions:
-        return Decisions.of(self.model, self.schema.features)
+        return Decisions.of(self.model, self.schema.features, self.decision_words)
 
     @cached_property
     def lists(self) -> dict[str, Listed]:

@@ -12,6 +12,7 @@ from vsexplore._checks import listing, places
 from vsexplore._rows import check_consistent
 from vsexplore.adapters.base import margins_from
 from vsexplore.adapters.scores import Scores
+from vsexplore.adapters.wrapping.meaning import check_no_regression
 from vsexplore.adapters.wrapping.order import order_matters
 from vsexplore.adapters.wrapping.spellings import check_spellings
 from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_of
@@ -104,6 +105,17 @@ def _spellings(binder: Binder) -> None:
         check_spellings(binder.model, binder.rows, unexplained)
 
 
+def _logits(binder: Binder) -> None:
+    """A dense layer is taken to give a logit, but it also ends a regression on 0 and 1."""
+    model, is_stated = binder.model, getattr(binder.given_model, "output", None) != "auto"
+    if binder.recorded is not None or is_stated or not isinstance(model, Wrapped):
+        return
+    if model.output == "logit" and model.adapter.facts.output is None:
+        values = model.adapter.outputs(model.input(binder.rows))
+        if values.size == len(values):
+            check_no_regression(model.adapter.facts, values)
+
+
 def _column_order(binder: Binder) -> Iterator[Finding]:
     model, rows = binder.model, binder.rows
     if binder.recorded is not None or not isinstance(model, Wrapped) or model.columns:
@@ -194,6 +206,7 @@ CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (
     _repeatable,
     _spellings,
     _recorded_decisions,
+    _logits,
     _column_order,
     _opposite_decisions,
     _ignored_columns,

@@ -1,7 +1,7 @@
 """Decisions as a release states them."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from vsexplore.tables.frames import (
     is_unnamed,
     require_columns,
 )
-from vsexplore.tables.spelling import loose
+from vsexplore.tables.spelling import loose, means_missing
 
 # To one lender these answer "approved?", and to the next "default?".
 _EITHER_WAY: dict[Hashable, bool] = {"yes": True, "no": False, 1: True, 0: False}
@@ -34,6 +34,21 @@ WORDS: dict[Hashable, bool] = {
     **_EITHER_WAY,
 }
 _REASON_HEADING = re.compile(r"\s*reason[ _]?(\d+)\s*", re.IGNORECASE)
+
+
+def check_words(given: Any) -> dict[str, str]:
+    """The words by which a release states each decision, under `"refused"` and `"accepted"`."""
+    words = {"refused": "refused", "accepted": "accepted"}
+    if not isinstance(given, Mapping | None) or not set(given or ()) <= set(words):
+        raise VsexploreError(
+            "decision_words must be like {'accepted': 'approved', 'refused': 'declined'}, not "
+            f"{given!r}."
+        )
+    words |= given or {}
+    are_texts = all(isinstance(word, str) and not means_missing(word) for word in words.values())
+    if not are_texts or len(set(map(loose, words.values()))) < 2:
+        raise VsexploreError(f"decision_words must be two different words, not {words!r}.")
+    return words
 
 
 def reason_columns(names: Iterable[Hashable]) -> list[Hashable]:
@@ -65,18 +80,23 @@ class Decisions:
     features: list[Hashable]
     column: str
     words: tuple[str, str]
-    """For refused and accepted: the model's own labels if they are words."""
+    """For refused and accepted. No label of the model has either for the other decision."""
     labels: dict[Hashable, bool]
     """Whether each of the model's own labels accepts. They go before the common `WORDS`."""
 
     @classmethod
-    def of(cls, model: Model, features: list[Hashable]) -> "Decisions":
-        words, labels = ("refused", "accepted"), {}
+    def of(cls, model: Model, features: list[Hashable], named: Mapping[str, str]) -> "Decisions":
+        words, labels = (named["refused"], named["accepted"]), {}
         if isinstance(model, Wrapped):
             labels = {label: label == model.favourable for label in model.classes}
-            others = [label for label in model.classes if label != model.favourable]
-            if len(others) == 1 and isinstance(others[0], str):
-                words = (others[0], str(model.favourable))
+        known = WORDS | {loose(label): accepts for label, accepts in labels.items()}
+        for accepts, word in enumerate(words):
+            if known.get(loose(word), accepts) != accepts:
+                raise VsexploreError(
+                    f"A release would say {word!r} for {'acceptance' if accepts else 'refusal'}, "
+                    "but as a label of the model, or in common use, that is the other decision. "
+                    "Check favourable, or choose another word under decision_words."
+                )
         column = "decision"
         while column in map(loose, features):
             column = f"model_{column}"
@@ -162,11 +182,13 @@ class Decisions:
     def meaning(self, column: pd.Series, whose: str) -> np.ndarray:
         """Whether each of these written decisions is an acceptance."""
         meanings = WORDS | {loose(label): accepts for label, accepts in self.labels.items()}
+        meanings |= {loose(self.words[0]): False, loose(self.words[1]): True}
         codes, values = pd.factorize(column, use_na_sentinel=False)
         if unknown := [value for value in values if loose(value) not in meanings]:
             raise VsexploreError(
                 f"The column {column.name!r} of {whose} holds {listing(unknown)}. Each decision "
-                f"must be one of {listing(self.labels | WORDS, 30)}. Correct or drop those rows."
+                f"must be one of {listing(self.labels | WORDS, 30)}. Correct or drop those rows, "
+                "or name your own words under decision_words."
             )
         return np.array([meanings[loose(value)] for value in values], dtype=bool)[codes]
 

@@ -15,7 +15,7 @@ from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.scores import Scores
 from vsexplore.binding.binder import Binder
 from vsexplore.binding.checks import CHECKS
-from vsexplore.binding.decisions import Decisions
+from vsexplore.binding.decisions import Decisions, check_words
 from vsexplore.core import Examples, Model, ModelClass
 from vsexplore.data.encoding import Encoding, Numeric
 from vsexplore.data.groups import group_table
@@ -108,6 +108,7 @@ def bind(
     space: FeatureSpace,
     model_class: ClassChoice | Preference = None,
     *,
+    decision_words: Any = None,
     groups: Any = None,
     published: Any = None,
     release: Any = None,
@@ -127,6 +128,7 @@ def bind(
         X=as_frame(X),
         space=space,
         class_choice=model_class,
+        decision_words=check_words(decision_words),
         groups=groups,
         recorded=recorded,
         given_lists={"published": published, "release": release},

@@ -114,7 +114,8 @@ def _named_by(model: Any, table: pd.DataFrame, free: list[Hashable]) -> tuple[An
     if isinstance(model, Wrapped) and model.columns is None:
         found = columns_behind(adapter, table[free])
         model = replace(model, columns=found) if found and len(found) < len(free) else model
-    names = (model.columns if isinstance(model, Wrapped) else None) or adapter.facts.read
+    stated = model.columns if isinstance(model, Wrapped) else None
+    names = adapter.renamed_columns(table, stated) or stated or adapter.facts.read
     if names is None or (is_unnamed(table) and table.shape[1] == len(names)):
         return model, []
     named = require_columns(table, names, "The model")

@@ -68,6 +68,7 @@ class Config:
     groups: Any
     model_class: Any
     decisions: str | None
+    decision_words: dict[str, str]
     release: str | None
     published: str | None
     strategy: Any  # a name, or a class by `_target_`

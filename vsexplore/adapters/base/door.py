@@ -30,7 +30,8 @@ def users_code(name: str, data: Any) -> Iterator[None]:
         given = f"the columns {listing(data.columns)}" if is_frame else f"{data.shape[1]} columns"
         raise VsexploreError(
             f"The model ({name}) failed on the table, given {given}. {cause_of(error)}. Give it "
-            "the values that it gets in production, and name its columns under features."
+            "the values that it gets in production. Name its columns under features, or in their "
+            "order as columns=[...]."
         ) from error
 
 

@@ -1,7 +1,7 @@
 """What an adapter tells of a model, and how a model finds its adapter."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -136,6 +136,12 @@ class Adapter:
     def run(self, data: Any, method: str) -> Any:
         """Call one of the model's methods, or with `""` the model itself."""
         return getattr(self.model, method)(data) if method else self.model(data)
+
+    def renamed_columns(
+        self, table: pd.DataFrame, stated: Sequence[Hashable] | None
+    ) -> tuple[Hashable, ...] | None:
+        """The table's name for each input, if the library changes names. `stated` is `columns=`."""
+        return None
 
     def categories(self, rows: pd.DataFrame) -> Mapping[int, Vocabulary | None]:
         """By position, the inputs that it reads as categories. None stands for plain codes."""

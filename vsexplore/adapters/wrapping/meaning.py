@@ -50,11 +50,15 @@ def evident_output(
             "The model's output is not always within 0 and 1, but threshold and cutoff are "
             "probabilities. Say output='logit', or return your score less its cut-off."
         )
+    check_no_regression(facts, values)
+    return "logit"
+
+
+def check_no_regression(facts: ModelFacts, values: np.ndarray) -> None:
+    """A regression on 0 and 1 strays a little outside them, and is still cut at 0.5."""
     known = values[~np.isnan(values)]
-    # A regression on 0 and 1 strays a little outside them, and is still cut at 0.5.
     if np.mean((known >= 0) & (known <= 1)) >= 0.75:
         raise output_in_doubt(facts, "on these rows it lies mostly within 0 and 1, as either can")
-    return "logit"
 
 
 def _are_labels(values: np.ndarray, favourable: Hashable, whole: bool) -> bool:

@@ -34,7 +34,7 @@ def columns_behind(adapter: Adapter, table: pd.DataFrame) -> tuple[Hashable, ...
     rows, path = thinned(table, _PROBED_ROWS), adapter.paths[0]
     held = path[0].held and path[0].held.facts.columns
     if held and all(find_column(rows, name) is not None for name in held):
-        return tuple(held)
+        return (*held, *_read_beside(held, adapter, rows))
     place = next((place for place, step in enumerate(path) if step.facts.columns), 0)
     front, names = path[:place], path[place].facts.columns or []
     found = {column: name for name in names if (column := find_column(rows, name)) is not None}
@@ -51,6 +51,30 @@ def columns_behind(adapter: Adapter, table: pd.DataFrame) -> tuple[Hashable, ...
         f"its first step, {path[0].facts.name}, does not record them. Give them as "
         f"columns=[...], in the order of fitting. The table has {listing(table.columns, 30)}."
     )
+
+
+def _read_beside(held: list[Hashable], adapter: Adapter, rows: pd.DataFrame) -> list[Hashable]:
+    """The columns that a user's wrapper reads by name beside its model's, such as a segment."""
+    rows = rows.rename(columns={find_column(rows, name): name for name in held})
+    if not (others := [name for name in rows if name not in held]):
+        return []
+
+    def scores(further: list[Hashable]) -> np.ndarray | None:
+        """None if it fails with these, or if their place matters."""
+        orders = ([*held, *further], [*further, *held])
+        after, before = (finest_scores(adapter, rows[order]) for order in orders)
+        return after if are_alike(after, before) else None
+
+    def are_alike(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+        return first is not None and second is not None and _agree(first, second)
+
+    alone, whole = scores([]), scores(others)
+    if are_alike(alone, whole):
+        return []
+    if whole is not None:
+        return [x for x in others if not are_alike(scores([y for y in others if y != x]), whole)]
+    # It takes no column that it does not need, so each is tried alone.
+    return [x for x in others if (own := scores([x])) is not None and not are_alike(own, alone)]
 
 
 def order_matters(adapter: Adapter, rows: pd.DataFrame) -> bool | None:

@@ -42,11 +42,13 @@ class Rule:
         # In the probabilities' own precision, as `p >= 0.92` is in production.
         if self.cutoff is not None:
             accepted = np.delete(chances, side, 1).sum(axis=1) < chances.dtype.type(self.cutoff)
-        elif self.is_stated or chances.shape[1] == 2:
+            return signed(self.cutoff - np.delete(exact, side, 1).sum(axis=1), accepted)
+        if self.is_stated:
             accepted = chances[:, side] >= chances.dtype.type(self.probability)
-        else:
-            return signed(lead(exact, side) / 2, chances.argmax(axis=1) == side)
-        return signed(exact[:, side] - self.probability, accepted)
+            return signed(exact[:, side] - self.probability, accepted)
+        # Two sigmoids need not sum to 1, so even two labels are compared. Even odds accept.
+        is_even = (chances == 0.5).all(axis=1)
+        return signed(lead(exact, side) / 2, (chances.argmax(axis=1) == side) | is_even)
 
 
 def lead(scores: np.ndarray, side: int) -> np.ndarray:

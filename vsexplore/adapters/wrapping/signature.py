@@ -30,6 +30,8 @@ class Signature:
     def of(
         cls, adapter: Adapter, rows: pd.DataFrame, columns: Sequence[Hashable] | None = None
     ) -> "Signature":
+        if renamed := adapter.renamed_columns(rows, columns):
+            return cls(renamed, None, None, "frame")._traced(adapter, rows)
         columns = columns_behind(adapter, rows) if columns is None else tuple(columns)
         facts = adapter.facts
         if facts.takes == "numbers":
@@ -42,6 +44,10 @@ class Signature:
         may_need_array = form == "frame" and hides_names(adapter) and not named
         if may_need_array and finest_scores(adapter, found(rows.iloc[:2])) is None:
             return replace(found, form="array")
+        # A class of the user's own may read columns by name, and record none.
+        may_need_frame = found.form == "array" and not (adapter.is_stock or is_unnamed(rows))
+        if may_need_frame and finest_scores(adapter, found(rows.iloc[:2])) is None:
+            return replace(found, form="frame")
         return found
 
     def _traced(self, adapter: Adapter, rows: pd.DataFrame) -> "Signature":
