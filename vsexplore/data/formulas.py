@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from keyword import iskeyword
@@ -11,9 +11,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype
 
+from vsexplore._checks import listing, suggestion
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import require_columns
+from vsexplore.tables.spelling import loose
 
 Source = str | Callable[[pd.DataFrame], Any]
 Columns = Mapping[Hashable, np.ndarray]
@@ -35,7 +38,7 @@ _ORDERS: dict[type, Any] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
-_UNKNOWN = 0.5  # between false and true, so that `and` is a minimum and `or` a maximum
+_JUST = 1e-9  # how true or false a comparison of two equal amounts is
 _PROBED_ROWS = 2000
 _CALLING = Lock()  # a user's function need not be safe for threads
 
@@ -77,7 +80,48 @@ class Formula:
 
     def holds(self, columns: Columns, amounts: Columns) -> np.ndarray:
         """`amounts` has gaps in place of codes. A comparison with a gap rules nothing out."""
-        return self._evaluate(columns, lambda tree: self._truth(tree, columns, amounts)) > 0
+        return self.truth(columns, amounts) >= 0
+
+    def truth(self, columns: Columns, amounts: Columns) -> np.ndarray:
+        """For each row, a number that is above 0 if the condition is true, below 0 if it is false,
+        and 0 if a gap leaves it open. Its size grows to 1 as compared amounts move apart."""
+        found = self._evaluate(columns, lambda tree: self._truth(tree, columns, amounts))
+        return found if self.tree else np.where(found > 0, 1.0, -1.0)
+
+    def check_categories(self, table: pd.DataFrame, categorical: Collection[Hashable]) -> None:
+        """Refuses a test for a category that is not just one of its column's."""
+        for name, value in self._equalities():
+            column = table[name]
+            has_amounts = is_any_real_numeric_dtype(column) and name not in categorical
+            if has_amounts and not isinstance(value, str):
+                continue
+            is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+            known = list(column.cat.categories if is_declared else column.dropna().unique())
+            if len(meant := [each for each in known if loose(each) == loose(value)]) > 1:
+                raise VsexploreError(
+                    f"{self.title} compares {name!r} with {value!r}, which could mean any of "
+                    f"{listing(meant)}. Give the column one spelling, or pass a function."
+                )
+            if not meant:
+                raise VsexploreError(
+                    f"{self.title} compares {name!r} with {value!r}, which no row has. Leave that "
+                    f"out, or use one of {listing(known, 30)}.{suggestion(value, known)}"
+                )
+
+    def _equalities(self) -> Iterator[tuple[Hashable, Any]]:
+        """Each column and constant that stand on the two sides of `==` or `!=`."""
+        comparisons = ast.walk(self.tree) if self.tree else ()
+        for node in (node for node in comparisons if isinstance(node, ast.Compare)):
+            for link in zip(
+                [node.left, *node.comparators], node.ops, node.comparators, strict=False
+            ):
+                match link:
+                    case (ast.Name(id=at), ast.Eq() | ast.NotEq(), ast.Constant(value=value)) | (
+                        ast.Constant(value=value),
+                        ast.Eq() | ast.NotEq(),
+                        ast.Name(id=at),
+                    ):
+                        yield self.inputs[int(at)], value
 
     def _evaluate(self, columns: Columns, of_tree: Callable[[ast.expr], Any]) -> np.ndarray:
         if not isinstance(self.source, str):
@@ -93,9 +137,11 @@ class Formula:
     def _number(self, node: ast.expr, columns: Columns) -> Any:
         match node:
             case ast.Name(id=position):
-                return np.asarray(columns[self.inputs[int(position)]], dtype=np.float64)
+                # A float32 stays one, so that 0.43 is not above 0.43.
+                column = columns[self.inputs[int(position)]]
+                return column if column.dtype == np.float32 else column.astype(np.float64)
             case ast.Constant(value=int() | float() as value):
-                return np.float64(value)
+                return float(value)
             case ast.UnaryOp(op=op, operand=operand) if type(op) in _ARITHMETIC:
                 return _ARITHMETIC[type(op)](self._number(operand, columns))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
@@ -108,7 +154,7 @@ class Formula:
                 join: Any = np.minimum if isinstance(op, ast.And) else np.maximum
                 return reduce(join, (self._truth(part, columns, amounts) for part in parts))
             case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return 1 - self._truth(operand, columns, amounts)
+                return -self._truth(operand, columns, amounts)
             case ast.Compare(left=first, ops=ops, comparators=rest):
                 links = zip([first, *rest], ops, rest, strict=False)
                 return reduce(np.minimum, (self._compare(*x, columns, amounts) for x in links))
@@ -119,17 +165,33 @@ class Formula:
     ) -> Any:
         if type(op) in _ORDERS:
             a, b = self._number(left, amounts), self._number(right, amounts)
-            return np.where(np.isnan(a) | np.isnan(b), _UNKNOWN, _ORDERS[type(op)](a, b))
+            size = _JUST + np.nan_to_num(np.abs(a - b) / (1 + np.abs(a) + np.abs(b)), nan=1)
+            signed = np.where(_ORDERS[type(op)](a, b), size, -size)
+            return np.where(np.isnan(a) | np.isnan(b), 0.0, signed)
         match left, op, right:
             case ast.Name(id=position), ast.Eq() | ast.NotEq(), ast.Constant(value=str(text)):
-                column = pd.Series(columns[self.inputs[int(position)]])
-                equal, is_gap = column.isin([text]), column.isna()
+                kinds, values = pd.factorize(columns[self.inputs[int(position)]])
+                meant = np.flatnonzero([loose(value) == loose(text) for value in values])
+                equal, is_gap = np.isin(kinds, meant), kinds < 0
             case _, ast.Eq() | ast.NotEq(), _:
                 a, b = self._number(left, columns), self._number(right, columns)
-                equal, is_gap = np.isclose(a, b, rtol=1e-12, atol=0), np.isnan(a) | np.isnan(b)
+                equal = (a == b) | np.isclose(a, b, rtol=1e-12, atol=0)
+                is_gap = np.isnan(a) | np.isnan(b)
             case _:
                 raise _refused(self.title, self.source)
-        return np.where(is_gap, _UNKNOWN, equal == isinstance(op, ast.Eq))
+        return np.where(is_gap, 0.0, np.where(equal == isinstance(op, ast.Eq), 1.0, -1.0))
+
+
+def columns_of(rows: pd.DataFrame, names: Iterable[Hashable]) -> Columns:
+    """These columns as formulas read them, with NaN for every kind of gap."""
+
+    def plain(column: pd.Series) -> np.ndarray:
+        if isinstance(column.dtype, np.dtype) and column.dtype != object:
+            return column.to_numpy()
+        dtype = np.float64 if is_any_real_numeric_dtype(column) else object
+        return column.astype(object).to_numpy(dtype, na_value=np.nan)
+
+    return {name: plain(rows[name]) for name in names}
 
 
 def as_written(name: Hashable) -> str:
@@ -142,8 +204,8 @@ def _refused(title: str, source: Source) -> VsexploreError:
     return VsexploreError(
         f"{title}, {source!r:.200}, cannot be read. A formula is arithmetic (+ - * / // % **) on "
         "numbers and numeric columns, with backticks around a name that has spaces. Only valid "
-        "compares such amounts, and joins comparisons with and, or and not. For anything else, "
-        "pass a function of the table."
+        "and knock-outs compare such amounts, and join comparisons with and, or and not. For "
+        "anything else, pass a function of the table."
     )
 
 

@@ -193,6 +193,8 @@ def fit_space(
     options = {option: by_column(space, option, table) for option in _BY_COLUMN}
     options["categorical"] = dict.fromkeys(require_columns(table, space.categorical, "categorical"))
     options["derived"] = formulas = {x: formulas[x] for x in in_order(formulas) if x in columns}
+    if valid is not None:
+        valid.check_categories(table, options["categorical"])
     features = []
     for name in columns:
         extra = [rows[name] for rows in others if len(rows)]
@@ -249,11 +251,12 @@ def read_formulas(
 
 
 def with_formula_inputs(
-    space: FeatureSpace, table: pd.DataFrame, columns: Sequence[Hashable]
+    space: FeatureSpace, table: pd.DataFrame, columns: Sequence[Hashable], ruled: Sequence[Hashable]
 ) -> list[Hashable]:
-    """A model's columns and all that their formulas and `valid` read, in the table's order."""
+    """The columns of a score and of its knock-outs, and all that their formulas and `valid` read,
+    in the table's order."""
     formulas, valid = read_formulas(space, table)
-    needed = with_inputs([*columns, *(valid.inputs if valid else ())], formulas)
+    needed = with_inputs([*columns, *ruled, *(valid.inputs if valid else ())], formulas)
     identifiers = require_columns(table, space.identifiers, "identifiers")
     if hidden := [name for name in identifiers if name in needed and name not in columns]:
         raise VsexploreError(
