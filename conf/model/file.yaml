@@ -8,3 +8,5 @@ columns: null
 activation: null
 missing: null
 trusted: false
+# By name, the conditions that refuse whatever the score, such as {Debt too high: dti > 43}.
+knock_outs: null

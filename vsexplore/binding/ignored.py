@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy.special import expit, logit
 
-from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.base import knock_outs_of, margins_from
 from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.scores import Scores
 from vsexplore.core import Model
@@ -32,9 +32,10 @@ def ignored_columns(model: Model, table: pd.DataFrame, encoding: Encoding) -> li
         scores = numbers_of(table[find_column(table, model.column)])
         ignored = _absent_from_scores(scores, encoding.prior.points(rows), encoding)
     else:
-        ignored = unread_columns(
-            model, rows, [name for name in rows if rows[name].nunique(False) > 1]
-        )
+        # A rule reads its columns even where no probe happens to fail it.
+        ruled = knock_outs_of(model).inputs(rows)
+        names = [name for name in rows if name not in ruled and rows[name].nunique(False) > 1]
+        ignored = unread_columns(model, rows, names)
     return ignored if len(ignored) < rows.shape[1] else []
 
 

@@ -50,7 +50,7 @@ def build(config: DictConfig) -> Job:
         raise VsexploreError(f"This run needs more settings. Add {missing}")
     plain: Any = OmegaConf.to_container(own, resolve=True)
     for group, option in (key.split(".") for key in BY_COLUMN):
-        if isinstance(plain[group], dict) and isinstance(plain[group][option], str):
+        if isinstance(plain[group], dict) and isinstance(plain[group].get(option), str):
             plain[group][option] = loosely_parsed(plain[group][option])
     built = {group: _instantiate(group, plain[group]) for group in _GROUPS}
     values = plain | built | {"space": FeatureSpace(**plain["space"])}

@@ -139,6 +139,7 @@ class ModelFile:
     activation: str | None = None
     missing: float | None = None
     trusted: bool = False
+    knock_outs: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         check_file("model.path", self.path)
@@ -150,7 +151,7 @@ class ModelFile:
         estimator = load_estimator(
             str(self.path), trusted=self.trusted, activation=self.activation, missing=self.missing
         )
-        rule = (self.favourable, self.threshold, self.cutoff, self.columns)
+        rule = (self.favourable, self.threshold, self.cutoff, self.columns, self.knock_outs)
         if not needs_decisions and all(part is None for part in rule):
             return estimator
         return wrap(
@@ -160,6 +161,7 @@ class ModelFile:
             cutoff=self.cutoff,
             output=self.output,
             columns=self.columns,
+            knock_outs=self.knock_outs,
         )
 
 

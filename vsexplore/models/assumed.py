@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vsexplore._checks import check_choice
-from vsexplore.adapters.base import transformed
+from vsexplore.adapters.base import knock_outs_of, transformed
 from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of
 from vsexplore.core import Examples, Model, ModelClass
@@ -80,6 +80,9 @@ class _ClassFinder:
         model, rows = self.model, self.table.rows
         if isinstance(model, LinearModel):
             return LinearClass(bias=model.bias is not None), "the model's own class"
+        if knock_outs_of(model):
+            # Clones of the score could not refuse as the rules do.
+            return NetworkClass() if retrained else self.forest("trees"), "as it has knock-outs"
         if is_linear(model, rows, self.encoding):
             return LinearClass(), "the model is linear in the features"
         can_be_cloned = False
@@ -100,6 +103,8 @@ class _ClassFinder:
         return NetworkClass(), "a stand-in, as the model's own form is not known"
 
     def own_forest(self) -> str | None:
+        if knock_outs_of(self.model):
+            return "trees"
         if is_scorecard(self.model, self.table.rows):
             return "scorecard"
         return "trees" if adapter_of(self.model).facts.has_trees else None
@@ -110,7 +115,7 @@ class _ClassFinder:
             Ranks.of(self.encoding, self.table.points),
             reliance(self.model, self.table, self.encoding),
         )
-        is_tree = adapter_of(self.model).facts.form == "tree"
+        is_tree = adapter_of(self.model).facts.form == "tree" and not knock_outs_of(self.model)
         return replace(forest, clones=self.clones()) if is_tree else forest
 
     def checked_clones(self, kind: str | None) -> CloneClass:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from vsexplore.adapters.base import Adapter, transformed
+from vsexplore.adapters.base import Adapter, knock_outs_of, transformed
 from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of
 from vsexplore.core import Model
 from vsexplore.data.encoding import Encoding
@@ -19,6 +19,8 @@ _LEAST_PAIRS = 20
 
 def is_linear(model: Model, rows: pd.DataFrame, encoding: Encoding) -> bool:
     """Whether each linear last step sees only linear functions of the points."""
+    if knock_outs_of(model):
+        return False
     if len(rows) < 10 * encoding.dims:  # any score fits a line through few rows
         more = recombined(rows, 10 * encoding.dims, np.random.default_rng(0))
         rows = pd.concat([rows, more], ignore_index=True)

@@ -1,6 +1,7 @@
 """What all adapters share."""
 
 from vsexplore.adapters.base.door import margins_from, users_code
+from vsexplore.adapters.base.knock_outs import KnockOuts, knock_outs_of, score_alone
 from vsexplore.adapters.base.protocol import (
     Adapter,
     FileOptions,

@@ -1,6 +1,6 @@
 """A user's own model, with the decision rule that production applies to it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_number, listing, suggestion
-from vsexplore.adapters.base import Adapter, adapter_for
+from vsexplore.adapters.base import Adapter, KnockOuts, adapter_for, score_alone
 from vsexplore.adapters.wrapping.boundary import Boundary
 from vsexplore.adapters.wrapping.meaning import are_probabilities, evident_output, output_in_doubt
 from vsexplore.adapters.wrapping.rule import Rule
 from vsexplore.adapters.wrapping.signature import Signature
 from vsexplore.adapters.wrapping.spellings import check_spellings
 from vsexplore.core import Model, signed
+from vsexplore.data.formulas import Source
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import as_frame
@@ -30,6 +31,7 @@ def wrap(
     cutoff: float | None = None,
     output: str = "auto",
     columns: Sequence[Hashable] | None = None,
+    knock_outs: Mapping[str, Source] | None = None,
 ) -> "Wrapped":
     """Make a fitted classifier into a model that vsexplore can study.
 
@@ -45,6 +47,8 @@ def wrap(
         output: whether a module or function gives a `"probability"`, a `"logit"` or a `"label"`.
             `"auto"` tells from its last layer or its objective, and asks if that leaves a doubt.
         columns: the table's columns in the order that the model takes, if it does not know them.
+        knock_outs: by name, conditions that refuse an applicant whatever their score, such as
+            `{"Debt too high": "dti > 43"}`. They are written as a feature space's `valid` is.
 
     >>> import vsexplore as vs
     >>> from sklearn.linear_model import LogisticRegression
@@ -73,7 +77,8 @@ def wrap(
     if classes:
         favourable = _matching(favourable, classes)
     names = None if columns is None else column_names(columns)
-    return Wrapped(adapter, favourable, threshold, cutoff, output, names, tuple(classes))
+    rules = KnockOuts.of(knock_outs)
+    return Wrapped(adapter, favourable, threshold, cutoff, output, names, tuple(classes), rules)
 
 
 def labels_of(adapter: Adapter) -> list[Hashable]:
@@ -116,6 +121,7 @@ class Wrapped:
     columns: tuple[Hashable, ...] | None
     classes: tuple[Hashable, ...]
     """An estimator's labels; empty for the other kinds until `settled` has seen them."""
+    knock_outs: KnockOuts
 
     constants: tuple[tuple[int, pd.Series], ...] = ()
     """Columns that the model asks for but ignores: each one's position, and one row of it."""
@@ -160,8 +166,12 @@ class Wrapped:
         rows = as_frame(X)
         if len(rows) == 0:
             return np.empty(0)
+        margins = self._margin_by_score(rows)
+        return self.knock_outs.applied(margins, rows) if self.knock_outs else margins
+
+    def _margin_by_score(self, rows: pd.DataFrame) -> np.ndarray:
         if self.signature is None:
-            model = self.fitted_to(rows)
+            model = score_alone(self.fitted_to(rows))
             margins = model.margin(rows)
             check_spellings(model, rows, signature_of(model, rows).unexplained)
             return margins
@@ -301,15 +311,16 @@ class Wrapped:
         else:
             rule = f"its probability is at least {self.required_probability:g}"
         read = f", read as a {self.output}" if self.output != "auto" else ""
-        return f"{self.adapter.facts.name}{read}: favourable ({self.favourable}) where {rule}"
+        name = f"{self.adapter.facts.name}{read}"
+        return f"{name}: favourable ({self.favourable}) where {rule}{self.knock_outs}"
 
 
 def adapter_of(model: Any) -> Adapter:
-    """Of a wrapped model, a bare one, or any other with a `margin`."""
+    """That of the score: of a wrapped model, a bare one, or any other with a `margin`."""
     if isinstance(model, Wrapped):
         return model.adapter
     is_own = isinstance(model, Model) and not isinstance(model, Adapter)
-    return Adapter(model) if is_own else adapter_for(model)
+    return Adapter(model) if is_own else adapter_for(score_alone(model))
 
 
 def signature_of(model: Any, rows: pd.DataFrame) -> Signature:

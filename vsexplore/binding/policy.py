@@ -1,0 +1,34 @@
+"""Checking a model's knock-outs against its table."""
+
+import numpy as np
+
+from vsexplore._checks import listing
+from vsexplore.adapters.base.knock_outs import knock_outs_of
+from vsexplore.binding.binder import Binder
+from vsexplore.data.formulas import as_written, columns_of
+from vsexplore.data.space import by_column
+from vsexplore.errors import VsexploreError
+
+
+def check_knock_outs(binder: Binder) -> None:
+    """Refuses a rule that names an unknown category, or that may take a code for an amount."""
+    if not knock_outs_of(binder.given_model):
+        return
+    rows, special = binder.rows, by_column(binder.schema.space, "special", binder.X)
+    for formula in knock_outs_of(binder.model).formulas(rows):
+        formula.check_categories(rows, binder.schema.space.categorical)
+        columns = columns_of(rows, formula.inputs)
+        # Recorded decisions show what production does with a code.
+        for name in formula.inputs if binder.recorded is None else ():
+            is_code = rows[name].isin(list(special.get(name, ()))).to_numpy()
+            if not is_code.any():
+                continue
+            amounts = {**columns, name: np.where(is_code, np.nan, columns[name])}
+            as_amount, as_gap = (formula.truth(columns, x) > 0 for x in (columns, amounts))
+            if len(codes := rows[name][as_amount != as_gap].unique()):
+                raise VsexploreError(
+                    f"{formula.title} refuses the special code {listing(codes)} of {name!r} only "
+                    "by taking it for an amount. Say what production does, by adding "
+                    f"'or {as_written(name)} == {codes[0]:g}' or "
+                    f"'and {as_written(name)} != {codes[0]:g}', or confirm it with decisions=."
+                )
