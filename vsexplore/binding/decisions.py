@@ -33,6 +33,7 @@ WORDS: dict[Hashable, bool] = {
     **dict.fromkeys(("denied", "deny", "referred", "refer", "unfavourable"), False),
     **_EITHER_WAY,
 }
+_REFERRALS = ("refer", "referred")
 _REASON_HEADING = re.compile(r"\s*reason[ _]?(\d+)\s*", re.IGNORECASE)
 
 
@@ -58,6 +59,7 @@ class Listed(NamedTuple):
     notes: list[str]
     further: pd.DataFrame
     """Its columns beside the features and the decision, and what its index holds."""
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,21 @@ class Decisions:
                 "model does not make on the values shown. They are judged as stated."
             )
         margins = signed(np.nan_to_num(margins, nan=np.inf), stated)
-        return Listed(rows, margins, notes, further)
+        return Listed(rows, margins, notes, further, self._bands(frame[column], name))
+
+    def _bands(self, column: pd.Series, whose: str) -> tuple[str, ...]:
+        """A doubt, if the decisions tell one kind of refusal from another."""
+        kinds = {loose(label) for label, accepts in self.labels.items() if not accepts}
+        bands = {*_REFERRALS, *kinds} if len(kinds) > 1 else set(_REFERRALS) - kinds
+        bands -= {"refused", loose(self.words[0])}
+        if not (found := [value for value in column.unique() if loose(value) in bands]):
+            return ()
+        return (
+            f"The column {column.name!r} of {whose} holds {listing(found)}. Where there are more "
+            "than two decisions, such a word shows how near to acceptance a row is, and that is "
+            "not judged. Write refused in its place, unless the word is public already and some "
+            "applicants are refused in another way.",
+        )
 
     def _named(self, listed: Any, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """An array holds the features, or all of the table's columns, in the table's order."""

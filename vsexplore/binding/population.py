@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vsexplore._checks import listing
 from vsexplore._rows import positions_among
 from vsexplore.adapters.base import margins_from
 from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.scores import Scores
 from vsexplore.binding.binder import Binder
-from vsexplore.binding.checks import CHECKS
+from vsexplore.binding.checks import CHECKS, Finding
 from vsexplore.binding.decisions import Decisions
+from vsexplore.binding.policy import check_knock_outs
 from vsexplore.core import Examples, Model, ModelClass
 from vsexplore.data.encoding import Encoding, Numeric
 from vsexplore.data.groups import group_table
@@ -71,11 +73,24 @@ class Population:
         )
 
     def margins_at(self, values: np.ndarray) -> np.ndarray:
-        """Of invented profiles. One that the model cannot score counts as just accepted."""
+        """The margins of invented profiles. One that breaks `valid` needs no score."""
         if not (self.can_be_asked and len(values)):
             return np.zeros(len(values))
         margins = margins_from(self.model, self.typed_rows(values, self.encoding))
-        return np.nan_to_num(margins, posinf=1e300, neginf=-1e300)
+        if len(unscored := values[np.isnan(margins)]):
+            self._refuse_lies(unscored[self.encoding.is_valid(unscored)])
+        return np.nan_to_num(margins, nan=-1e-300, posinf=1e300, neginf=-1e300)
+
+    def _refuse_lies(self, unscored: np.ndarray) -> None:
+        """Either guess could hide a leak: a refusal loses wins with the release, and an acceptance
+        adds wins without it."""
+        if len(unscored):
+            profile = self.encoding.rows(unscored[:1]).to_dict("records")
+            raise VsexploreError(
+                f"The model has no score (NaN) for some lies, such as {listing(profile)}, so "
+                "nobody can say whether they work. Make it decide those as production does. If "
+                "applicants cannot submit them, rule them out with immutable, limits or valid."
+            )
 
     def accepts(self, values: np.ndarray) -> np.ndarray:
         return self.margins_at(values) >= 0
@@ -133,7 +148,9 @@ def bind(
     )
     if len(binder.X) == 0:
         raise VsexploreError("X has no rows. Pass the whole table of applicants.")
+    check_knock_outs(binder)
     findings = [finding for check in CHECKS for finding in check(binder) or ()]
+    findings += [Finding(x, is_doubt=True) for each in binder.lists.values() for x in each.doubts]
     return Population(
         model=binder.model,
         decisions=binder.decisions,
