@@ -43,6 +43,8 @@ def run_study(
     if settings.anchors:
         population.encoding.check_nothing_follows()
     reasons = ShownReasons.of(settings.reasons, population, candidates.examples, supplied)
+    is_search = isinstance(settings, SearchSettings)
+    reasons, candidates = reasons.without_blanks(candidates, can_choose=is_search)
     groups = None if population.groups is None else pooled_groups(population.groups, people)
     population = replace(population, doubts=(*population.doubts, *reasons.doubts), groups=groups)
     publication = Publication(
@@ -62,7 +64,7 @@ def run_study(
     else:
         game, choice = _chosen_by_the_game(game, settings)
     study = Study(
-        task="explore" if isinstance(settings, SearchSettings) else "audit",
+        task="explore" if is_search else "audit",
         candidates=candidates,
         game=game,
         choice=choice,

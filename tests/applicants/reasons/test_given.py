@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from loans import LINEAR, RATIO, loans
 from scipy.special import expit
@@ -107,7 +107,7 @@ def messy_model(rng, table, form):
     return vs.wrap(lambda rows: score(rows) - cutoff, 1, output="logit", columns=list(table))
 
 
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(
     st.integers(0, 1000),
     st.sampled_from(["sum", "product", "curve"]),
@@ -119,8 +119,15 @@ def test_the_real_model_always_satisfies_its_own_comparisons(seed, form, reasons
     model = messy_model(rng, table, form)
     rows, told = explained(model, table, reasons, special={"late": [-9]})
     compared, decode = told.comparisons(range(len(rows))), told.reasoner.population.encoding.decode
-    above, below = (model.margin(decode(end).round(9)) for end in (compared.above, compared.below))
-    assert len(compared) > len(rows) / 2 and (above > below).all() and not told.are_untrue.any()
+
+    def score(points):
+        return model.estimator(decode(points).round(9))
+
+    gaps = score(compared.above) - score(compared.below)
+    if terms := compared.terms:
+        gaps += terms.weights @ score(terms.points)
+    assert len(compared) > len(rows) / 2 and (gaps > 0).all() and not told.are_untrue.any()
+    assert (terms is not None) == (form == "sum")
     assert (decode(compared.above).filter(like="job").sum(axis=1).round() == 1).all()
 
 
@@ -159,10 +166,9 @@ def test_a_scorecards_reasons_are_those_of_its_points_table(reference):
     if reference == "passing":
         passing = score[model.margin(table) >= 0]
         among = points.loc[passing.index[passing <= passing.quantile(0.1, "higher") + 1e-9]]
-    nearest = {x: among[x].iloc[(among[x] - among[x].mean()).abs().argmin()] for x in names}
 
     rows, told = explained(model, table, vs.Reasons(3, reference), special={"late": [-9]})
-    assert listed(told) == largest(pd.Series(nearest) - points.loc[rows.index], 3)
+    assert listed(told) == largest(among.mean() - points.loc[rows.index], 3)
     assert len(rows) > 200 and len({tuple(row) for row in listed(told)}) > 10
 
 

@@ -9,20 +9,20 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore._rows import positions_among
+from vsexplore.adapters.base import knock_outs_of, margins_from, score_alone
 from vsexplore.applicants.reasons.factors import Factors
 from vsexplore.applicants.reasons.method import Reasons
-from vsexplore.applicants.reasons.reference import reference_profile
+from vsexplore.applicants.reasons.reference import Reference
 from vsexplore.applicants.reasons.stated import NO_REASON, ask_rule, read_columns
-from vsexplore.binding.decisions import margins_of, reason_columns
+from vsexplore.binding.decisions import reason_columns
 from vsexplore.binding.population import Population
 from vsexplore.core import Comparisons, Evidence, Examples, Problem, ReasonsOf, Sampler, Traits
-from vsexplore.data.features import differs
 from vsexplore.errors import VsexploreError
 
 _VALUES_AT_ONCE = 1 << 21
 _ROWS_CHECKED = 30
-# Shares of a typical margin. Scores that are closer tie, and a reason that is further out is wrong.
-_TIE, _CLEARLY = 1e-11, 1e-5
+# Shares of a typical score. Shortfalls that are closer tie, and a reason further out is wrong.
+_TIE, _CLEARLY = 1e-9, 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Reasoner:
     method: Reasons
     population: Population
     factors: Factors
-    reference: np.ndarray
+    reference: Reference
     logged: pd.DataFrame | None
     """The table's own columns of reasons, which go with exported scores."""
 
@@ -40,42 +40,48 @@ class Reasoner:
     def of(cls, method: Reasons, population: Population, logged: pd.DataFrame | None) -> "Reasoner":
         if taken := reason_columns(population.encoding.columns):
             raise VsexploreError(f"The feature {listing(taken)} has a reason's name. Rename it.")
-        factors, reference = Factors.of(population.encoding), method.reference
-        return cls(method, population, factors, reference_profile(population, reference), logged)
+        factors = Factors.of(population.encoding, knock_outs_of(population.model).names)
+        reference = Reference.of(population, factors, method.reference)
+        return cls(method, population, factors, reference, logged)
 
     def explain(self, rows: Examples, stated: pd.DataFrame | None = None) -> "GivenReasons":
         """The refused rows get their reasons, unless the columns `stated` hold them."""
-        method, values = self.method, self.population.encoding.values(rows.rows)
+        method, model = self.method, self.population.model
         named = np.full((len(rows), method.count), NO_REASON)
         if stated is not None:
             named = read_columns(stated, self.factors)
         is_told = ~rows.favourable | (named[:, 0] != NO_REASON)
-        scores = self._scores(values, is_told, rows.rows.index)
+        failed, by_score = knock_outs_of(model).excess(rows.rows) > 0, np.full(len(rows), -1.0)
+        if (is_ruled := failed.any(axis=1)).any():
+            by_score[is_ruled] = margins_from(score_alone(model), rows.rows[is_ruled])
+        scores = self._shortfalls(rows, is_told & ~np.isnan(by_score))
         if stated is None and is_told.any():
-            named[is_told] = self._reasons_of(rows[is_told], scores[is_told])
+            # A score that would have accepted is no reason for the refusal.
+            refusing = np.where((by_score < 0)[:, None], scores, 0)
+            of_score = self._reasons_of(rows[is_told], refusing[is_told])
+            named[is_told] = _after_rules(failed[is_told], of_score)
             if not method.ordered:
                 order = np.argsort(np.where(named == NO_REASON, np.inf, named), axis=1)
                 named = np.take_along_axis(named, order, axis=1)
-        return GivenReasons(self, values, rows.rows.index, named, scores)
+        return GivenReasons(self, rows.points, rows.rows.index, named, scores, failed)
 
-    @cached_property
-    def typical_margin(self) -> float:
-        sizes = np.abs(self.population.table.margins)
-        return float(np.median(sizes[np.isfinite(sizes)])) if np.isfinite(sizes).any() else 1.0
+    @property
+    def typical_score(self) -> float:
+        return self.reference.scale.typical if self.reference.scale else 1.0
 
-    def _scores(self, values: np.ndarray, is_told: np.ndarray, names: pd.Index) -> np.ndarray:
-        """(rows, factors + 1), of the altered profiles. NaN where they are not known."""
-        population, width = self.population, len(self.factors) + 1
-        scores, told = np.full((len(values), width), np.nan), np.flatnonzero(is_told)
+    def _shortfalls(self, rows: Examples, is_told: np.ndarray) -> np.ndarray:
+        """(rows, factors + 1). NaN where they are not known."""
+        values, width = self.population.encoding.values(rows.rows), len(self.factors) + 1
+        scores = np.full((len(values), width), np.nan)
+        told = np.flatnonzero(is_told & self.population.can_be_asked)
         size = max(1, _VALUES_AT_ONCE // (width * values.shape[1]))
-        for first in range(0, len(told) if population.can_be_asked else 0, size):
-            some = told[first : first + size]
-            profiles = self.factors.altered(values[some], self.reference).reshape(
-                len(some) * width, -1
+        for some in (told[first : first + size] for first in range(0, len(told), size)):
+            scores[some] = self.reference.shortfalls(values[some])
+        if len(unscored := told[np.isnan(scores[told]).any(axis=1)]):
+            raise VsexploreError(
+                f"The model has no score for rows {listing(rows.rows.index[unscored])} once a "
+                "column takes its reference value. Give vs.Reasons a row as its reference."
             )
-            rows = population.typed_rows(profiles, population.encoding)
-            rows, whose = rows.set_axis(names[some].repeat(width)), "the reasons' altered profiles"
-            scores[some] = margins_of(population.model, rows, whose).reshape(-1, width)
         return scores
 
     def _reasons_of(self, refused: Examples, scores: np.ndarray) -> np.ndarray:
@@ -84,7 +90,7 @@ class Reasoner:
             return ask_rule(self.method.rule, refused.rows, self.factors, count)
         if population.can_be_asked:
             largest = np.argsort(-scores[:, :-1], axis=1, kind="stable")[:, :count]
-            floor = scores[:, -1:] + _TIE * self.typical_margin
+            floor = _TIE * self.typical_score
             named = np.where(
                 np.take_along_axis(scores, largest, axis=1) > floor, largest, NO_REASON
             )
@@ -99,22 +105,46 @@ class Reasoner:
         return read_columns(self.logged.iloc[places, :count], self.factors)
 
 
+def _after_rules(failed: np.ndarray, named: np.ndarray) -> np.ndarray:
+    """The same number of reasons for each row, with the knock-outs that it fails first."""
+    named = named.copy()
+    for row in np.flatnonzero(failed.any(axis=1)):
+        both = dict.fromkeys([*np.flatnonzero(failed[row]), *named[row]])
+        named[row] = [*both, *[NO_REASON] * named.shape[1]][: named.shape[1]]
+    return named
+
+
 @dataclass(frozen=True, eq=False)
 class GivenReasons:
     reasoner: Reasoner
-    values: np.ndarray  # (rows, features)
+    points: np.ndarray  # (rows, dims)
     names: pd.Index
     named: np.ndarray  # (rows, count): factors, and then `NO_REASON`
     scores: np.ndarray
-    """(rows, factors + 1): the real model's, at each altered profile and then at the row itself.
-    They only serve to leave out ties, and whatever else is not so. NaN where they are not known."""
+    """(rows, factors + 1): the real model's shortfalls, and last the row's own 0. They only
+    serve to leave out ties, and whatever else is not so. NaN where they are not known."""
+    failed: np.ndarray
+    """(rows, knock-outs) bool: those that each row really fails."""
     may_be_stale: bool = False
     """They were published earlier, and today's model and reference do not bear them all out."""
     _by_row: dict[int, Comparisons | None] = field(default_factory=dict, init=False)
 
     def __getitem__(self, which: np.ndarray) -> "GivenReasons":
-        parts = (self.values[which], self.names[which], self.named[which], self.scores[which])
-        return GivenReasons(self.reasoner, *parts, self.may_be_stale)
+        parts = ("points", "names", "named", "scores", "failed")
+        return replace(self, **{part: getattr(self, part)[which] for part in parts})
+
+    @property
+    def are_blank(self) -> np.ndarray:
+        return self.named[:, 0] == NO_REASON
+
+    @cached_property
+    def hurdles(self) -> np.ndarray:
+        """(rows, knock-outs + 1): what the reasons tell of each rule, and last of the score. It is
+        -1 if the row fails that, 1 if it passes, and 0 if that is left open."""
+        n_rules = self.reasoner.factors.n_rules
+        fails = (self.named.clip(max=n_rules)[:, :, None] == np.arange(n_rules + 1)).any(axis=1)
+        has_room = (self.named[:, -1] == NO_REASON) & ~self.are_blank
+        return np.where(fails, -1, (fails[:, -1] | has_room)[:, None])
 
     def as_written(self) -> "GivenReasons":
         """The same reasons, taken at their word wherever today's model does not bear them out."""
@@ -138,7 +168,7 @@ class GivenReasons:
         """Where the real model does not bear them out, some model of the class must."""
         if not (self.are_untrue.any() and Traits.of(sampler).cheap):
             return
-        told = np.flatnonzero(self.named[:, 0] != NO_REASON)
+        told = np.flatnonzero(~self.are_blank)
         some = self[told[np.argsort(~self.are_untrue[told], kind="stable")][:_ROWS_CHECKED]]
         as_stated = replace(some, scores=np.full_like(some.scores, np.nan))
         population, known = self.reasoner.population, as_stated.comparisons(range(len(some.named)))
@@ -151,31 +181,41 @@ class GivenReasons:
 
     @cached_property
     def are_untrue(self) -> np.ndarray:
-        """For each row, whether some factor's shortfall is clearly out of its place."""
-        slack, untrue = _CLEARLY * self.reasoner.typical_margin, np.zeros(len(self.named), bool)
+        """For each row, whether a knock-out, or some factor's shortfall, is out of its place."""
+        slack, untrue = _CLEARLY * self.reasoner.typical_score, self._misname_rules()
         for row, scores in enumerate(self.scores):
             named, ranks = self._ranks(row)
             is_behind = scores[named, None] < scores - slack
-            untrue[row] = (is_behind & (ranks[named, None] < ranks)).any()
+            untrue[row] |= (is_behind & (ranks[named, None] < ranks)).any()
             untrue[row] |= (scores[named] <= scores[-1]).any()
         return untrue
 
+    def _misname_rules(self) -> np.ndarray:
+        """For each row, whether it names a rule that it passes, or puts the score before one that
+        it fails."""
+        names_rule, names_score = self.hurdles[:, :-1] < 0, self.hurdles[:, -1:] < 0
+        is_of_score = self.named >= self.reasoner.factors.n_rules
+        is_late = (is_of_score.cumsum(axis=1) > 0) & ~is_of_score & (self.named != NO_REASON)
+        is_wrong = np.where(names_rule, ~self.failed, self.failed & names_score)
+        return is_wrong.any(axis=1) | (is_late.any(axis=1) & self._is_ordered)
+
     @property
     def _tie(self) -> float:
-        return _TIE * self.reasoner.typical_margin
+        return _TIE * self.reasoner.typical_score
 
     @property
     def _is_ordered(self) -> bool:
         return self.reasoner.method.ordered
 
     def _ranks(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The factors named; and of all the profiles, a lower rank scores at least as high."""
-        named, count = self.named[row][self.named[row] != NO_REASON], self.named.shape[1]
+        """The score's factors that are named; and ranks, of which a lower has no less shortfall."""
+        listed, count = self.named[row][self.named[row] != NO_REASON], self.named.shape[1]
+        named = listed[listed >= self.reasoner.factors.n_rules]
         ranks = np.full(self.scores.shape[1], count + 1)
         ranks[named] = np.arange(len(named)) * self._is_ordered
         # A short list says that no other factor falls short. A blank may only have been left out.
         none_fall_short = self.scores[row].max() <= self.scores[row, -1] + self._tie
-        if len(named) < count and (len(named) or none_fall_short):
+        if len(listed) < count and (len(named) or (none_fall_short and not len(listed))):
             ranks[-1] = count
         return named, ranks
 
@@ -184,11 +224,13 @@ class GivenReasons:
         uppers = np.append(named, len(scores) - 1)
         if not (ranks[uppers, None] < ranks).any():
             return None
-        profiles = reasoner.factors.altered(self.values[[row]], reasoner.reference)[0]
-        is_distinct = np.append(differs(profiles[:-1], profiles[-1]).any(axis=1), True)
+        reference = reasoner.reference
+        points = np.where(reasoner.factors.axes, reference.point, self.points[row])
+        is_distinct = np.append((points[:-1] != points[-1]).any(axis=1), True)
+        is_possible = (is_distinct | (scores > self._tie))[named]
         must_be_shortfalls = reasoner.method.rule is None and not self.may_be_stale
-        if must_be_shortfalls and not is_distinct[named].all():
-            label = reasoner.factors.labels[named[is_distinct[named].argmin()]]
+        if must_be_shortfalls and not is_possible.all():
+            label = reasoner.factors.labels[named[is_possible.argmin()]]
             raise VsexploreError(
                 f"No model can give row {listing(self.names[[row]])} the reason {label!r}, as it "
                 "has the reference's own value there. Correct the reason, or the reference."
@@ -196,5 +238,8 @@ class GivenReasons:
         is_untold = scores[uppers, None] <= scores + self._tie
         holds = (ranks[uppers, None] < ranks) & ~is_untold & is_distinct[uppers, None] & is_distinct
         upper, lower = np.nonzero(holds & ~(holds[:, uppers] @ holds))
-        points, owner = reasoner.population.encoding.encode(profiles), self.names[row]
-        return Comparisons(points[uppers[upper]], points[lower], (ReasonsOf(owner),) * len(lower))
+        upper, names, terms = uppers[upper], (ReasonsOf(self.names[row]),) * len(lower), None
+        if reference.terms is not None:
+            weights = reference.terms.weights
+            terms = replace(reference.terms, weights=weights[upper] - weights[lower])
+        return Comparisons(points[upper], points[lower], names, terms)

@@ -14,10 +14,12 @@ MOST_REASONS = 20
 
 @dataclass(frozen=True)
 class Reasons:
-    """The principal reasons for a refusal: the columns with the largest positive shortfalls.
+    """The principal reasons for a refusal: any knock-outs that the row fails, and then, if the
+    score refuses it, the columns with the largest positive shortfalls.
 
-    A column's shortfall is how far the score rises when that column alone takes its value in the
-    reference profile. Columns that share a label are one reason, and take those values together.
+    Where the score is a sum, a column's shortfall is how far its points are below its average
+    points. Otherwise it is how far the score rises when that column alone takes its value in the
+    reference profile. Columns that share a label are one reason.
 
     Args:
         count: the most reasons for one refusal.
@@ -32,7 +34,7 @@ class Reasons:
     >>> model = vs.LinearModel({"pay": 1.0, "debt": -0.5}, bias=0.0)
     >>> rows = pd.DataFrame({"pay": [-1.0, 2.0], "debt": [3.0, 0.0]})
     >>> result = vs.audit(model, X, rows, kappa=0.9, reasons=vs.Reasons(2), gaming=False)
-    >>> result.release.to_numpy().tolist()
+    >>> result.judged.to_numpy().tolist()
     [[2.0, 0.0, 'accepted', '', ''], [-1.0, 3.0, 'refused', 'debt', 'pay']]
     """
 

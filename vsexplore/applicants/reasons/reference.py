@@ -1,129 +1,175 @@
-"""The reference profile, below which a column falls short."""
+"""The reference, below which a factor falls short."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy import sparse
 
 from vsexplore._checks import listing
 from vsexplore._rows import distinct_rows
-from vsexplore.adapters.wrapping.wrapped import Wrapped
-from vsexplore.applicants.reasons.factors import column_sets
+from vsexplore.adapters.base import margins_from, score_alone
+from vsexplore.adapters.wrapping.odds import SATURATED
+from vsexplore.applicants.reasons.factors import Factors, column_sets
+from vsexplore.applicants.reasons.scale import Scale
 from vsexplore.binding.population import Population
 from vsexplore.binding.respelling import respelled
-from vsexplore.core import Examples
-from vsexplore.data.encoding import Numeric, category_key
+from vsexplore.core import Examples, Terms
+from vsexplore.data.encoding import Encoding, Numeric, category_key
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import require_columns
 
-Score = Callable[[np.ndarray], np.ndarray]
-
-_JUST_PASSING = 0.1  # of the accepted
+_JUST_PASSING = 0.1  # of those who pass
 _MOST_AVERAGED = 20_000
-_TRIED_FOR_SUMS = 50
-_MOST_BINS = 12
+_MOST_TERMS = 16
 
 
-def reference_profile(
-    population: Population, reference: str | Mapping[Hashable, Any]
-) -> np.ndarray:
-    """(features,), as `Encoding.values` has them.
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Where the score is a sum, it is each factor's average points. Otherwise it is one profile."""
 
-    Where the score is a sum over the columns, each takes the value whose points are nearest the
-    average. Otherwise it takes its mean amount, or its commonest category.
-    """
-    if not isinstance(reference, str):
-        return _given(population, reference)
-    encoding, people = population.encoding, _averaged_over(population, reference)
-    values = encoding.values(people.rows)
-    base = values[np.abs(people.margins).argmin()]  # there a probability is far from 0 and 1
-    score, profile = _additive_score(population, values, base), base.copy()
-    for names in column_sets(encoding):
-        places = [encoding.places[name] for name in names]
-        first, kinds = distinct_rows(
-            np.hstack([people.points[:, encoding.blocks[x]] for x in names])
+    factors: Factors
+    point: np.ndarray
+    """(dims,): the profile's, or the mean of the people's points."""
+    scale: Scale | None
+    """None for exported scores."""
+    profile: np.ndarray | None = None
+    averages: np.ndarray | None = None
+    """(factors + 1,): how far each factor's average points are above those of the scale's base."""
+    terms: Terms | None = None
+    """For each factor, and last for none: from the score at its mean point to its mean score."""
+
+    @classmethod
+    def of(
+        cls, population: Population, factors: Factors, reference: str | Mapping[Hashable, Any]
+    ) -> "Reference":
+        model, encoding, table = (
+            score_alone(population.model),
+            population.encoding,
+            population.table,
         )
-        options, counts = values[first][:, places], np.bincount(kinds)
-        feature = encoding.features[places[0]]
-        is_amount = np.zeros(len(options), dtype=bool)
-        if isinstance(feature, Numeric) and len(places) == 1:
-            is_amount[:] = ~feature.flags(options[:, 0]).any(axis=1)
-        if score is None and is_amount.any():
-            assert isinstance(feature, Numeric)
-            mean = np.average(options[is_amount, 0], weights=counts[is_amount])
-            profile[places] = _nearest_amount(feature, mean)
-        elif score is None:
-            profile[places] = options[counts.argmax()]
+        if model is not population.model:
+            table = replace(table, margins=margins_from(model, table.rows))
+            table = table[~np.isnan(table.margins)]
+        everyone = _at_most(table)
+        scale = Scale.of(model, population, everyone, factors) if population.can_be_asked else None
+        if isinstance(reference, str):
+            people = _at_most(_just_passing(table)) if reference == "passing" else everyone
+            if scale is not None and scale.is_sum:
+                return cls._averaged(factors, scale, encoding, people)
+            profile = _typical(encoding, people)
         else:
-            tried = np.tile(base, (len(options), 1))
-            tried[:, places] = options
-            points = score(tried)
-            is_smooth = population.is_linear or _is_a_slope(
-                options[is_amount, 0], points[is_amount]
-            )
-            on_a_line = is_amount & is_smooth
-            profile[places] = _with_average_points(options, points, counts, on_a_line)
-    return profile
+            profile = _given(population, reference)
+        return cls(factors, encoding.encode(profile[None])[0], scale, profile)
+
+    @classmethod
+    def _averaged(
+        cls, factors: Factors, scale: Scale, encoding: Encoding, people: Examples
+    ) -> "Reference":
+        values, mean = encoding.values(people.rows), people.points.mean(axis=0)
+        base, averages = encoding.encode(scale.base[None]), np.zeros(len(factors) + 1)
+        further, weights = [base[:0]], [np.empty((1, 0))] * len(averages)
+        for factor in range(factors.n_rules, len(factors)):
+            axes = factors.axes[factor]
+            first, kinds = distinct_rows(np.ascontiguousarray(people.points[:, axes]))
+            tried = np.where(factors.members[factor], values[first], scale.base)
+            scores = scale.score(np.vstack([tried, scale.base]))
+            points, shares = scores[:-1] - scores[-1], np.bincount(kinds) / len(kinds)
+            averages[factor] = points @ shares
+            options = people.points[first][:, axes]
+            if not _is_a_line(options, points):
+                chosen, shares = _few(options[:, 0], points, shares)
+                further += [encoding.encode(tried[chosen]), np.where(axes, mean, base)]
+                weights[factor] = np.append(shares, -1)[None]
+        terms = Terms(np.vstack(further), sparse.csr_array(sparse.block_diag(weights)))
+        return cls(factors, mean, scale, None, averages, terms if len(terms.points) else None)
+
+    def shortfalls(self, values: np.ndarray) -> np.ndarray:
+        """(rows, factors + 1): each factor's, and last a 0."""
+        assert self.scale is not None
+        if self.scale.is_sum:
+            return self._from_the_base(values)
+        assert self.profile is not None
+        scores = self._scores(self.factors.altered(values, self.profile))
+        found = scores - scores[:, -1:]
+        if self.scale.saturates and (is_flat := scores[:, -1] <= -SATURATED).any():
+            found[is_flat] = self._from_the_base(values[is_flat])
+        return found
+
+    def _from_the_base(self, values: np.ndarray) -> np.ndarray:
+        """The shortfalls, with each factor's points measured while the others are the base's."""
+
+        def points(rows: np.ndarray) -> np.ndarray:
+            assert self.scale is not None
+            scores = self._scores(self.factors.altered(self.scale.base, rows))
+            return scores - scores[:, -1:]
+
+        wanted = self.averages if self.profile is None else points(self.profile[None])
+        return wanted - points(values)
+
+    def _scores(self, profiles: np.ndarray) -> np.ndarray:
+        assert self.scale is not None
+        return self.scale.score(profiles.reshape(-1, profiles.shape[2])).reshape(profiles.shape[:2])
 
 
-def _averaged_over(population: Population, reference: str) -> Examples:
-    people = population.table
-    if reference == "passing":
-        if not people.favourable.any():
-            raise VsexploreError("Nobody in the table passes. Use reference='all', or give a row.")
-        highest = np.quantile(people.margins[people.favourable], _JUST_PASSING, method="higher")
-        people = people[people.favourable & (people.margins <= highest)]
-    # The seed is fixed, as the reference is a fact about the table.
+def _just_passing(table: Examples) -> Examples:
+    if not table.favourable.any():
+        raise VsexploreError("Nobody in the table passes. Use reference='all', or give a row.")
+    highest = np.quantile(table.margins[table.favourable], _JUST_PASSING, method="higher")
+    return table[table.favourable & (table.margins <= highest)]
+
+
+def _at_most(people: Examples) -> Examples:
+    """The seed is fixed, as the reference is a fact about the table."""
     return people[np.sort(np.random.default_rng(0).permutation(len(people))[:_MOST_AVERAGED])]
 
 
-def _additive_score(population: Population, values: np.ndarray, base: np.ndarray) -> Score | None:
-    """The margin or the log-odds, if that is a sum of one term for each set of columns."""
-    model, encoding = population.model, population.encoding
-    if not population.can_be_asked:
-        return None
-    scores: list[Score] = [population.margins_at]
-    if isinstance(model, Wrapped):
-        level = model.required_probability
-        scores.append(lambda at: logit((population.margins_at(at) + level).clip(1e-15, 1 - 1e-15)))
-    some = values[:: -(-len(values) // _TRIED_FOR_SUMS)]
-    sets = np.array([[x in names for x in encoding.columns] for names in column_sets(encoding)])
-    alone = np.where(sets[:, None], some, base).reshape(-1, len(base))
-    for score in scores:
-        origin = score(base[None])
-        whole, parts = score(some) - origin, (score(alone) - origin).reshape(len(sets), -1)
-        # A few probabilities may be too near 0 or 1 to give their log-odds.
-        if np.quantile(np.abs(parts.sum(axis=0) - whole), 0.9) < 1e-4 * np.abs(whole).mean():
-            return score
-    return None
+def _is_a_line(options: np.ndarray, points: np.ndarray) -> bool:
+    """Whether points go linearly with many values of one amount, so that its mean has theirs."""
+    if options.shape[1] > 1 or len(points) <= _MOST_TERMS:
+        return False
+    return bool(np.ptp(points) == 0 or abs(np.corrcoef(options[:, 0], points)[0, 1]) > 1 - 1e-9)
+
+
+def _few(amounts: np.ndarray, points: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A few of a factor's values, with shares under which their average points stay the same."""
+    if len(points) <= _MOST_TERMS:
+        return np.arange(len(points)), shares
+    order, quantiles = np.lexsort((amounts, points)), (np.arange(_MOST_TERMS) + 0.5) / _MOST_TERMS
+    chosen = order[np.searchsorted(shares[order].cumsum(), quantiles)]
+    # The best or the worst value makes up what the quantiles miss.
+    missed = points @ shares - points[chosen].mean()
+    extreme = order[-1 if missed > 0 else 0]
+    share = np.clip(missed / (points[extreme] - points[chosen].mean() or np.inf), 0, 1)
+    return np.append(chosen, extreme), np.append([(1 - share) / _MOST_TERMS] * _MOST_TERMS, share)
+
+
+def _typical(encoding: Encoding, people: Examples) -> np.ndarray:
+    """(features,): each column's mean amount, or its commonest category."""
+    values = encoding.values(people.rows)
+    profile = values[0].copy()
+    for names in column_sets(encoding):
+        places = [encoding.places[name] for name in names]
+        feature, column = encoding.features[places[0]], values[:, places[0]]
+        if (
+            isinstance(feature, Numeric)
+            and len(places) == 1
+            and len(amounts := column[~feature.flags(column).any(axis=1)])
+        ):
+            profile[places] = _nearest_amount(feature, amounts.mean())
+        else:
+            blocks = [people.points[:, encoding.blocks[name]] for name in names]
+            first, kinds = distinct_rows(np.hstack(blocks))
+            profile[places] = values[first[np.bincount(kinds).argmax()], places]
+    return profile
 
 
 def _nearest_amount(feature: Numeric, amount: float) -> float:
     if feature.allowed:
         return min(feature.allowed, key=lambda allowed: abs(allowed - amount))
     return round(amount) if feature.whole else amount
-
-
-def _is_a_slope(amounts: np.ndarray, points: np.ndarray) -> bool:
-    """Whether points always rise or always fall, over more amounts than a scorecard has bins."""
-    steps = np.sign(np.diff(points[np.argsort(amounts)]))
-    return len(steps) > _MOST_BINS and abs(steps.sum()) == len(steps)
-
-
-def _with_average_points(
-    options: np.ndarray, points: np.ndarray, counts: np.ndarray, on_a_line: np.ndarray
-) -> np.ndarray:
-    """Between the options that are `on_a_line`, some amount may have exactly the average."""
-    average = np.average(points, weights=counts)
-    if on_a_line.any() and points[on_a_line].min() < average < points[on_a_line].max():
-        order = np.flatnonzero(on_a_line)[np.argsort(points[on_a_line])]
-        return np.interp([average], points[order], options[order, 0])
-    gaps = np.abs(points - average)
-    nearest = np.flatnonzero(np.abs(points - points[gaps.argmin()]) <= 1e-9 * gaps.max())
-    # The middle of a bin, since its edge would tell applicants where the bin ends.
-    return options[nearest[np.argsort(options[nearest, 0])[(len(nearest) - 1) // 2]]]
 
 
 def _given(population: Population, reference: Mapping[Hashable, Any]) -> np.ndarray:

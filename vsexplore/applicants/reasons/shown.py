@@ -1,7 +1,7 @@
 """The reasons that stand beside published examples."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,12 @@ from vsexplore.applicants.reasons.stated import NO_REASON, Supplied, have_a_fixe
 from vsexplore.binding.population import Population
 from vsexplore.core import Comparisons, Examples
 from vsexplore.errors import VsexploreError
+from vsexplore.explain.candidates import Candidates
+
+_WHY_NO_REASON = (
+    "Where no column falls short of the reference, try reference='passing', and state any policy "
+    "rules as knock_outs=."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +66,42 @@ class ShownReasons:
             parts.append(self.earlier.comparisons(np.flatnonzero(shown[len(shown) - n_earlier :])))
         return Comparisons.joined(parts)
 
+    def hurdles(self, shown: np.ndarray, n_rules: int) -> np.ndarray:
+        """`GivenReasons.hurdles` for the same mask. Rows that show no reasons leave all open."""
+        found = np.zeros((len(shown), n_rules + 1), dtype=int)
+        if self.candidates:
+            found[: len(self.candidates.named)] = self.candidates.hurdles
+        if self.earlier:
+            found[len(shown) - len(self.earlier.named) :] = self.earlier.hurdles
+        return found[shown]
+
+    def without_blanks(
+        self, candidates: Candidates, *, can_choose: bool
+    ) -> tuple["ShownReasons", Candidates]:
+        """These reasons and their candidates, such that no refusal can be published without a
+        reason. A search leaves such rows out, and a list that holds one is in doubt."""
+        refused = ~candidates.examples.favourable
+        if self.candidates is None or not (blank := refused & self.candidates.are_blank).any():
+            return self, candidates
+        if not can_choose:
+            doubt = (
+                f"In the list, rows {places(np.flatnonzero(blank))} are refused, and have no "
+                f"reason. Give them one, or leave them out. {_WHY_NO_REASON}"
+            )
+            return replace(self, doubts=(*self.doubts, doubt)), candidates
+        if blank[refused].all():
+            raise VsexploreError(f"No refused example has a reason. {_WHY_NO_REASON}")
+        note = (
+            f"{blank.sum():,} refused examples have no reason, and are left out. {_WHY_NO_REASON}"
+        )
+        kept = replace(
+            candidates,
+            examples=candidates.examples[~blank],
+            positions=candidates.positions[~blank],
+            notes=(*candidates.notes, note),
+        )
+        return replace(self, candidates=self.candidates[~blank]), kept
+
 
 def _doubts(stated: GivenReasons, rows: Examples) -> Iterator[str]:
     """Reasons that were made in another way teach other things than those that are measured."""
@@ -67,8 +109,9 @@ def _doubts(stated: GivenReasons, rows: Examples) -> Iterator[str]:
     if method.rule is None and stated.are_untrue.any():
         yield (
             f"In the list, the reasons of rows {places(np.flatnonzero(stated.are_untrue))} are "
-            "not the model's largest shortfalls on the values shown. Correct the reference, give "
-            "your own rule, or leave the columns out to have them worked out."
+            "not the model's largest shortfalls on the values shown, after any knock-outs that "
+            "they fail. Correct the reference, give your own rule, or leave the columns out to "
+            "have them worked out."
         )
     if method.rule is not None and (unlike := _unlike_the_rule(stated, rows)).any():
         yield (

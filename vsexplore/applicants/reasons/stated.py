@@ -100,9 +100,10 @@ def _numbered(lists: list[list[Any]], names: pd.Index, factors: Factors, count: 
         if unknown := [x for x in reasons if loose(x) not in factors.by_text]:
             raise VsexploreError(
                 f"Row {listing(names[[row]])} has the reason {listing(unknown)}, which is not the "
-                "name or label of a column that the model reads. Say what it stands for under "
-                f"labels, or use {listing(factors.labels, 30)}. If only an older model read that "
-                "column, leave the cell empty." + suggestion(unknown[0], factors.labels)
+                "name or label of a column that the model reads, nor a knock-out's name. "
+                "Say what it stands for under labels, or use "
+                f"{listing(factors.labels, 30)}. If only an older model gave that reason, leave "
+                "the cell empty." + suggestion(unknown[0], factors.labels)
             )
         own = list(dict.fromkeys(factors.by_text[loose(x)] for x in reasons))[:count]
         named[row, : len(own)] = own
