@@ -9,6 +9,7 @@ import numpy as np
 from vsexplore.applicants.publication import Publication
 from vsexplore.core import Evidence
 from vsexplore.game.crowd import Crowd
+from vsexplore.game.policy import Policy
 
 EARLIER = "the rows published earlier"
 _MOST_ROWS, _MOST_COMPARISONS = 2000, 2000
@@ -17,9 +18,12 @@ _MOST_ROWS, _MOST_COMPARISONS = 2000, 2000
 class Reading(NamedTuple):
     name: str
     evidence: Evidence
+    edges: np.ndarray | None = None
 
 
-def readings(publication: Publication, kept: np.ndarray, crowd: Crowd) -> Iterator[list[Reading]]:
+def readings(
+    publication: Publication, kept: np.ndarray, crowd: Crowd, policy: Policy
+) -> Iterator[list[Reading]]:
     """For the earlier rows, the new ones, and both: the rows alone, then without any that look
     mistyped, with their reasons, and with what the augmentation adds. A reader of one may fall back
     on those before it."""
@@ -37,9 +41,21 @@ def readings(publication: Publication, kept: np.ndarray, crowd: Crowd) -> Iterat
                 found.append(Reading(f"{name}, less the rows that look mistyped", rows))
             if written.comparisons:
                 found.append(Reading(f"{name}, with reasons", written))
+            hurdles = publication.reasons.hurdles(shown, len(policy.names))
+            if policy.names and hurdles.any():
+                found.append(_of_the_score(name, written, hurdles, policy))
             if inferred.size > written.size:
                 found.append(Reading(f"{name}, with what they imply", inferred))
             yield found
+
+
+def _of_the_score(name: str, written: Evidence, hurdles: np.ndarray, policy: Policy) -> Reading:
+    """The decisions that the reasons show the score alone to make, and the knock-outs' edges."""
+    hurdles = np.where(written.favourable[:, None], 1, hurdles)
+    known = hurdles[:, -1] != 0
+    rows = Evidence(written.points[known], hurdles[known, -1] > 0, comparisons=written.comparisons)
+    edges = policy.edges(written.points, hurdles[:, :-1])
+    return Reading(f"{name}, with the knock-outs set apart", rows, edges)
 
 
 def at_most(

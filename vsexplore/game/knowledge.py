@@ -11,6 +11,7 @@ from vsexplore.core import Draws, Evidence
 from vsexplore.game.crowd import Crowd
 from vsexplore.game.letters import Letters
 from vsexplore.game.lies import Lie, Reach
+from vsexplore.game.policy import Policy
 
 READER, INFORMED = KINDS = ("reader", "informed")
 MOST_SINGLE_COLUMNS = 3
@@ -44,6 +45,8 @@ class Background:
     letters: Letters | None
     is_linear: bool
     """Whether the model is linear, which applicants are taken to know."""
+    policy: Policy
+    """It helps only those who have read something, or whose notice names a rule."""
 
     @cached_property
     def lies_by_signs(self) -> list[Lie]:
@@ -64,7 +67,8 @@ class Background:
     def lies_by_letter(self) -> list[Lie]:
         if self.letters is None:
             return []
-        direction = self.signs.direction + self.letters.towards
+        to_pass = (self.letters.hurdles[:, :-1] < 0) @ np.sign(self.policy.weights)
+        direction = self.signs.direction + self.letters.towards + to_pass
         return self.reach.along("as their notice suggests", self.crowd.equal_weights(direction))
 
     def _along(self, signs: Signs, name: str) -> list[Lie]:
@@ -85,6 +89,8 @@ class Knowledge:
     draw: Callable[[Evidence], Draws | None]
     """Models that fit some evidence, or None if there are none to be had."""
     seed: int
+    edges: np.ndarray | None = None
+    """`Policy.edges`, where the examples' reasons name knock-outs."""
 
     @property
     def has_both_decisions(self) -> bool:

@@ -11,7 +11,7 @@ from vsexplore.applicants.reasons.stated import NO_REASON
 @dataclass(frozen=True, eq=False)
 class Letters:
     """A factor is a column, or several that share a label. Its shortfall is how far the score would
-    rise if it took its value in the reference profile."""
+    rise if it took its value in the reference."""
 
     gaps: np.ndarray
     """(players, dims): from each true point to the reference."""
@@ -23,13 +23,13 @@ class Letters:
     """(players, statements): ...that of this one. Where the two are equal, it says nothing."""
     towards: np.ndarray
     """(players, dims): 1 or -1 along each coordinate of a reason, towards the reference."""
+    hurdles: np.ndarray
+    """As `GivenReasons` has them."""
 
     @classmethod
     def of(cls, given: GivenReasons) -> "Letters":
-        reasoner, encoding = given.reasoner, given.reasoner.population.encoding
-        gaps = encoding.encode(reasoner.reference[None]) - encoding.encode(given.values)
-        widths = [feature.width for feature in encoding.features]
-        members = np.pad(reasoner.factors.members, [(0, 1), (0, 0)]).repeat(widths, axis=1)
+        reasoner, hurdles = given.reasoner, given.hurdles
+        gaps, members = reasoner.reference.point - given.points, reasoner.factors.axes
         named = np.where(given.named == NO_REASON, len(members) - 1, given.named)
         factors = np.broadcast_to(np.arange(len(members)), (len(named), len(members)))
         is_named = (factors[:, :, None] == named[:, None]).any(axis=2)
@@ -44,7 +44,11 @@ class Letters:
             above_nothing = named, np.full_like(named, len(members) - 1)
             statements = [above_nothing, *map(above_the_unnamed, named.T)]
         larger, smaller = (np.hstack(side) for side in zip(*statements, strict=True))
-        return cls(gaps, members, larger, smaller, np.sign(gaps) * members[named].any(axis=1))
+        # A knock-out is no shortfall, and a letter of knock-outs alone says nothing of any.
+        only_rules = (hurdles[:, :-1] < 0).any(axis=1) & (hurdles[:, -1] >= 0)
+        is_silent = (larger < reasoner.factors.n_rules) | only_rules[:, None]
+        towards = np.sign(gaps) * members[named].any(axis=1)
+        return cls(gaps, members, larger, np.where(is_silent, larger, smaller), towards, hurdles)
 
     def statements(self, players: slice) -> np.ndarray:
         """(players, statements, dims): a linear score's weights times each of these is positive."""

@@ -28,6 +28,7 @@ from vsexplore.game.lies import Lie, Reach
 from vsexplore.game.likely_signs import likely_signs
 from vsexplore.game.outcome import Outcome
 from vsexplore.game.payoffs import Played, cautions_from
+from vsexplore.game.policy import Policy
 
 _LEAST_PLAYERS, _MOST_PLAYERS = 5000, 50_000
 _WINS_AT_THE_BUDGET = 100
@@ -88,7 +89,7 @@ class Game:
         team = attackers.QUICK if quick else attackers.ALL
         played = self._ways(Reading("nothing", nothing), attackers.ALL)
         n_without, read, audiences = len(played), ["nothing"] * len(played), {}
-        for part in readings(self.publication, kept, self.background.crowd):
+        for part in readings(self.publication, kept, self.background.crowd, self.background.policy):
             first = len(played)
             for reading in part:
                 ways = self._ways(reading, team)
@@ -115,14 +116,15 @@ class Game:
     @cached_property
     def background(self) -> Background:
         population, threat = self.publication.population, self.threat
-        players = population.table[self.players]
+        players, crowd = population.table[self.players], Crowd.of(population, self._rng("crowd"))
         return Background(
             Reach(self.rules, population.encoding.values(players.rows)),
-            Crowd.of(population, self._rng("crowd")),
+            crowd,
             threat.signs,
             likely_signs(population, threat.signs, self._rng("signs")),
             Letters.of(threat.notice.explain(players)) if threat.notice else None,
             self._referee.is_linear,
+            Policy.of(population, crowd, self._rng("policy")),
         )
 
     @cached_property
@@ -138,7 +140,9 @@ class Game:
         read, digest = _in_order(reading.evidence)
         seed = child_seed(self.publication.runtime.seed, "game", digest)
         read = at_most(read, np.random.default_rng(seed))
-        known = Knowledge(self.background, read, partial(self._draws, seed=seed), seed)
+        draw = partial(self._draws, seed=seed)
+        known = Knowledge(self.background, read, draw, seed, reading.edges)
+        digest += "" if reading.edges is None else reading.edges.tobytes().hex()
         wins: dict[Lie, np.ndarray] = {}
         for attacker in team:
             if (digest, attacker) not in self._played:

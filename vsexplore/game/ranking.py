@@ -12,7 +12,7 @@ Score = Callable[[np.ndarray], np.ndarray]
 
 # How far the score is taken to be from the real one, in its own spread. Whoever doubts it goes more
 # by how much their lie gains, and less by how near to the cut-off they seem.
-_ERRORS = {"trusted": 0.1, "doubted": 0.7}
+ERRORS = {"trusted": 0.1, "doubted": 0.7}
 
 
 def ranked_ways(known: Knowledge, name: str, score: Score, own: Iterable[Lie]) -> Iterator[Way]:
@@ -26,7 +26,7 @@ def ranked_ways(known: Knowledge, name: str, score: Score, own: Iterable[Lie]) -
         gain = score(lie.points) - before
         # A ready lie is told on other grounds, so it is thought to gain something in any case.
         gain = gain.clip(min=0.1 * np.abs(gain).mean() + 1e-3 * spread)
-        for trust, error in _ERRORS.items():
+        for trust, error in ERRORS.items():
             rank = hope_after_refusal(before - cut_off, gain, error * spread)
             yield Way(INFORMED, f"ranked by {name}, {trust}", lie, rank)
 

@@ -5,6 +5,7 @@ from vsexplore.game.attackers import (
     edges,
     fits,
     flexible,
+    knock_outs,
     nearest,
     notice,
     plane,
@@ -21,6 +22,7 @@ QUICK: tuple[Attacker, ...] = (
     plane.ways,
     widest_gap.ways,
     notice.ways,
+    knock_outs.ways,
 )
 """Enough to show that a release leaks far too much."""
 ALL: tuple[Attacker, ...] = (*QUICK, flexible.ways, bayesian.ways)
