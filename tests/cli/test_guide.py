@@ -52,8 +52,13 @@ def test_the_walk_through(command):
     assert boosted.summary["model"]["assumed_class"] == "tree ensembles"
     assert boosted.summary["model"]["decisions_checked"]
     typed = boosted.judged[names["features"]].astype(names["typed"].dtypes)
+    rows = boosted.judged
     approved = names["trees"].predict_proba(typed)[:, 1] < 0.08
-    assert (approved == (boosted.judged["decision"] == "accepted")).all()
+    approved &= (rows["debt"] <= 25_000) & (rows["income"] >= 35_000)
+    assert (approved == (rows["decision"] == "accepted")).all()
+    assert (approved == (rows["reason_1"] == "")).all()
+    assert ((rows["reason_1"] == "Debt too high") == (rows["debt"] > 25_000)).all()
+    assert set(rows["reason_1"]) & set(names["rules"])
     assert binned.verdict == "unsafe" and "scorecards" in binned.summary["model"]["assumed_class"]
 
     for block in blocks("sh"):
