@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
-from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.base import knock_outs_of, margins_from, score_alone
+from vsexplore.adapters.base.knock_outs import with_knock_outs
 from vsexplore.adapters.scores import Scores
 from vsexplore.adapters.wrapping.order import columns_behind
 from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_of
@@ -52,6 +53,7 @@ def read_schema(
     decisions: Sequence[Hashable] = (),
 ) -> Schema:
     """The features are those that the user names, else the model, and only else are guessed."""
+    model, knock_outs = score_alone(model), knock_outs_of(model)
     scores = [model.column] if isinstance(model, Scores) else []
     roles: dict[Hashable, str] = {
         **dict.fromkeys(table, "unused"),
@@ -79,7 +81,8 @@ def read_schema(
         )
     own = declared or [name for name in inputs if name not in unread]
     stated = table.drop(columns=[x for x in roles if roles[x] in ("score", "decision")])
-    features = with_formula_inputs(space, stated, own)
+    ruled = knock_outs.inputs(stated)
+    features = with_formula_inputs(space, stated, own, ruled)
     if isinstance(model, Wrapped):
         if features != own and not named:
             model = replace(model, columns=tuple(inputs))
@@ -90,7 +93,8 @@ def read_schema(
     categorical = [*require_columns(table, space.categorical, "categorical"), *coded]
     space = replace(space, categorical=[name for name in categorical if name is not None])
     check_no_numbers_as_text(table, [name for name in features if name not in categorical])
-    added = [name for name in features if name not in own]
+    added = [name for name in features if name not in (*own, *ruled)]
+    model = with_knock_outs(model, knock_outs)
     return Schema(roles | dict.fromkeys(features, "feature"), model, space, added)
 
 

@@ -16,6 +16,7 @@ from vsexplore.errors import VsexploreError
 
 _PATH_KEY = re.compile(r"\+*(.*\.path|release|published|cache|hydra\.(run|sweep)\.dir)")
 BY_COLUMN = {
+    "model.knock_outs": "{Debt too high:dti > 43,Under age:age < 18}",
     "space.steps": "{income:5000,age:2}",
     "space.directions": "{income:up,debt:down}",
     "space.limits": "{income:[0,250000],age:[18,99]}",

@@ -1,6 +1,6 @@
 """The types and protocols that all other packages share."""
 
-from vsexplore.core.evidence import Balls, Comparisons, Evidence, Examples, ReasonsOf, signed
+from vsexplore.core.evidence import Balls, Comparisons, Evidence, Examples, ReasonsOf, Terms, signed
 from vsexplore.core.moves import Moves, Pairs
 from vsexplore.core.protocols import (
     Diagnostics,

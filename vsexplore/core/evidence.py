@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,14 @@ class ReasonsOf(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Terms:
+    """Weighted sums of the scores at some points."""
+
+    points: np.ndarray  # (points, dims)
+    weights: sparse.csr_array  # (sums, points)
+
+
+@dataclass(frozen=True)
 class Comparisons:
     """Statements about the score: it is at least as high at `above[i]` as at `below[i]`."""
 
@@ -49,20 +58,30 @@ class Comparisons:
     below: np.ndarray  # (comparisons, dims)
     names: tuple[str | ReasonsOf, ...]
     """What each comes from, for messages: words such as "the sign of 'income'", or a row."""
+    terms: Terms | None = None
+    """Where an end is the mean of a column's values: what to add to each difference, to get that
+    of the mean scores. A linear score needs none. All of a run's terms have the same points."""
 
     def __len__(self) -> int:
         return len(self.above)
 
     def __getitem__(self, places: np.ndarray) -> "Comparisons":
         names = tuple(self.names[place] for place in places)
-        return Comparisons(self.above[places], self.below[places], names)
+        terms = self.terms and replace(self.terms, weights=self.terms.weights[places])
+        return Comparisons(self.above[places], self.below[places], names, terms)
 
     @classmethod
     def joined(cls, parts: Iterable["Comparisons | None"]) -> "Comparisons | None":
         if not (some := [part for part in parts if part]):
             return None
         above, below = np.vstack([x.above for x in some]), np.vstack([x.below for x in some])
-        return cls(above, below, tuple(name for part in some for name in part.names))
+        if terms := next((part.terms for part in some if part.terms), None):
+            width = len(terms.points)
+            parts_of = [
+                x.terms.weights if x.terms else sparse.csr_array((len(x), width)) for x in some
+            ]
+            terms = replace(terms, weights=sparse.vstack(parts_of, format="csr"))
+        return cls(above, below, tuple(name for part in some for name in part.names), terms)
 
 
 @dataclass(frozen=True)
@@ -98,6 +117,8 @@ class Evidence:
             above=self.comparisons.above * stretch,
             below=self.comparisons.below * stretch,
         )
+        if compared and (terms := compared.terms):
+            compared = replace(compared, terms=replace(terms, points=terms.points * stretch))
         return replace(self, points=self.points * stretch, balls=balls, comparisons=compared)
 
     def with_rows(self, rows: "Evidence") -> "Evidence":

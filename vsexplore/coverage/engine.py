@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vsexplore._runtime import child_seed
+from vsexplore.adapters.base import knock_outs_of
 from vsexplore.coverage.bounds import Bounds, Goal
 from vsexplore.coverage.dense import Dense, read_dense
 from vsexplore.coverage.leaves import Leaves, read_leaves
@@ -54,6 +55,8 @@ def certify(
 
 def _verified_structure(oracle: LabelOracle, rows: np.ndarray) -> Dense | Leaves | None:
     """The model's structure, if it gives the model's labels near, far and astride the boundary."""
+    if knock_outs_of(oracle.model):  # the probes could miss a rule
+        return None
     try:
         inputs = affine_inputs(oracle, rows)
         if inputs is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from vsexplore.adapters.base import knock_outs_of
 from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.core import Traits
 from vsexplore.results.study import Study
@@ -48,6 +49,11 @@ def of_the_game(study: Study) -> Iterator[str]:
         yield f"With or without a release, they know which way these columns help: {known}."
     else:
         yield "No sign is declared, so with nothing published they do not know which way to lie."
+    if knock_outs_of(population.model):
+        yield (
+            "Whoever reads any example, or a notice that names a knock-out, knows which columns "
+            "that rule reads and which way they help, but not its limit."
+        )
     if threat.sampler is not None:
         yield (
             f"One attacker believes that the model is one of the {population.model_class} "
@@ -120,7 +126,7 @@ def _how_made(reasoner: Reasoner) -> str:
         f"up to {method.count} reason{'s' * (method.count > 1)}, "
         f"{'the most important first' if method.ordered else 'in no order of importance'}. "
         "Applicants take them for the columns that fall furthest short of "
-        f"{_REFERENCES[method.describe()['reference']]}, and know that profile."
+        f"{_REFERENCES[method.describe()['reference']]}, and know that reference."
     )
     if not population.can_be_asked:
         return f"{text} Exported scores cannot confirm that the reasons were made so."

@@ -141,15 +141,21 @@ class _Facets:
         if (compared := evidence.comparisons) is None:
             return cls(ranks[rows], labels, rows)
 
-        above, below = kernel.ranks(compared.above), kernel.ranks(compared.below)
-        variance = 2 * (1 - kernel.paired(above, below))
+        ends = [ranks[rows], kernel.ranks(compared.above), kernel.ranks(compared.below)]
+        sums = [sparse.eye_array(len(compared)), -sparse.eye_array(len(compared))]
+        if compared.terms is not None:
+            ends.append(kernel.ranks(compared.terms.points))
+            sums.append(compared.terms.weights)
+        matrix = sparse.block_diag([labels, sparse.hstack(sums)], format="csr")
+        first, same = distinct_rows(np.vstack(ends))  # a last reason is in most of its comparisons
+        matrix = matrix @ sparse.csr_array((np.ones(len(same)), (np.arange(len(same)), same)))
+        known, sources = (
+            np.vstack(ends)[first],
+            np.append(rows, len(ranks) + np.arange(len(compared))),
+        )
+        variance = matrix.multiply(matrix @ kernel(known, known)).sum(axis=1)
         told = np.flatnonzero(variance > LEAST_VARIANCE)  # no tree tells the others' ends apart
-        scales = sparse.diags_array(variance[told] ** -0.5)
-        matrix = sparse.block_diag([labels, sparse.hstack([scales, -scales])], format="csr")
-        ends = np.vstack([ranks[rows], above[told], below[told]])
-        first, same = distinct_rows(ends)  # a row's last reason is in most of its comparisons
-        merged = matrix @ sparse.csr_array((np.ones(len(ends)), (np.arange(len(ends)), same)))
-        return cls(ends[first], merged, np.concatenate([rows, len(ranks) + told]))
+        return cls(known, sparse.diags_array(variance[told] ** -0.5) @ matrix[told], sources[told])
 
     def __len__(self) -> int:
         return len(self.sources)
