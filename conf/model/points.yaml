@@ -11,3 +11,4 @@ headings: null
 # Of two ranges such as 26-35 and 35-50, left puts 35 in the upper, and right in the lower.
 closed: null
 edges: auto  # or exact; or rounded, which accepts rows that production decides otherwise at an edge
+knock_outs: null  # as for model=file

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_number, listing
-from vsexplore.adapters.base import Adapter, ModelFacts, Vocabulary
+from vsexplore.adapters.base import Adapter, KnockOuts, ModelFacts, Vocabulary
 from vsexplore.adapters.cards.bins import Bins, Reading
 from vsexplore.adapters.cards.cells import cells_of
 from vsexplore.adapters.cards.headings import Headings
@@ -44,6 +44,7 @@ class PointsTable(Adapter):
         closed: `"left"` if 35 is in the upper of two ranges such as 26-35 and 35-50, or `"right"`.
         edges: `"exact"`, or `"rounded"`, which accepts that production decides some rows next to
             an edge otherwise. `"auto"` takes only optbinning's for rounded, and accepts none.
+        knock_outs: by name, conditions that refuse an applicant whatever their score, as in `wrap`.
 
     >>> card = {"column": "age", "bin": ["[18, 30)", "[30, inf)"], "points": [590, 625]}
     >>> PointsTable(pd.DataFrame(card), cutoff=600).margin(pd.DataFrame({"age": [29, 30]}))
@@ -61,7 +62,9 @@ class PointsTable(Adapter):
         headings: Mapping[str, Any] | None = None,
         closed: str | None = None,
         edges: str = "auto",
+        knock_outs: Mapping[str, Any] | None = None,
     ) -> None:
+        self.knock_outs = KnockOuts.of(knock_outs)
         self.cutoff, self._special = check_number("cutoff", cutoff), special
         self.favourable = check_choice("favourable", favourable, SIDES)
         self.edges = check_choice("edges", edges, ("auto", "exact", "rounded"))
@@ -101,7 +104,8 @@ class PointsTable(Adapter):
         """NaN for a row that has no bin in its own segment's card. A lie can be such a row, by
         changing the segment, though every applicant has a score."""
         rows = as_frame(X, columns=self._names)
-        return self._margins(self._scores(rows, Bins.points if self.segment else _points_or_error))
+        scores = self._scores(rows, Bins.points if self.segment else _points_or_error)
+        return self.knock_outs.applied(self._margins(scores), rows)
 
     def _margins(self, scores: np.ndarray) -> np.ndarray:
         margins = signed(scores - self.cutoff, SIDES[self.favourable](scores, self.cutoff))
@@ -168,7 +172,8 @@ class PointsTable(Adapter):
     def __str__(self) -> str:
         side = self.favourable.replace("_", " ")
         cards = f" with a card for each {self.segment}" if self.segment else ""
-        return f"a points table{cards}: favourable where the score is {side} {self.cutoff:g}"
+        rule = f"the score is {side} {self.cutoff:g}{self.knock_outs}"
+        return f"a points table{cards}: favourable where {rule}"
 
 
 def _codes_of(special: Any, rows: pd.DataFrame) -> dict[Hashable, tuple[Hashable, ...]]:
