@@ -7,6 +7,8 @@ from vsexplore.adapters.scores import Scores
 from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.api.study import audit, explore
+from vsexplore.api.version_space.making import version_space
+from vsexplore.api.version_space.space import VersionSpace
 from vsexplore.applicants.kinds import Applicants
 from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.certainty.pairs import boundary_pairs
@@ -53,6 +55,7 @@ __all__ = [
     "Sampler",
     "Scores",
     "Strategy",
+    "VersionSpace",
     "VsexploreError",
     "VsexploreWarning",
     "audit",
@@ -66,5 +69,6 @@ __all__ = [
     "read_table",
     "sample_cone",
     "theory",
+    "version_space",
     "wrap",
 ]

@@ -24,6 +24,13 @@ class Runtime:
     seed: int
     device: torch.device
     cache: Cache
+    is_automatic: bool = False
+    """The device is the best that was found, and not the user's choice."""
+
+    def device_for(self, model_class: object) -> torch.device:
+        """Where to sample. The compiled kernels are quicker than a GPU, so left to ourselves we
+        use one only for a module that is on it already."""
+        return getattr(model_class, "device", CPU) if self.is_automatic else self.device
 
 
 def resolve_device(device: str | torch.device) -> torch.device:

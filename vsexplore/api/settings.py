@@ -66,7 +66,7 @@ class Settings:
     radius: Any
     kappa: float
     seed: int
-    metric: str
+    metric: Any
     budget: float | None
     applicants: Any
     reasons: Any
@@ -92,7 +92,8 @@ class Settings:
         self.radius = _ascending("radius", self.radius, above=0)
         self.kappa = check_number("kappa", self.kappa, at_least=0, at_most=1)
         self.seed = check_count("seed", self.seed, minimum=0)
-        check_choice("metric", self.metric, METRICS)
+        if not callable(self.metric):
+            check_choice("metric (unless it is a function)", self.metric, METRICS)
         self.applicants = check_applicants(self.applicants)
         if self.budget is not None:
             self.budget = check_number("budget", self.budget, at_least=0, at_most=1000)
@@ -104,12 +105,8 @@ class Settings:
         self.allow_real_rows = check_flag("allow_real_rows", self.allow_real_rows)
         self.reasons = check_reasons("reasons", self.reasons)
         check_choice("lies", self.lies, ("any", "table"))
-        self.augmentation = _component(
-            "augmentation", _or(self.augmentation, "none"), Augmentation, _AUGMENTATIONS
-        )
-        if not isinstance(self.sampler, DefaultSampler):
-            named = {"auto": DefaultSampler, **SAMPLERS}
-            self.sampler = _component("sampler", _or(self.sampler, "auto"), Sampler, named)
+        self.augmentation = augmentation_of(self.augmentation)
+        self.sampler = sampler_of(self.sampler)
         if not isinstance(self.sampler, DefaultSampler):
             self._check_suits(self.sampler)
         self.space = check_space(self.space)
@@ -122,19 +119,24 @@ class Settings:
             )
         if self.margin_width is not None:
             check_number("margin_width", self.margin_width, above=0)
-        self.device = resolve_device(self.device)
+        resolve_device(self.device)
         if not isinstance(self.cache, str | os.PathLike | None):
             raise VsexploreError(f"cache must be a folder or None, not {self.cache!r}.")
 
     @property
     def runtime(self) -> Runtime:
         cache = Cache(None if self.cache is None else Path(self.cache))
-        return Runtime(self.seed, self.device, cache)
+        return Runtime(self.seed, resolve_device(self.device), cache, self.device == "auto")
 
     @property
     def allowed_wins(self) -> float:
         """The budget that the verdict goes by."""
         return DEFAULT_BUDGET if self.budget is None else self.budget
+
+    @property
+    def bounded_metric(self) -> str:
+        """The one that is held to kappa. A function has no bound, so it is only reported."""
+        return "max" if callable(self.metric) else self.metric
 
     @property
     def asks_kappa(self) -> bool:
@@ -182,18 +184,13 @@ class Settings:
         )
 
     def _check_suits(self, sampler: Sampler) -> None:
-        traits = Traits.of(sampler)
-        if self.needs_exact and not traits.exact:
+        if self.needs_exact and not Traits.of(sampler).exact:
             raise VsexploreError(
                 "This strategy needs an exact sampler, such as the polytope or the posterior. "
                 "Leave the sampler to its default, and for a model that would be cloned say "
                 "model_class='trees' or 'mlp'."
             )
-        if not can_honour(sampler, self.augmentation):
-            raise VsexploreError(
-                f"The evidence that {type(self.augmentation).__name__} adds is out of reach for "
-                f"the {traits.name} sampler. Use sampler=hyperparameters, or another augmentation."
-            )
+        check_honours(sampler, self.augmentation)
 
 
 @dataclass(kw_only=True)
@@ -248,6 +245,25 @@ class SearchSettings(Settings):
         if self.strategy == "targeted":
             return Targeted(percentile, self.min_shown)
         return percentile if self.strategy == "margin" else self.strategy
+
+
+def sampler_of(given: Any) -> Sampler | DefaultSampler:
+    if isinstance(given, DefaultSampler):
+        return given
+    return _component("sampler", _or(given, "auto"), Sampler, {"auto": DefaultSampler, **SAMPLERS})
+
+
+def augmentation_of(given: Any) -> Augmentation:
+    return _component("augmentation", _or(given, "none"), Augmentation, _AUGMENTATIONS)
+
+
+def check_honours(sampler: Sampler, augmentation: Augmentation) -> None:
+    if not can_honour(sampler, augmentation):
+        raise VsexploreError(
+            f"The evidence that {type(augmentation).__name__} adds is out of reach for the "
+            f"{Traits.of(sampler).name} sampler. Use sampler=hyperparameters, or another "
+            "augmentation."
+        )
 
 
 def _or(value: Any, default: str) -> Any:

@@ -103,7 +103,7 @@ def _measured(publication: Publication, candidates: Candidates, settings: Settin
         applicant=applicant,
         invent=settings.lies == "any",
         radii=settings.radius,
-        criterion=Criterion(settings.metric, settings.kappa),
+        criterion=Criterion(settings.bounded_metric, settings.kappa),
         sampler=sampler,
         checker=checker,
         repeats=getattr(settings, "repeats", 1),

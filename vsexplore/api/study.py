@@ -1,7 +1,7 @@
 """Choosing a release that is safe to publish, and judging one that is given."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from vsexplore.adapters.scores import Scores
@@ -42,7 +42,7 @@ def explore(
     sampler: Sampler | str | None = None,
     augmentation: Augmentation | str | None = None,
     space: FeatureSpace | None = None,
-    metric: str = "max",
+    metric: str | Callable[[Any], float] = "max",
     groups: Any = None,
     strategy: Strategy | str = "margin",
     published: Any = None,
@@ -89,7 +89,8 @@ def explore(
         sampler: draws models from the version space; by default, one that suits the model.
         augmentation: what applicants infer beyond the published rows.
         space: how distance is measured, and which lies are possible.
-        metric: `"max"`, `"top5"` or `"mean"` of the lies' certainty.
+        metric: `"max"`, `"top5"` or `"mean"` of the lies' certainty. A function of the array of
+            certainties is reported in the curve, with no bound, and `"max"` is then held to kappa.
         groups: column names, or a label for each row, to report effects by.
         strategy: `"margin"` withholds by percentile; `"targeted"` then adds rows back;
             `"designed"` finds the few rows that explain best; or a `Strategy`.
@@ -148,7 +149,7 @@ def audit(
     sampler: Sampler | str | None = None,
     augmentation: Augmentation | str | None = None,
     space: FeatureSpace | None = None,
-    metric: str = "max",
+    metric: str | Callable[[Any], float] = "max",
     groups: Any = None,
     published: Any = None,
     model_class: ClassChoice = None,

@@ -8,7 +8,8 @@ import numpy as np
 from vsexplore._runtime import Runtime, child_seed
 from vsexplore.applicants.reasons.shown import ShownReasons
 from vsexplore.binding.population import Population
-from vsexplore.core import Comparisons, Evidence, Examples
+from vsexplore.certainty.sampling import Prior
+from vsexplore.core import Comparisons, Evidence, Examples, Sampler
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.augmentation import Augmentation, Inference, Scene
 
@@ -32,6 +33,10 @@ class Publication:
     @property
     def augmentation_seed(self) -> int:
         return child_seed(self.runtime.seed, "augmentation")
+
+    def prior(self, sampler: Sampler) -> Prior:
+        model_class, encoding = self.population.model_class, self.population.encoding
+        return Prior(sampler, model_class, encoding, self.runtime.device_for(model_class))
 
     def shown(self, kept: np.ndarray, *, earlier: bool = True) -> np.ndarray:
         """A mask of the scene's pool: the release and, if `earlier`, all that is public already."""

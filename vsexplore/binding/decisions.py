@@ -70,7 +70,7 @@ class Decisions:
     """Whether each of the model's own labels accepts. They go before the common `WORDS`."""
 
     @classmethod
-    def of(cls, model: Model, features: list[Hashable]) -> "Decisions":
+    def of(cls, model: Model | None, features: list[Hashable]) -> "Decisions":
         words, labels = ("refused", "accepted"), {}
         if isinstance(model, Wrapped):
             labels = {label: label == model.favourable for label in model.classes}

@@ -29,6 +29,8 @@ class Certainty:
     table: np.ndarray  # (radii, metrics, 3): value, lower, upper; NaN where there is no pair
     worst: np.ndarray  # indices of the most certain pairs, worst first
     worst_table: np.ndarray  # (worst, 3): value, lower, upper
+    values: np.ndarray  # the certainties that occur, ascending
+    tally: np.ndarray  # (radii, values): how many pairs have each
 
 
 def boundary_certainty(
@@ -69,7 +71,9 @@ def boundary_certainty(
 
     summaries = [[_metrics(row) for row in histogram.cumsum(axis=0)] for histogram in histograms]
     table = np.moveaxis(np.array(summaries), 0, -1)
-    return Certainty(table, worst, np.column_stack(scores(worst)) / scales)
+    tally = histograms[0].cumsum(axis=0)
+    seen, worst_table = np.flatnonzero(tally[-1]), np.column_stack(scores(worst)) / scales
+    return Certainty(table, worst, worst_table, (seen - n) / n, tally[:, seen])
 
 
 def _metrics(histogram: np.ndarray) -> list[float]:

@@ -12,3 +12,4 @@ from vsexplore.core.protocols import (
     Sampler,
     Traits,
 )
+from vsexplore.core.rescaling import Rescaling

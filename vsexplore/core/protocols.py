@@ -83,15 +83,27 @@ class Draws:
     """For draws that are right about each point alone, but not about two together. From true
     profiles and their lies, both (n, dims), to votes on the lies that go with `accepts`' votes on
     the true profiles."""
+    scores: Callable[[np.ndarray], np.ndarray] | None = None
+    """As `accepts`, but each model's score, which is 0 or more where it accepts."""
+    module: Callable[[int], torch.nn.Module] | None = None
+    """One draw as a module of its own, from a tensor of points to their scores."""
+
+    def scored(self, points: np.ndarray) -> np.ndarray:
+        """The scores (n, n_draws) at these points. Draws that only vote give 1 and -1."""
+        if self.weights is not None:
+            return points @ self.weights[:-1] + self.weights[-1]
+        return self.scores(points) if self.scores else np.where(self.accepts(points), 1.0, -1.0)
 
     def on_points_times(self, stretch: np.ndarray) -> "Draws":
-        """The same models, for points whose coordinates must first be multiplied by `stretch`."""
-        after, scale = self.accepts_after, np.append(stretch, 1)[:, None]
+        """The same models, for points whose coordinates must first be multiplied by `stretch`.
+        The modules stay as they are."""
+        after, scores, scale = self.accepts_after, self.scores, np.append(stretch, 1)[:, None]
         return replace(
             self,
             accepts=lambda points: self.accepts(points * stretch),
             weights=None if self.weights is None else self.weights * scale,
             accepts_after=after and (lambda truths, lies: after(truths * stretch, lies * stretch)),
+            scores=scores and (lambda points: scores(points * stretch)),
         )
 
 

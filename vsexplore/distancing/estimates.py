@@ -97,6 +97,8 @@ class Estimate:
     worst: np.ndarray  # indices of moves
     worst_table: np.ndarray  # (worst, 3)
     worst_rho: np.ndarray  # (worst, 2): the chance of acceptance without the lie, and with it
+    values: np.ndarray  # the certainties that occur
+    tally: np.ndarray  # (radii, values): how many moves have each
 
     @property
     def release(self) -> Release:

@@ -162,6 +162,8 @@ def _by_applicant(best: BestLies, moves: Moves, risk: float) -> Arrays:
         "worst": worst,
         "worst_table": figures[worst],
         "worst_rho": odds[worst].chances,
+        "values": figures[:, 0],
+        "tally": np.ones((1, len(odds)), np.intp),
     }
 
 
@@ -175,5 +177,7 @@ def _parts(moves: Moves, measured: Arrays) -> Arrays:
         "worst": np.empty(0, np.intp),
         "worst_table": np.empty((0, 3)),
         "worst_rho": np.empty((0, 2)),
+        "values": np.empty(0),
+        "tally": np.empty((n_radii, 0), np.intp),
     }
     return {name: read_only(measured.get(name, default)) for name, default in blank.items()}

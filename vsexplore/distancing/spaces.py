@@ -15,7 +15,7 @@ from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.publication import Publication
 from vsexplore.binding.population import Population
 from vsexplore.certainty.votes import Votes
-from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves, Problem
+from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves
 from vsexplore.distancing.estimates import BASELINE, Release, Sample
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import can_honour
@@ -109,7 +109,8 @@ class VersionSpaces:
         if own_key not in self._results:
             evidence = self.evidence(sample)
             known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
-            encoding, device = self.population.encoding, self.runtime.device.type
+            encoding = self.population.encoding
+            device = self.runtime.device_for(self.population.model_class).type
             space = (encoding.stretch, encoding.derived, encoding.valid, self._probes, device)
             key = (sample.sampler, *known, *space, self.seed_of(sample), sample.effort, inputs)
             self._results[own_key] = cache.arrays("estimates", (key, fixed), compute)
@@ -129,19 +130,12 @@ class VersionSpaces:
     @cached_property
     def _probes(self) -> np.ndarray:
         moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
-        return moves.ends(moves.spread(_PROBES)) * self.population.encoding.stretch
-
-    def _problem(self, sample: Sample, evidence: Evidence) -> Problem:
-        """Samplers work in the prior's coordinates, so points are stretched on their way in."""
-        population, device = self.population, self.runtime.device
-        stretched = evidence.stretched(population.encoding.stretch)
-        return Problem(stretched, population.model_class, self._probes, sample.effort, device)
+        return moves.ends(moves.spread(_PROBES))
 
     def _draw(self, sample: Sample) -> Draws:
-        evidence, stretch = self.evidence(sample), self.population.encoding.stretch
-        problem = self._problem(sample, evidence)
+        evidence, prior = self.evidence(sample), self.publication.prior(sample.sampler)
         try:
-            return sample.sampler.sample(problem, self.seed_of(sample)).on_points_times(stretch)
+            return prior.given(evidence, self.seed_of(sample), sample.effort, self._probes)
         except VsexploreError as error:
             if self.applicant_of(sample).outcomes is not None:  # the run can do without these
                 return _no_draws(str(error))
@@ -152,8 +146,7 @@ class VersionSpaces:
             if len(evidence.points) == len(evidence.names):
                 raise
         # Before the augmentation is blamed: this raises if the rest conflicts without it.
-        plain = self.evidence(sample, augmented=False).stretched(stretch)
-        sample.sampler.sample(replace(problem, evidence=plain, effort=0.01), 0)
+        prior.given(self.evidence(sample, augmented=False), 0, 0.01, self._probes)
         return _no_draws(_NO_MODEL)
 
 

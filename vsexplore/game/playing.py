@@ -15,7 +15,7 @@ from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.applicants.rules import Rules
 from vsexplore.applicants.signs import Signs
 from vsexplore.binding.population import Population
-from vsexplore.core import Draws, Evidence, Problem, Sampler, Traits
+from vsexplore.core import Draws, Evidence, Sampler, Traits
 from vsexplore.errors import VsexploreError
 from vsexplore.game import attackers
 from vsexplore.game.audiences import Reading, at_most, readings
@@ -152,23 +152,18 @@ class Game:
 
     def _draws(self, evidence: Evidence, seed: int) -> Draws | None:
         """None if no model fits, as where an older model decided some of the rows."""
-        sampler, population = self.threat.sampler, self.publication.population
-        if sampler is None:
+        if (sampler := self.threat.sampler) is None:
             return None
-        traits, stretch = Traits.of(sampler), population.encoding.stretch
+        traits = Traits.of(sampler)
         most = _MOST_FACTS if traits.cheap else _MOST_DEAR_FACTS
         evidence = at_most(evidence, np.random.default_rng(seed), most, most)
         if "comparisons" not in traits.honours:
             evidence = replace(evidence, comparisons=None)
-        probes, device = np.empty((0, 2, len(stretch))), self.publication.runtime.device
-        problem = Problem(
-            evidence.stretched(stretch), population.model_class, probes, _EFFORT, device
-        )
         try:
-            draws = sampler.sample(problem, seed)
+            draws = self.publication.prior(sampler).given(evidence, seed, _EFFORT)
         except VsexploreError:
             return None
-        return draws.on_points_times(stretch) if draws.diagnostics.n_draws > 1 else None
+        return draws if draws.diagnostics.n_draws > 1 else None
 
 
 def _in_order(evidence: Evidence) -> tuple[Evidence, str]:

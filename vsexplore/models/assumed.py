@@ -17,6 +17,7 @@ from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.models.classes import CloneClass, ClonedTrees, ForestClass, LinearClass, NetworkClass
 from vsexplore.models.clones import fit_clone, fresh_clone
 from vsexplore.models.forms import is_linear, is_scorecard
+from vsexplore.models.modules import ModuleClass
 from vsexplore.models.ranks import Ranks
 from vsexplore.models.reliance import reliance
 
@@ -70,6 +71,19 @@ def assumed_class(
     return _NAMED.get(choice) or finder.forest(choice), "as you chose"
 
 
+def class_without_a_model(
+    points: np.ndarray, encoding: Encoding, choice: ClassChoice
+) -> ModelClass:
+    """For labels that no model gave. A forest then splits on each column equally often."""
+    if isinstance(choice, list | tuple):
+        return NetworkClass(tuple(choice))
+    name = check_choice("model_class, where there is no model,", choice, [*_NAMED, *_DEPTHS])
+    if name in _NAMED:
+        return _NAMED[name]
+    ranks = Ranks.of(encoding, points)
+    return ForestClass(_DEPTHS[name], ranks, np.full(len(ranks.names), 1 / len(ranks.names)))
+
+
 @dataclass(frozen=True)
 class _ClassFinder:
     model: Model
@@ -84,6 +98,9 @@ class _ClassFinder:
             return LinearClass(), "the model is linear in the features"
         can_be_cloned = False
         if isinstance(model, Wrapped):
+            module = ModuleClass.of(model, rows, self.encoding)
+            if module and not module.is_plain_stack(rows):
+                return module, "the model's own module"
             last = model.adapter.paths[0][-1]
             layers = last.layers(model.input(rows.iloc[:2]))
             if layers is not None and (hidden := tuple(map(len, layers.biases[:-1]))):

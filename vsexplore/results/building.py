@@ -18,6 +18,7 @@ from vsexplore.results.game_tables import game_entries, game_tables
 from vsexplore.results.privacy import nearness
 from vsexplore.results.remedies import for_the_analyst
 from vsexplore.results.result import Result
+from vsexplore.results.slices import slice_tables
 from vsexplore.results.study import Study
 
 _PACKAGES = ("torch", "numpy", "scipy", "pandas", "scikit-learn")
@@ -33,14 +34,16 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
     population, examples = study.population, study.candidates.examples
     found = {"curve": tables.curve([])}
     if study.measurement:
-        found = measured.measured_tables(study.measurement, study.people)
+        own_metric = settings["metric"] if callable(settings["metric"]) else None
+        found = measured.measured_tables(study.measurement, study.people, own_metric)
     with stage("Working out who is affected"):
         found |= game_tables(study, gaming=settings["gaming"])
         found |= access_tables(study, settings["anchors"], settings["margin_width"])
     near, privacy = nearness(study)
     found |= {"privacy": near} if len(near) else {}
     explained, more = explaining(study)
-    summary = _summary(study, settings) | explained | {"privacy": privacy}
+    axes, sliced = slice_tables(study.measurement)
+    summary = _summary(study, settings) | explained | {"privacy": privacy, "slice": axes}
     summary["reason"] = " ".join(
         filter(None, [*headline.in_brief(summary), for_the_analyst(summary)])
     )
@@ -55,13 +58,14 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
         judged=judged,
         release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
         withheld=tables.withheld(population, examples[~study.chosen], why),
-        tables=found | more,
+        tables=found | more | sliced,
     )
 
 
 def _summary(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
     population, threat, choice = study.population, study.game.threat, study.choice
     n_judged, noun = int(study.judged.sum()), "explanations" if study.task == "explore" else "rows"
+    metric = study.measurement.estimator.criterion.metric if study.measurement else "max"
     summary = {
         "task": study.task,
         "verdict": study.verdict,
@@ -72,8 +76,8 @@ def _summary(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
         "budget": threat.budget,
         "kappa": threat.kappa,
         "radius": threat.radius,
-        "metric": settings["metric"],
-        "lie_metric": settings["metric"],
+        "metric": metric,
+        "lie_metric": metric,
         "lies": settings["lies"],
         "applicants": {
             "returning": settings["applicants"].returning,

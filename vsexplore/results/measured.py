@@ -51,7 +51,9 @@ def measured_entries(measurement: Measurement, noun: str) -> dict[str, Any]:
     }
 
 
-def measured_tables(measurement: Measurement, people: People) -> dict[str, pd.DataFrame]:
+def measured_tables(
+    measurement: Measurement, people: People, own: tables.Metric | None
+) -> dict[str, pd.DataFrame]:
     """The curve, and all that goes with it."""
     estimator, verifier, finding = measurement.estimator, measurement.verifier, measurement.finding
     curve = (
@@ -59,7 +61,8 @@ def measured_tables(measurement: Measurement, people: People) -> dict[str, pd.Da
         or _on_release(measurement, invented=False)[:1]
         or [estimator.measure(verifier.pilot(finding.release))]
     )
-    found = {"curve": tables.curve(curve)} | tables.estimate_tables(finding, curve, verifier.record)
+    found = {"curve": tables.curve(curve, own)}
+    found |= tables.estimate_tables(finding, curve, verifier.record, own)
     if riskiest := _riskiest(measurement, invented=False):
         found["pairs"] = tables.riskiest_pairs(people, riskiest)
     if riskiest := _riskiest(measurement, invented=True):

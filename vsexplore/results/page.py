@@ -10,6 +10,7 @@ from vsexplore.results import headline, narrative
 from vsexplore.results.figures.curves import curve_figure, decision_figure
 from vsexplore.results.figures.frontier import frontier_figure
 from vsexplore.results.figures.people import agreement_figure, gaming_figure, groups_figure
+from vsexplore.results.figures.slices import levels_figure
 from vsexplore.results.figures.style import png
 from vsexplore.results.headline import Summary
 from vsexplore.results.narrative import Tables
@@ -67,6 +68,8 @@ def _figures(summary: Summary, tables: Tables) -> Drawings:
         figures["decision"] = partial(decision_figure, tables, summary)
         if "agreement" in tables and tables["agreement"]["with_model"].notna().any():
             figures["agreement"] = partial(agreement_figure, tables["agreement"])
+    if "slice" in tables:
+        figures["slice"] = partial(levels_figure, tables["slice"], summary["slice"]["labels"])
     if len(tables["groups"]) > 1:
         # Without table pairs, those in reach are the margin region already.
         has_reach = summary["data"]["reach"] != "unknown" and summary["distancing"] is not None

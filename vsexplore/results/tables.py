@@ -1,6 +1,6 @@
 """A result's tidy tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -15,6 +15,7 @@ from vsexplore.core import Examples, Traits
 from vsexplore.distancing.estimates import Estimate
 from vsexplore.distancing.percentile import LEVEL_ROLE
 from vsexplore.distancing.verifier import Finding
+from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.privacy.coarsening import rounded_lies
 from vsexplore.privacy.people import People
 from vsexplore.results.sentences import changes, lie_sentence
@@ -31,14 +32,34 @@ CURVE_COLUMNS = [
 ]
 
 
-def curve(estimates: Sequence[Estimate]) -> pd.DataFrame:
+Metric = Callable[[np.ndarray], Any]
+
+
+def curve(estimates: Sequence[Estimate], own: Metric | None = None) -> pd.DataFrame:
     rows = [
-        (each.release.omitted_pct, radius, metric, *each.table[i, j], len(each.release), n_pairs)
+        (each.release.omitted_pct, radius, metric, *figures, len(each.release), n_pairs)
         for each in estimates
         for i, (radius, n_pairs) in enumerate(zip(each.moves.radii, each.moves.counts, strict=True))
-        for j, metric in enumerate(METRICS)
+        for metric, figures in [*zip(METRICS, each.table[i], strict=True), *_own(own, each, i)]
     ]
     return pd.DataFrame(rows, columns=CURVE_COLUMNS)
+
+
+def _own(metric: Metric | None, estimate: Estimate, radius: int) -> list[tuple[str, Any]]:
+    """The name and the figures of the user's own metric, if there is one. It has no bounds."""
+    if metric is None:
+        return []
+    name = getattr(metric, "__name__", "")
+    name = name if name.isidentifier() and name not in METRICS else "own"
+    certainties = estimate.values.repeat(estimate.tally[radius])
+    try:
+        return [
+            (name, (float(metric(certainties)) if len(certainties) else np.nan, np.nan, np.nan))
+        ]
+    except Exception as error:  # a user's function may raise anything
+        raise VsexploreError(
+            f"metric must turn an array of certainties into one number. {cause_of(error)}."
+        ) from error
 
 
 def estimate_row(estimate: Estimate) -> dict[str, Any]:
@@ -57,7 +78,10 @@ def _named(figures: Sequence[float]) -> dict[str, float | None]:
 
 
 def estimate_tables(
-    finding: Finding, estimates: Sequence[Estimate], record: Sequence[tuple[str, Estimate]]
+    finding: Finding,
+    estimates: Sequence[Estimate],
+    record: Sequence[tuple[str, Estimate]],
+    own: Metric | None,
 ) -> dict[str, pd.DataFrame]:
     """All else that the curve's estimates and the record say. Empty tables are left out."""
     radii = estimates[0].moves.radii
@@ -84,8 +108,8 @@ def estimate_tables(
     ]
     optional = dict.fromkeys(["value", "lower", "upper", "alpha", "rhat"] if taken else [], float)
     found = {
-        "baseline": curve(finding.baseline if levels else []),
-        "lies": curve(lies),
+        "baseline": curve(finding.baseline if levels else [], own),
+        "lies": curve(lies, own),
         "diagnostics": pd.DataFrame(diagnostics).astype(optional),
         "agreement": pd.DataFrame(agreement, columns=[*CURVE_COLUMNS[:2], "within", "with_model"]),
         "repeats": pd.DataFrame(repeats, columns=[*CURVE_COLUMNS[:3], "repeat", "value"]),

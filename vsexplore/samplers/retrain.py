@@ -11,18 +11,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vsexplore._checks import check_choice, check_count, check_draws, check_flag, check_number
 from vsexplore._runtime import in_parallel
-from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem
+from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem, Rescaling
 from vsexplore.errors import VsexploreError
 from vsexplore.models.assumed import Preference
 from vsexplore.models.classes import CloneClass, ForestClass
+from vsexplore.models.modules import ModuleClass
 from vsexplore.models.reference import BATCH_SIZE, L2, LEARNING_RATE, MOMENTUM
 from vsexplore.samplers.clones.refitting import sample_clones
 from vsexplore.samplers.networks import scikit_sgd
-from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.architecture import Architecture, Network, network_of
 from vsexplore.samplers.networks.ensemble import Ensemble, train
 
 MIN_FIT_RATE = 0.5
@@ -99,6 +100,11 @@ class Retrain:
         return ", ".join(parts)
 
     def _clones_of(self, model_class: ModelClass) -> CloneClass | None:
+        if self.epochs is not None and isinstance(model_class, ModuleClass):
+            raise VsexploreError(
+                f"epochs is for plain stacks of layers, as scikit-learn has them, not "
+                f"{model_class}. Leave it out, or say model_class=mlp."
+            )
         clones = _clones_of(model_class)
         if clones and (self.epochs is not None or self.keep_misfits):
             raise VsexploreError(
@@ -113,12 +119,13 @@ class Retrain:
             return sample_clones(cloning, self.n_models, self.vary, seed)
 
         n_tried = max(1, round(self.n_models * problem.effort))
-        architecture = Architecture.of(problem.model_class, problem.evidence.points.shape[1])
+        architecture = network_of(problem)
         check_draws(n_tried, architecture.n_parameters)
-        rescale: Callable[[np.ndarray], np.ndarray] = np.asarray  # as scikit-learn leaves them
-        if self.epochs is None:
+        dims = problem.evidence.points.shape[1]
+        rescale = Rescaling(np.zeros(dims), np.ones(dims))
+        if self.epochs is None and isinstance(architecture, Architecture):
             rescale = _rescaling(problem.evidence.points, may_shift=architecture.bias)
-        evidence = replace(problem.evidence, points=rescale(problem.evidence.points))
+        evidence = replace(problem.evidence, points=rescale.of(problem.evidence.points))
         rng = np.random.default_rng(seed)
         ensemble = self._fresh_ensemble(architecture, n_tried, rng, problem.device)
         seeds = rng.integers(2**62, size=n_tried)
@@ -137,10 +144,20 @@ class Retrain:
             fit_rate=sum(n_fitted for _, n_fitted in blocks) / n_tried,
             problem=self._shortfall(len(voters), n_tried, evidence),
         )
-        return Draws(lambda points: architecture.accepts(voters, rescale(points)), diagnostics)
+
+        def module(draw: int) -> nn.Module:
+            own = architecture.module(voters[draw])
+            return nn.Sequential(rescale, own) if isinstance(architecture, Architecture) else own
+
+        return Draws(
+            lambda points: architecture.accepts(voters, rescale.of(points)),
+            diagnostics,
+            scores=lambda points: architecture.score_points(voters, rescale.of(points)),
+            module=module,
+        )
 
     def _fresh_ensemble(
-        self, architecture: Architecture, size: int, rng: np.random.Generator, device: torch.device
+        self, architecture: Network, size: int, rng: np.random.Generator, device: torch.device
     ) -> Ensemble:
         if self.vary == "init":
             recipe = (
@@ -159,7 +176,7 @@ class Retrain:
         self, ensemble: Ensemble, seeds: np.ndarray, evidence: Evidence
     ) -> tuple[Tensor, int]:
         """The parameters of the members that vote, in their own order, and how many fit."""
-        inputs, targets = _as_tensors(evidence, ensemble.parameters)
+        inputs, targets = _as_tensors(evidence, ensemble)
         if self.epochs is None:
             train(ensemble, inputs, targets, self.steps, seeds)
         else:
@@ -173,7 +190,7 @@ class Retrain:
     ) -> tuple[Tensor, int]:
         """As `_train_once`, but members train on until they fit."""
         parameters = ensemble.parameters
-        inputs, targets = _as_tensors(evidence, parameters)
+        inputs, targets = _as_tensors(evidence, ensemble)
         passed = np.zeros(len(ensemble), dtype=bool)
         waiting = np.arange(len(ensemble))
         # Checking takes a pass over all rows, so a long table is checked less often.
@@ -218,25 +235,26 @@ def _clones_of(model_class: ModelClass) -> CloneClass | None:
     return model_class.clones
 
 
-def _rescaling(points: np.ndarray, may_shift: bool) -> Callable[[np.ndarray], np.ndarray]:
+def _rescaling(points: np.ndarray, may_shift: bool) -> Rescaling:
     """Moves each column just far enough to be roughly standard, as SGD needs.
 
     Standardised features hardly move. The first layer could absorb the change, so the model class
     stays the same.
     """
     if not len(points):
-        return lambda points: points
+        return Rescaling(np.zeros(points.shape[1]), np.ones(points.shape[1]))
     mean = points.mean(axis=0) * may_shift
     spread = np.sqrt(np.square(points - mean).mean(axis=0))
     varies = spread > 1e-9 * np.abs(points).max(axis=0)
     spread = np.where(varies, spread, 1)
     unit = spread / spread.clip(1, 4)
     origin = mean - mean.clip(-unit, unit)
-    return lambda points: (points - origin) / unit
+    return Rescaling(origin, unit)
 
 
-def _as_tensors(evidence: Evidence, like: Tensor) -> tuple[Tensor, Tensor]:
-    return torch.tensor(evidence.points).to(like), torch.tensor(evidence.favourable).to(like)
+def _as_tensors(evidence: Evidence, ensemble: Ensemble) -> tuple[Tensor, Tensor]:
+    inputs = ensemble.architecture.inputs(evidence.points, ensemble.parameters.device)
+    return inputs, inputs.new_tensor(evidence.favourable)
 
 
 def _finite(ensemble: Ensemble) -> np.ndarray:

@@ -17,6 +17,7 @@ from vsexplore.results.figures.style import (
     RED,
     legend,
     panels,
+    plain,
     ring,
     title,
 )
@@ -63,12 +64,14 @@ def start_at_zero(*axes: Axes) -> None:
 
 def curve_figure(curve: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
     """A panel a metric and a line a radius, as in Yan & Zhang's Figures 3 and 4."""
-    figure, axes = panels(1, len(METRIC_TITLES), size=(2.9, 3.2), sharey=True)
+    own = {name: f"Your metric ({plain(name)})" for name in curve["metric"].unique()}
+    titles = METRIC_TITLES | {name: x for name, x in own.items() if name not in METRIC_TITLES}
+    figure, axes = panels(1, len(titles), size=(2.9, 3.2), sharey=True)
     noun, own_metric = "table pair", summary["metric"]
     if not summary["data"]["n_pairs"]:
         noun, own_metric = "invented lie", summary["lie_metric"]
     plural = f"{noun.split()[1]}s"
-    for axis, (metric, heading) in zip(axes.flat, METRIC_TITLES.items(), strict=True):
+    for axis, (metric, heading) in zip(axes.flat, titles.items(), strict=True):
         rows = curve[(curve["metric"] == metric) & (curve["n_pairs"] > 0)]
         if summary["task"] == "audit":
             _by_radius(axis, rows, plural)

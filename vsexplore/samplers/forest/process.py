@@ -63,6 +63,10 @@ class ForestVotes:
         ranks = self.kernel.ranks(points)
         return self._votes(len(points), lambda part: torch.cat(self._loadings(ranks[part]), 1))
 
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        weights = torch.cat(self._loadings(self.kernel.ranks(points)), 1).float()
+        return (weights @ self.latent[: weights.shape[1]]).cpu().numpy()
+
     def after(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Votes on `end` that are joint with the votes on `start`, row by row."""
         is_new = np.append(True, (start[1:] != start[:-1]).any(axis=1))[: len(start)]

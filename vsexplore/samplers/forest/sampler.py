@@ -91,7 +91,7 @@ class Forest:
             votes = ForestVotes.of(
                 kernel, facets.ranks[:0], np.empty((0, 0)), latent, problem.device
             )
-            return Draws(votes, Diagnostics(n, n), accepts_after=votes.after)
+            return Draws(votes, Diagnostics(n, n), accepts_after=votes.after, scores=votes.scores)
 
         orthant, known, whitening = facets.orthant(kernel)
         try:
@@ -106,7 +106,8 @@ class Forest:
         latent = np.column_stack([whitened, residuals, rng.standard_normal(n)])
         votes = ForestVotes.of(kernel, known, whitening, latent, problem.device)
         diagnostics = _diagnostics(scores, votes, problem.probes)
-        return Draws(votes, diagnostics, (length,) * _CHAINS, accepts_after=votes.after)
+        chains = (length,) * _CHAINS
+        return Draws(votes, diagnostics, chains, accepts_after=votes.after, scores=votes.scores)
 
     def _kernel(self, model_class: ModelClass) -> Kernel:
         forest = model_class.forest if isinstance(model_class, ClonedTrees) else model_class

@@ -78,7 +78,7 @@ def sample_cone(
 
 
 def draw_directions(
-    cone: Cone, n: int, seed: int, walk: str = "billiard"
+    cone: Cone, n: int, seed: int, walk: str = "billiard", *, in_torch: bool = False
 ) -> tuple[Tensor, Diagnostics, list[int]]:
     """`n` unit vectors (n, d), chain after chain; how far to trust them; each chain's count."""
     generator = torch_generator(child_seed(seed, "cone"), cone.rows.device)
@@ -86,7 +86,7 @@ def draw_directions(
         if len(cone.rows) == 0:
             normal = cone.rows.new_empty(n, cone.rows.shape[1]).normal_(generator=generator)
             return unit(normal), Diagnostics(n, float(n)), []
-        run = WALKS[walk](cone, n, generator)
+        run = WALKS[walk](cone, n, generator, in_torch)
         return run.pick(n)
 
 
@@ -151,9 +151,10 @@ class _Run:
         return self.directions[chosen], diagnostics, chosen.sum(1).tolist()
 
 
-def _run_quickest(cone: Cone, n: int, generator: torch.Generator) -> _Run:
+def _run_quickest(cone: Cone, n: int, generator: torch.Generator, in_torch: bool) -> _Run:
     """The billiard walk has the last word on a cone that is thin or empty."""
-    return _run_wide(cone, n, generator.initial_seed()) or _run_billiard(cone, n, generator)
+    wide = None if in_torch else _run_wide(cone, n, generator.initial_seed())
+    return wide or _run_billiard(cone, n, generator, in_torch)
 
 
 def _run_wide(cone: Cone, n: int, seed: int) -> _Run | None:
@@ -179,15 +180,16 @@ def _along_principal_axes(points: Tensor) -> Tensor:
     return points @ torch.linalg.eigh(offsets.T @ offsets).eigenvectors
 
 
-def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:
+def _run_billiard(cone: Cone, n: int, generator: torch.Generator, in_torch: bool) -> _Run:
     """Walk on, with ever longer paths between draws, until these are nearly independent."""
     chains = min(max(n // _MIN_LENGTH, _LEAST_CHAINS), _MOST_CHAINS)
-    start = warm_up(cone, chains, generator)
+    start = warm_up(cone, chains, generator, in_torch)
     rounded, points, inside = start.rounded, start.points, start.inside
     spacing = _SPACING * points.shape[1] ** 0.5
     for _ in range(_MAX_DOUBLINGS + 1):
         length = max(_MIN_LENGTH, math.ceil(1.02 * n / (chains * max(inside, 0.02))))
-        draws = billiard_walk(rounded, points, length + 1, spacing, generator)[:, 1:]
+        draws = billiard_walk(rounded, points, length + 1, spacing, generator, in_torch=in_torch)
+        draws = draws[:, 1:]
         run = _Run.of(cone, rounded.to_weights(draws), draws, _STANDARDISE)
         if run.suffices(n, _SHORTFALL):
             break
@@ -197,9 +199,9 @@ def _run_billiard(cone: Cone, n: int, generator: torch.Generator) -> _Run:
     return run
 
 
-def _run_john(cone: Cone, n: int, generator: torch.Generator) -> _Run:
+def _run_john(cone: Cone, n: int, generator: torch.Generator, in_torch: bool) -> _Run:
     """Spend the budget, from the billiard walk's warm start, as the paper's theory assumes one."""
-    start = warm_up(cone, 256, generator)
+    start = warm_up(cone, 256, generator, in_torch)
     rounded, points = start.rounded, start.points[:_JOHN_CHAINS]
     dims = points.shape[1]
     length = max(100, math.ceil(1.2 * n / (_JOHN_CHAINS * max(start.inside, 0.02))))
@@ -210,7 +212,7 @@ def _run_john(cone: Cone, n: int, generator: torch.Generator) -> _Run:
     )
 
 
-WALKS: dict[str, Callable[[Cone, int, torch.Generator], _Run]] = {
+WALKS: dict[str, Callable[[Cone, int, torch.Generator, bool], _Run]] = {
     "billiard": _run_quickest,
     "john": _run_john,
 }

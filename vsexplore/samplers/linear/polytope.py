@@ -1,6 +1,6 @@
 """The sampler of linear version spaces."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -24,10 +24,14 @@ class Polytope:
         n_samples: how many models to draw.
         walk: `"billiard"`, whose draws are nearly independent, or `"john"`, the far slower walk
             that Yan & Zhang used. Both draw from the same distribution.
+        backend: `"torch"` walks in batched torch operations, as a GPU always does. With `"auto"`
+            a CPU takes compiled kernels, which are quicker there.
     """
 
     n_samples: int = 4000
     walk: str = "billiard"
+    _: KW_ONLY
+    backend: str = "auto"
 
     exact: ClassVar[bool] = True
     verdict_effort: ClassVar[float] = 4
@@ -44,6 +48,7 @@ class Polytope:
     def __post_init__(self) -> None:
         check_count("n_samples", self.n_samples)
         check_choice("walk", self.walk, WALKS)
+        check_choice("backend", self.backend, ("auto", "torch"))
 
     def prior(self, model_class: ModelClass) -> str:
         parameters = (
@@ -62,7 +67,10 @@ class Polytope:
         check_draws(n, evidence.points.shape[1])
         cone, sources = _cone_of(evidence, bias, problem.device)
         try:
-            models, diagnostics, chains = draw_directions(cone, n, seed, self.walk)
+            in_torch = self.backend == "torch"
+            models, diagnostics, chains = draw_directions(
+                cone, n, seed, self.walk, in_torch=in_torch
+            )
         except EmptyVersionSpaceError as error:
             raise _conflict(evidence, sources[np.array(error.rows)], problem.model_class) from None
 

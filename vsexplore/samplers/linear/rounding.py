@@ -27,7 +27,9 @@ class WarmStart:
     """About what share of the rounded cone lies in the cone."""
 
 
-def warm_up(cone: Cone, chains: int, generator: torch.Generator) -> WarmStart:
+def warm_up(
+    cone: Cone, chains: int, generator: torch.Generator, in_torch: bool = False
+) -> WarmStart:
     """Walk, add the planes that the chains crossed, round by their covariance, and repeat."""
     centre, axes, planes = find_centre(cone)
     dims = len(centre)
@@ -39,7 +41,8 @@ def warm_up(cone: Cone, chains: int, generator: torch.Generator) -> WarmStart:
     n_draws, spacing = max(4, -(-16 * dims // chains)), _SPACING * dims**0.5
     is_facet = torch.zeros_like(cone.rows[:, 0], dtype=torch.bool)
     for done in range(_MAX_ROUNDS):
-        draws = billiard_walk(rounded, rounded.from_weights(points), n_draws, spacing, generator)
+        start = rounded.from_weights(points)
+        draws = billiard_walk(rounded, start, n_draws, spacing, generator, in_torch=in_torch)
         weights = rounded.to_weights(draws.flatten(0, 1))
         weights = torch.where(weights.isfinite(), weights, centre)
         outside = (~cone.contains(weights)).nonzero()[:, 0]

@@ -6,10 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from vsexplore.core import ModelClass
+from vsexplore.adapters.pytorch import dense_network
+from vsexplore.core import ModelClass, Problem
 from vsexplore.models.classes import LinearClass, NetworkClass
+from vsexplore.models.modules import ModuleClass
+from vsexplore.samplers.networks.module import ModuleArchitecture
 
 Layer = tuple[Tensor, Tensor | None]
 """Weights (members, fan_in, fan_out) and biases (members, 1, fan_out)."""
@@ -19,6 +22,7 @@ _ACTIVATE: dict[str, Callable[[Tensor], Tensor]] = {
     "tanh": torch.tanh_,
     "sigmoid": torch.sigmoid_,
 }
+_LAYERS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
 # Each takes the gradient at an activation's output, and that output.
 _DIFFERENTIATE: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "relu": lambda gradient, output: torch.ops.aten.threshold_backward(gradient, output, 0),
@@ -59,6 +63,13 @@ class Architecture:
     @property
     def n_parameters(self) -> int:
         return sum((fan_in + self.bias) * fan_out for fan_in, fan_out in pairwise(self.widths))
+
+    @property
+    def width(self) -> int:
+        return max(self.widths)
+
+    def inputs(self, points: np.ndarray, device: torch.device) -> Tensor:
+        return torch.tensor(points, dtype=torch.float32, device=device)
 
     def fan_in(self) -> Tensor:
         """(n_parameters,): the number of inputs to each parameter's layer."""
@@ -112,6 +123,35 @@ class Architecture:
         """Margin scores (members, rows)."""
         return self.forward(self.layers(parameters), inputs)[-1].squeeze(2)
 
+    def vjp(self, parameters: Tensor, inputs: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """The scores, and a function from a loss's slopes at them to its gradient."""
+        layers = self.layers(parameters)
+        outputs = self.forward(layers, inputs)
+        return outputs[-1][..., 0], lambda slopes: self.backward(layers, outputs, slopes[..., None])
+
+    def module(self, parameters: Tensor) -> nn.Sequential:
+        """One member (n_parameters,)."""
+        network = dense_network(self.widths, _LAYERS[self.activation])
+        pairs = zip(list(network)[::2], self.layers(parameters[None]), strict=True)
+        for layer, (weights, biases) in pairs:
+            bias = torch.zeros(weights.shape[2]) if biases is None else biases[0, 0]
+            layer.load_state_dict({"weight": weights[0].T, "bias": bias})
+        return network
+
+    def score_points(self, parameters: Tensor, points: np.ndarray) -> np.ndarray:
+        """Scores (rows, members) at points (rows, dims), in bounded memory."""
+        inputs = torch.tensor(points, dtype=parameters.dtype, device=parameters.device)
+        scores = inputs.new_empty((len(parameters), len(inputs)))
+        # On a CPU, a tile's activations should stay in the cache.
+        n_rows, tile = (512, 2**17) if inputs.is_cpu else (4096, 2**26)
+        n_members = max(1, tile // (max(1, min(n_rows, len(inputs))) * self.width))
+        for first in range(0, len(parameters), n_members):
+            layers = self.layers(parameters[first : first + n_members])
+            for row in range(0, len(inputs), n_rows):
+                part = self.forward(layers, inputs[row : row + n_rows])[-1].squeeze(2)
+                scores[first : first + n_members, row : row + n_rows] = part
+        return scores.T.contiguous().cpu().numpy()
+
     def accepts(self, parameters: Tensor, points: np.ndarray) -> np.ndarray:
         """Votes (rows, members) on points (rows, dims), in bounded memory."""
         inputs = torch.tensor(points, dtype=parameters.dtype, device=parameters.device)
@@ -121,13 +161,13 @@ class Architecture:
             from vsexplore._kernels import packed
 
             return packed.vote(astuple(self), parameters, inputs)
-        votes = inputs.new_empty((len(parameters), len(inputs)), dtype=torch.bool)
-        # On a CPU, a tile's activations should stay in the cache.
-        n_rows, tile = (512, 2**17) if inputs.is_cpu else (4096, 2**26)
-        n_members = max(1, tile // (max(1, min(n_rows, len(inputs))) * max(self.widths)))
-        for first in range(0, len(parameters), n_members):
-            layers = self.layers(parameters[first : first + n_members])
-            for row in range(0, len(inputs), n_rows):
-                scores = self.forward(layers, inputs[row : row + n_rows])[-1].squeeze(2)
-                votes[first : first + n_members, row : row + n_rows] = scores >= 0
-        return votes.T.contiguous().cpu().numpy()
+        return self.score_points(parameters, points) >= 0
+
+
+Network = Architecture | ModuleArchitecture
+
+
+def network_of(problem: Problem) -> Network:
+    if isinstance(problem.model_class, ModuleClass):
+        return ModuleArchitecture(problem.model_class, problem.device)
+    return Architecture.of(problem.model_class, problem.evidence.points.shape[1])

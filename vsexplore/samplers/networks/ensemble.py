@@ -1,6 +1,6 @@
 """SGD on the logistic loss for many networks at once, each with its own settings and shuffling.
 
-A member follows the path that `torch.optim.SGD` would take on the same batches. Float32 members on
+A member follows the path that `torch.optim.SGD` would take on the same batches. Float32 stacks on
 a CPU go through a compiled kernel; all others go through batched torch operations.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore.samplers.networks.architecture import Architecture, suits_kernels
+from vsexplore.samplers.networks.architecture import Architecture, Network, suits_kernels
 
 _MOST_INDICES = 2**26
 """How many row numbers the torch path holds at a time."""
@@ -21,7 +21,7 @@ _MOST_INDICES = 2**26
 class Ensemble:
     """Networks in training."""
 
-    architecture: Architecture
+    architecture: Network
     parameters: Tensor  # (members, n_parameters)
     velocity: Tensor  # (members, n_parameters)
     rates: Tensor  # (members, 3): learning rate, momentum, L2
@@ -30,7 +30,7 @@ class Ensemble:
     @classmethod
     def fresh(
         cls,
-        architecture: Architecture,
+        architecture: Network,
         rates: Tensor,
         batch_sizes: np.ndarray,
         rng: np.random.Generator,
@@ -74,7 +74,7 @@ def train(
     """
     if not has_work(ensemble, inputs, targets, seeds):
         return
-    if suits_kernels(ensemble.parameters):
+    if isinstance(ensemble.architecture, Architecture) and suits_kernels(ensemble.parameters):
         from vsexplore._kernels import packed
 
         state = (ensemble.parameters, ensemble.velocity, ensemble.rates, ensemble.batch_sizes)
@@ -109,7 +109,7 @@ def in_groups(
     largest = min(int(ensemble.batch_sizes.max()), len(inputs))
     group_size = _MOST_INDICES // max(1, n_indices)
     if inputs.is_cpu:  # A group's activations should stay in the cache.
-        group_size = min(group_size, 2**17 // (largest * max(ensemble.architecture.widths)))
+        group_size = min(group_size, 2**17 // (largest * ensemble.architecture.width))
     # A group is padded to its largest batch, so like sizes go together.
     by_size = np.argsort(ensemble.batch_sizes, kind="stable")
     for members in np.array_split(by_size, -(-len(ensemble) // max(1, group_size))):
@@ -127,15 +127,14 @@ def _train_group(
     for member, (seed, size) in enumerate(zip(seeds, sizes, strict=True)):
         order[:, member, :size] = batches(seed, len(inputs), size, steps)
     shares = (np.arange(sizes.max()) < sizes[:, None]) / sizes[:, None]
-    row_weights = torch.from_numpy(shares).to(inputs).unsqueeze(2)
+    row_weights = torch.from_numpy(shares).to(inputs)
 
     table = torch.column_stack([inputs, targets])
-    architecture, layers = group.architecture, group.architecture.layers(group.parameters)
     learning_rate, momentum, l2 = group.rates.split(1, dim=1)
     for rows in torch.from_numpy(order).to(inputs.device):
         batch = table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        outputs = architecture.forward(layers, batch[..., :-1])
-        slopes = outputs[-1].sigmoid_().sub_(batch[..., -1:]).mul_(row_weights)
-        gradient = architecture.backward(layers, outputs, slopes).addcmul_(group.parameters, l2)
+        scores, gradient_for = group.architecture.vjp(group.parameters, batch[..., :-1])
+        slopes = scores.sigmoid_().sub_(batch[..., -1]).mul_(row_weights)
+        gradient = gradient_for(slopes).addcmul_(group.parameters, l2)
         torch.addcmul(gradient, group.velocity, momentum, out=group.velocity)
         group.parameters.addcmul_(group.velocity, learning_rate, value=-1)

@@ -1,14 +1,14 @@
 """A smooth penalty on the networks that miss a label or a comparison."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from vsexplore.core import Evidence
-from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.architecture import Network
 
 _NUDGE = 1e-2
 
@@ -21,23 +21,25 @@ class LabelPenalty:
     the version space. Networks are shaped (networks, n_parameters).
     """
 
-    architecture: Architecture
+    architecture: Network
     points: Tensor  # (rows, dims)
     scale: Tensor  # (rows,): turns a score into a clearance; negative for a refused row
     n_paired: int = 0
     """So many leading rows are comparisons, two by two, with opposite scales. The two share one
     term, whose clearance is the sum of theirs."""
+    spread: float = 1.0
+    """Multiplies the prior's standard deviations."""
 
     @classmethod
     def of(
-        cls, architecture: Architecture, evidence: Evidence, device: torch.device
+        cls, architecture: Network, evidence: Evidence, device: torch.device, spread: float = 1.0
     ) -> "LabelPenalty":
         points, signs = evidence.points, np.where(evidence.favourable, 1, -1)
         if (compared := evidence.comparisons) is not None:
             pairs = np.hstack([compared.above, compared.below]).reshape(-1, points.shape[1])
             points, signs = np.vstack([pairs, points]), np.append([1, -1] * len(compared), signs)
-        as_tensor = partial(torch.tensor, dtype=torch.float32, device=device)
-        return cls(architecture, as_tensor(points), as_tensor(signs), 2 * len(compared or ()))
+        inputs, n_paired = architecture.inputs(points, device), 2 * len(compared or ())
+        return cls(architecture, inputs, inputs.new_tensor(signs), n_paired, spread)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -45,7 +47,7 @@ class LabelPenalty:
     @cached_property
     def variance(self) -> Tensor:
         """(n_parameters,): of each parameter under the prior."""
-        return self.architecture.fan_in().to(self.points).reciprocal()
+        return self.architecture.fan_in().to(self.points).reciprocal() * self.spread**2
 
     def prior_draws(self, count: int, generator: torch.Generator) -> Tensor:
         normal = self.points.new_empty(count, len(self.variance)).normal_(generator=generator)
@@ -55,26 +57,23 @@ class LabelPenalty:
         """The terms of the rows in this mask."""
         paired = rows[: self.n_paired].view(-1, 2).any(1).repeat_interleave(2)
         rows = torch.cat([paired, rows[self.n_paired :]])
-        return LabelPenalty(
-            self.architecture, self.points[rows], self.scale[rows], int(paired.sum())
-        )
+        points, scale = self.points[rows], self.scale[rows]
+        return replace(self, points=points, scale=scale, n_paired=int(paired.sum()))
 
     def clearances(self, networks: Tensor) -> Tensor:
         """(networks, rows)."""
         tile = 2**18 if networks.is_cpu else 2**26
-        size = max(1, tile // (len(self) * max(self.architecture.widths)))
+        size = max(1, tile // (len(self) * self.architecture.width))
         scores = [self.architecture.scores(chunk, self.points) for chunk in networks.split(size)]
         return self._cleared(torch.cat(scores))
 
     def push(self, networks: Tensor) -> tuple[Tensor, Tensor]:
         """Each network's energy, and its gradient."""
-        layers = self.architecture.layers(networks)
-        outputs = self.architecture.forward(layers, self.points)
-        violations = self._cleared(outputs[-1].squeeze(2)).clamp_max(0)
-        slopes = (violations * self.scale).unsqueeze(2)
+        scores, gradient_for = self.architecture.vjp(networks, self.points)
+        violations = self._cleared(scores).clamp_max(0)
         squares = violations.square()
         squares[:, : self.n_paired : 2] = 0  # a comparison counts once
-        return squares.sum(1) / 2, self.architecture.backward(layers, outputs, slopes)
+        return squares.sum(1) / 2, gradient_for(violations * self.scale)
 
     def levelled(self, networks: Tensor, generator: torch.Generator) -> "LabelPenalty":
         """The same penalty, with clearance in prior standard deviations near these networks.

@@ -14,9 +14,10 @@ from vsexplore._checks import check_count, check_draws, check_number
 from vsexplore._runtime import child_seed, in_parallel, single_threaded, torch_generator
 from vsexplore.core import Diagnostics, Draws, Evidence, ModelClass, Problem, ReasonsOf
 from vsexplore.models.classes import NetworkClass, require_class
+from vsexplore.models.modules import ModuleClass
 from vsexplore.samplers.conflicts import sources_of
 from vsexplore.samplers.diagnostics import MAX_RHAT, never_fitted, uneven_mixing, varying
-from vsexplore.samplers.networks.architecture import Architecture
+from vsexplore.samplers.networks.architecture import network_of
 from vsexplore.samplers.networks.hmc import Chains
 from vsexplore.samplers.networks.penalty import LabelPenalty
 
@@ -35,16 +36,19 @@ _NONE_FOUND = (
 class Posterior:
     """Draws networks from a Gaussian prior restricted to those that fit every label exactly.
 
-    Under the prior, every weight and bias of a layer is N(0, 1 / fan-in).
+    Under the prior, every weight and bias of a layer is N(0, scale² / fan-in). A module's
+    other parameters keep their values.
 
     Args:
         n_samples: the effective sample size to reach.
         budget: multiplies the work allowed before the sampler gives up and reports a problem.
+        scale: multiplies the prior's standard deviations.
     """
 
     n_samples: int = 1000
     _: KW_ONLY
     budget: float = 1.0
+    scale: float = 1.0
 
     exact: ClassVar[bool] = True
     name: ClassVar[str] = "posterior"
@@ -55,16 +59,19 @@ class Posterior:
     def __post_init__(self) -> None:
         check_count("n_samples", self.n_samples)
         check_number("budget", self.budget, above=0)
+        check_number("scale", self.scale, at_least=1e-3, at_most=1e3)
 
     def prior(self, model_class: ModelClass) -> str:
-        require_class(model_class, NetworkClass, "neural networks")
-        return "independent Gaussian weights and biases, with mean 0 and variance 1 / fan-in"
+        if not isinstance(model_class, ModuleClass):
+            require_class(model_class, NetworkClass, "neural networks")
+        variance = f"{self.scale**2:g} / fan-in"
+        return f"independent Gaussian weights and biases, with mean 0 and variance {variance}"
 
     def sample(self, problem: Problem, seed: int) -> Draws:
         evidence = problem.evidence
         self.prior(problem.model_class)
-        architecture = Architecture.of(problem.model_class, evidence.points.shape[1])
-        penalty = LabelPenalty.of(architecture, evidence, problem.device)
+        architecture = network_of(problem)
+        penalty = LabelPenalty.of(architecture, evidence, problem.device, self.scale)
         wanted = math.ceil(self.n_samples * problem.effort)
         check_draws(_DRAWS_PER_SAMPLE * wanted, architecture.n_parameters)
         if len(penalty):
@@ -72,7 +79,13 @@ class Posterior:
         else:
             networks = penalty.prior_draws(wanted, torch_generator(seed, problem.device))
             diagnostics, chains = Diagnostics(wanted, float(wanted)), []
-        return Draws(partial(architecture.accepts, networks), diagnostics, chains)
+        return Draws(
+            partial(architecture.accepts, networks),
+            diagnostics,
+            chains,
+            scores=partial(architecture.score_points, networks),
+            module=lambda draw: architecture.module(networks[draw]),
+        )
 
     def _run_chains(
         self, penalty: LabelPenalty, problem: Problem, wanted: int, seed: int
@@ -199,7 +212,7 @@ def _mixing(
     """R-hat and effective sample size of the votes at the probes, and of the pairs' differences."""
     if max(counts) < 4:
         return math.inf, 0.0
-    points = probes.reshape(-1, penalty.points.shape[1])
+    points = probes.reshape(-1, probes.shape[2])
     watched = varying(penalty.architecture.accepts(networks, points))
     if len(watched) == 0:  # Votes that hardly vary say nothing of mixing, but scores do.
         scores = penalty.architecture.scores(networks, penalty.points[:32]).T.cpu()

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsexplore.samplers.networks.architecture import Architecture, suits_kernels
+from vsexplore.samplers.networks.architecture import Architecture, Network, suits_kernels
 from vsexplore.samplers.networks.ensemble import Ensemble, batches, has_work, in_groups
 
 DEFAULTS = (1e-3, 0.9, 1e-4, 200)
@@ -20,9 +20,10 @@ DEFAULTS = (1e-3, 0.9, 1e-4, 200)
 
 
 def fresh(
-    architecture: Architecture, rates: Tensor, batch_sizes: np.ndarray, rng: np.random.Generator
+    architecture: Network, rates: Tensor, batch_sizes: np.ndarray, rng: np.random.Generator
 ) -> Ensemble:
     """Members at rest, initialised after Glorot & Bengio (2010), on the device of `rates`."""
+    assert isinstance(architecture, Architecture)
     gain = 2 if architecture.activation == "sigmoid" else 6
     bounds = np.concatenate(
         [
@@ -45,6 +46,7 @@ def train(
     """Take every member through `epochs` passes, in place. Shapes are as in `ensemble.train`."""
     if not has_work(ensemble, inputs, targets, seeds):
         return
+    assert isinstance(ensemble.architecture, Architecture)
     if suits_kernels(ensemble.parameters):
         from vsexplore._kernels import packed
 
@@ -60,6 +62,7 @@ def train(
 
 def _penalised(ensemble: Ensemble) -> Tensor:
     """(n_parameters,): 1 for a weight, 0 for a bias."""
+    assert isinstance(ensemble.architecture, Architecture)
     mask = torch.zeros_like(ensemble.parameters[:1])
     for weights, _ in ensemble.architecture.layers(mask):
         weights.fill_(1)
@@ -72,15 +75,14 @@ def _one_epoch(group: Ensemble, inputs: Tensor, targets: Tensor, order: np.ndarr
     sizes = torch.as_tensor(group.batch_sizes, device=device).clamp(max=n_rows)[:, None]
     slots = torch.arange(int(sizes.max()), device=device)
     shuffled = torch.from_numpy(order.astype(np.int64)).to(device)
-    architecture, layers = group.architecture, group.architecture.layers(group.parameters)
     learning_rate, momentum, l2 = group.rates.split(1, dim=1)
     penalty = l2 * _penalised(group)
     for step in range(-(-n_rows // int(sizes.min()))):
         counts = (n_rows - step * sizes).minimum(sizes)
         rows = shuffled.gather(1, (step * sizes + slots).clamp(max=n_rows - 1))
-        outputs = architecture.forward(layers, inputs[rows])
-        slopes = (outputs[-1].sigmoid_() - targets[rows, None]) * (slots < counts)[..., None]
-        total = architecture.backward(layers, outputs, slopes) + penalty * group.parameters
+        scores, gradient_for = group.architecture.vjp(group.parameters, inputs[rows])
+        slopes = (scores.sigmoid_() - targets[rows]) * (slots < counts)
+        total = gradient_for(slopes) + penalty * group.parameters
         gradient = total / counts.clamp(min=1)
         # Members with larger batches finish the epoch sooner, and wait.
         going = counts > 0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vsexplore.samplers.networks.architecture import suits_kernels
+from vsexplore.samplers.networks.architecture import Architecture, suits_kernels
 from vsexplore.samplers.networks.penalty import LabelPenalty
 
 
@@ -45,7 +45,7 @@ def integrate(
         Positions and velocities (chains, 1 + n_stops, n_parameters), and the penalties
         (chains, 1 + n_stops), at the start and at each stop.
     """
-    if suits_kernels(position):
+    if isinstance(penalty.architecture, Architecture) and suits_kernels(position):
         from vsexplore._kernels import leapfrog as compiled
 
         network = (penalty.architecture.widths, penalty.architecture.activation)

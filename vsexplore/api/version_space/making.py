@@ -1,0 +1,146 @@
+"""From a model and some labelled rows to their version space."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+from vsexplore._cache import NO_CACHE
+from vsexplore._checks import check_count
+from vsexplore._runtime import Runtime, resolve_device
+from vsexplore.adapters.wrapping.wrapped import Wrapped, wrap
+from vsexplore.api.settings import augmentation_of, check_honours, sampler_of
+from vsexplore.api.version_space.inputs import flattened
+from vsexplore.api.version_space.space import Setting, VersionSpace
+from vsexplore.binding.decisions import Decisions, reason_columns
+from vsexplore.binding.population import bind
+from vsexplore.certainty.sampling import Prior
+from vsexplore.core import Examples, Model, ModelClass, Sampler
+from vsexplore.data.encoding import Encoding
+from vsexplore.data.space import FeatureSpace, check_space, fit_space
+from vsexplore.errors import VsexploreError
+from vsexplore.explain.augmentation import Augmentation, can_honour
+from vsexplore.models.assumed import ClassChoice, check_class_choice, class_without_a_model
+from vsexplore.samplers.choice import DefaultSampler, class_choice
+from vsexplore.tables.frames import as_frame, require_columns
+
+_CLASS_OF_SAMPLER = {"posterior": "mlp", "retraining": "mlp", "forest": "trees"}
+
+
+def version_space(
+    model: Model | nn.Module | None,
+    rows: Any,
+    decisions: Any = None,
+    table: Any = None,
+    sampler: Sampler | str | None = None,
+    model_class: ClassChoice = None,
+    space: FeatureSpace | None = None,
+    seed: int = 0,
+    *,
+    augmentation: Augmentation | str | None = None,
+    device: str = "auto",
+) -> VersionSpace:
+    """A sample of the models of one class that fit some labelled rows.
+
+    Args:
+        model: gives the class, and any decisions that are left out. It is as in `explore`, or a
+            torch module, whose output for class 1 is the favourable one, or None.
+        rows: a DataFrame, an array or a tensor, in original units. For a module they may have any
+            shape, such as (rows, channels, height, width), and are then not scaled.
+        decisions: for each row, True if it is accepted; or the model's own label. By default, the
+            rows' column `decision`, or else the model's.
+        table: sets each column's scale. By default it is the rows.
+        sampler: by default the class's exact one: the polytope, the posterior or the forest.
+        model_class: in place of the model's own. Without a model it is the sampler's, or linear.
+        space, augmentation, device: as in `explore`.
+
+    >>> import numpy as np, vsexplore as vs
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> V = vs.version_space(vs.LinearModel([1.0, -0.5], bias=0.2), X[:20], table=X)
+    >>> V.rho([[3.0, -1.0], [-3.0, 1.0]])
+    array([1., 0.])
+    """
+    chosen, augmentation = sampler_of(sampler), augmentation_of(augmentation)
+    runtime = Runtime(
+        check_count("seed", seed, 0), resolve_device(device), NO_CACHE, device == "auto"
+    )
+    check_class_choice(model_class)
+    is_shaped = isinstance(rows, np.ndarray | torch.Tensor) and rows.ndim > 2
+    frame = _scale_setter(rows, table)
+    if is_shaped:
+        space = replace(check_space(space or FeatureSpace("none")), features=list(frame))
+    model = _as_model(model, tuple(rows.shape[1:]) if is_shaped else None)
+    gives = getattr(augmentation, "gives", None)
+
+    if model is None:
+        usual = _CLASS_OF_SAMPLER.get(getattr(chosen, "name", ""), "linear")
+        encoding, known, assumed = _without_a_model(frame, check_space(space), model_class or usual)
+        words, margins_at = Decisions.of(None, encoding.columns), None
+    else:
+        choice = class_choice(model_class, chosen, augmented=gives is not None)
+        bound = bind(model, frame, check_space(space), choice)
+        encoding, known, assumed = bound.encoding, bound.table, bound.model_class
+        words, margins_at = bound.decisions, bound.margins_at if bound.can_be_asked else None
+        model = bound.model if bound.can_be_asked else None
+    if model is None and gives in ("balls", "region"):
+        raise VsexploreError(
+            f"{type(augmentation).__name__} asks the real model about other rows, and there is "
+            "none to ask. Give a model, or use another augmentation."
+        )
+    own = _sampler_for(chosen, assumed, augmentation)
+    setting = Setting(
+        prior=Prior(own, assumed, encoding, runtime.device_for(assumed)),
+        model=model,
+        margins_at=margins_at,
+        table=known,
+        decisions=words,
+        augmentation=augmentation,
+        seed=runtime.seed,
+    )
+    return VersionSpace(setting, setting.labelled(rows, decisions))
+
+
+def _scale_setter(rows: Any, table: Any) -> pd.DataFrame:
+    """The table, or else the rows without what a release says of them."""
+    if table is not None:
+        return as_frame(flattened(table), "table")
+    frame = as_frame(flattened(rows), "rows")
+    if len(frame) == 0:
+        raise VsexploreError("With no rows, nothing sets the columns' scale. Give table=X.")
+    return frame.drop(columns=["decision", *reason_columns(frame)], errors="ignore")
+
+
+def _as_model(model: Any, shape: tuple[int, ...] | None) -> Any:
+    """A module takes flat rows here, and gives them their shape back itself."""
+    if isinstance(model, nn.Module) and not isinstance(model, Model):
+        model = wrap(model, favourable=1)
+    if shape is None or not (isinstance(model, Wrapped) and isinstance(model.estimator, nn.Module)):
+        return model
+    shaped = nn.Sequential(nn.Unflatten(1, shape), model.estimator)
+    return replace(model, adapter=type(model.adapter)(shaped))
+
+
+def _without_a_model(
+    table: pd.DataFrame, space: FeatureSpace, choice: ClassChoice
+) -> tuple[Encoding, Examples, ModelClass]:
+    unused = require_columns(table, space.identifiers, "identifiers")
+    names = require_columns(table, space.features or (), "features")
+    names = [name for name in table if (name in names if names else name not in unused)]
+    encoding = fit_space(space, table, names, centre=choice != "homogeneous")
+    points = encoding.points(table)
+    model_class = class_without_a_model(points * encoding.stretch, encoding.prior, choice)
+    return encoding, Examples(table[names], points, np.zeros(len(table))), model_class
+
+
+def _sampler_for(chosen: Any, model_class: ModelClass, augmentation: Augmentation) -> Sampler:
+    sampler = chosen
+    if isinstance(chosen, DefaultSampler):
+        sampler = chosen.choose(model_class, exact=True)
+        if not can_honour(sampler, augmentation):
+            sampler = chosen.choose(model_class, exact=False)
+    sampler.prior(model_class)
+    check_honours(sampler, augmentation)
+    return sampler
