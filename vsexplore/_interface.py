@@ -7,6 +7,8 @@ from vsexplore.adapters.scores import Scores
 from vsexplore.adapters.wrapping.wrapped import wrap
 from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.api.study import audit, explore
+from vsexplore.api.version_space.making import version_space
+from vsexplore.api.version_space.space import VersionSpace
 from vsexplore.applicants.kinds import Applicants
 from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.certainty.pairs import boundary_pairs
@@ -20,7 +22,8 @@ from vsexplore.explain.augmentation import FullRegion, GaussianBall
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.profiles import Profiles
-from vsexplore.results.result import Result, load
+from vsexplore.results.loading import load
+from vsexplore.results.result import Result
 from vsexplore.samplers.forest.sampler import Forest
 from vsexplore.samplers.linear.cone import sample_cone
 from vsexplore.samplers.linear.polytope import Polytope
@@ -53,6 +56,7 @@ __all__ = [
     "Sampler",
     "Scores",
     "Strategy",
+    "VersionSpace",
     "VsexploreError",
     "VsexploreWarning",
     "audit",
@@ -66,5 +70,6 @@ __all__ = [
     "read_table",
     "sample_cone",
     "theory",
+    "version_space",
     "wrap",
 ]

@@ -22,7 +22,7 @@ def audit(model, table, space=SPACE, shown=("income", "debt", "dti"), **options)
 
 
 def test_an_undeclared_ratio_rules_out_safe_and_gives_its_declaration():
-    table = loans(decimals=1)
+    table = loans(1200, decimals=1)
     result = audit(LINEAR, table, vs.FeatureSpace(steps=STEPS))
     assert result.verdict == "inconclusive" and f"derived={RATIO}" in repr(result)
     for derived in (RATIO, {"dti": None}):
@@ -31,7 +31,7 @@ def test_an_undeclared_ratio_rules_out_safe_and_gives_its_declaration():
 
 @pytest.mark.parametrize("kind", ["linear", "frame", "array", "tree"])
 def test_an_input_that_the_model_does_not_read_is_still_misreported(kind):
-    table, model, space = loans(), WITHOUT_DEBT, SPACE
+    table, model, space = loans(900), WITHOUT_DEBT, SPACE
     labels, steps = model.margin(table) > 0, (StandardScaler(), LogisticRegression())
     if kind == "frame":
         model = vs.wrap(make_pipeline(*steps).fit(table[READ], labels), True)
@@ -66,7 +66,7 @@ def test_such_an_input_does_not_blur_the_prior():
 
 
 def test_a_score_that_only_a_formula_reads_is_not_published_as_safe():
-    table = loans().assign(points=LINEAR.margin)
+    table = loans(1200).assign(points=LINEAR.margin)
     space = vs.FeatureSpace(derived=RATIO, valid="points > -99")
     result = audit(LINEAR, table, space)
     assert result.verdict == "safe" and list(result.release) == [*loans(), "decision"]

@@ -87,7 +87,7 @@ class Decisions:
     """Whether each of the model's own labels accepts. They go before the common `WORDS`."""
 
     @classmethod
-    def of(cls, model: Model, features: list[Hashable], named: Mapping[str, str]) -> "Decisions":
+    def of(cls, model: Any, features: list[Hashable], named: Mapping[str, str]) -> "Decisions":
         words, labels = (named["refused"], named["accepted"]), {}
         if isinstance(model, Wrapped):
             labels = {label: label == model.favourable for label in model.classes}

@@ -8,7 +8,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from vsexplore.errors import VsexploreError
 
-CRASHED, BAD_INPUT, NOT_SAFE, INTERRUPTED = 1, 2, 3, 130
+CRASHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 USER_ERRORS = (VsexploreError, HydraException, OmegaConfBaseException)
 
 

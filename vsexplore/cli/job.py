@@ -14,11 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from vsexplore._version import VERSION
 from vsexplore.cli.build import build
-from vsexplore.cli.failures import BAD_INPUT, CRASHED, NOT_SAFE, USER_ERRORS, message_of, refuse
+from vsexplore.cli.failures import BAD_INPUT, CRASHED, USER_ERRORS, message_of, refuse
 from vsexplore.cli.schema import completed
-from vsexplore.cli.sweeps import forget_failure, join_sweep, record_failure, threads_for
+from vsexplore.cli.sweeps import forget_failure, record_failure, threads_for
 from vsexplore.errors import VsexploreWarning
 from vsexplore.results.folder import RunFolder
+from vsexplore.results.jobs import NOT_SAFE, join_sweep
 
 _log = logging.getLogger("vsexplore")
 

@@ -16,14 +16,11 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from vsexplore._files import write_atomically
-from vsexplore.cli.failures import CRASHED, NOT_SAFE, USER_ERRORS, refuse
+from vsexplore.cli.failures import CRASHED, USER_ERRORS, refuse
 from vsexplore.cli.startup import import_libraries
 from vsexplore.errors import VsexploreError
-from vsexplore.results.folder import PRIVATE, SETTINGS, SUMMARY
+from vsexplore.results.jobs import FAILURE_FILE, JOB_MARK, SWEEP_MARK, latest_mark
 
-FAILURE_FILE = "failure.json"
-# A sweep's folder may be used again. Each sweep has a mark, which its jobs copy as they start.
-_SWEEP_MARK, _JOB_MARK = ".sweep", ".job"
 _LOCAL_LAUNCHERS = ("BasicLauncher", "JoblibLauncher", "LocalLauncher")
 
 
@@ -35,36 +32,6 @@ def record_failure(directory: Path, job: str, status: int, message: str) -> None
 
 def forget_failure(directory: Path) -> None:
     (directory / FAILURE_FILE).unlink(missing_ok=True)
-
-
-def has_failed(directory: Path) -> bool:
-    """Whether the job's latest attempt gave no result, so that any result there is older."""
-    path = directory / FAILURE_FILE
-    return path.exists() and json.loads(path.read_bytes())["status"] != NOT_SAFE
-
-
-def join_sweep(directory: Path) -> None:
-    write_atomically(directory / _JOB_MARK, _latest_mark(directory))
-
-
-def is_from_earlier_sweep(directory: Path) -> bool:
-    own = directory / _JOB_MARK
-    if own.exists():
-        return _latest_mark(directory) not in (own.read_bytes(), b"")
-    # Without a mark, only a sweep's own subfolder counts as one of its jobs.
-    return (directory.parent / _SWEEP_MARK).exists()
-
-
-def _latest_mark(job: Path) -> bytes:
-    marks = (folder / _SWEEP_MARK for folder in (job, *job.absolute().parents))
-    return next((mark.read_bytes() for mark in marks if mark.exists()), b"")
-
-
-def job_folders(sweep: Path) -> list[Path]:
-    runs = (path.parent for path in sweep.rglob(SUMMARY))
-    found = {run for run in runs if (run / SETTINGS).exists() and PRIVATE not in run.parts}
-    found |= {path.parent for name in (_JOB_MARK, FAILURE_FILE) for path in sweep.rglob(name)}
-    return sorted(found, key=lambda job: (len(str(job)), job))
 
 
 class SweepGuard(Callback):
@@ -111,7 +78,7 @@ class SweepGuard(Callback):
             except USER_ERRORS as error:
                 raise SystemExit(refuse(error, f"In the job {' '.join(job)}: ")) from error
         SweepGuard.directory, SweepGuard.n_jobs = Path(config.hydra.sweep.dir), len(jobs)
-        write_atomically(SweepGuard.directory / _SWEEP_MARK, uuid.uuid4().hex)
+        write_atomically(SweepGuard.directory / SWEEP_MARK, uuid.uuid4().hex)
 
 
 def _refuse_repeats(overrides: list[Override]) -> None:
@@ -131,8 +98,8 @@ def report_sweep() -> int:
     directory, SweepGuard.directory = SweepGuard.directory, None
     if directory is None:
         return 0
-    marks = sorted(directory.rglob(_JOB_MARK))
-    started = [path.parent for path in marks if path.read_bytes() == _latest_mark(directory)]
+    marks = sorted(directory.rglob(JOB_MARK))
+    started = [path.parent for path in marks if path.read_bytes() == latest_mark(directory)]
     failures = {
         job: json.loads((job / FAILURE_FILE).read_bytes())
         for job in started

@@ -14,6 +14,7 @@ from vsexplore._progress import stage
 from vsexplore.api.coverage import compare_coverage
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.api.study import audit, explore
+from vsexplore.api.version_space.survey import survey
 from vsexplore.binding.schema import read_schema
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.cli.sources import ModelFile
@@ -23,12 +24,16 @@ from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.profiles import Profiles
 from vsexplore.explain.sklearn_extra import import_cluster
-from vsexplore.models.reference import Reference, fit_reference
+from vsexplore.models.reference import Reference, as_file, fit_reference
 from vsexplore.results.folder import SUMMARY, RunFolder
 from vsexplore.results.headline import has_public_files, lacks_production_check, paragraphs
 from vsexplore.results.result import Result, save_into
+from vsexplore.results.storage import PRIVATE
+from vsexplore.results.survey import PAGE
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
+
+_MOST_PANELS = 16
 
 
 def _model_for(
@@ -52,6 +57,14 @@ def _model_for(
             recipe, features, runtime.seed, runtime.cache, runtime.device
         )
     return model, {"description": f"the reference {recipe} on {dataset.name}", **quality}
+
+
+def _model_files(job: Job, model: Any) -> dict[str, bytes]:
+    """Only a model that the run trained is saved with it."""
+    if not isinstance(job.model, Reference):
+        return {}
+    ending, content = as_file(model)
+    return {f"{PRIVATE}/model{ending}": content}
 
 
 def _own_groups(job: Job, dataset: Dataset) -> tuple[Any, ...]:
@@ -95,7 +108,7 @@ class _Study:
         result.summary["model"] |= about
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
-            save_into(folder, result)
+            save_into(folder, replace(result, model_files=_model_files(job, model)))
         return Outcome(_printed(result, folder.path), result.verdict)
 
 
@@ -142,6 +155,43 @@ class Audit(_Study):
                 "An audit judges rows as they are. For profiles, use task=explore."
             )
         super().check(job)
+
+
+@dataclass(frozen=True)
+class VersionSpaces:
+    levels: Sequence[float]
+    columns: Sequence[str] | None
+    rows: int
+
+    def check(self, job: Job) -> None:
+        check_count("task.rows", self.rows)
+        if not 1 <= len(self._levels) <= _MOST_PANELS:
+            raise VsexploreError(f"task.levels must list 1 to {_MOST_PANELS} percentages.")
+        if job.config["published"] is not None:
+            raise VsexploreError("task=version_space takes one list of rows, as release=PATH.")
+
+    def run(self, job: Job, folder: RunFolder) -> Outcome:
+        folder.check([SUMMARY])
+        dataset, path = job.data.load(job.settings.seed), job.config["release"]
+        model, about = _model_for(job.model, dataset, job)
+        found = survey(
+            model,
+            _without_groups(job, dataset, [model]),
+            job.settings,
+            release=job.data.read_list("release", path, dataset.X) if path else None,
+            levels=self._levels,
+            columns=self.columns,
+            n_points=self.rows,
+        )
+        found.summary["model"] |= about
+        found.summary["record"]["config"] = job.config
+        found.save_into(folder, _model_files(job, model))
+        return Outcome([repr(found), f"Page: {folder.path / PAGE}, beside multiplicity.csv"])
+
+    @property
+    def _levels(self) -> list[float]:
+        levels = column_names(self.levels)
+        return sorted({check_number("task.levels", x, at_least=0, at_most=100) for x in levels})
 
 
 @dataclass(frozen=True)

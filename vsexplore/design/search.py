@@ -61,7 +61,8 @@ def first_safe(
     game: Game, strategy: str, trials: Sequence[Trial], *, bisection: bool = False
 ) -> Selection:
     """`trials` come in order of preference. Bisection takes later ones to leak less."""
-    risk, visited, bounded = RISK / len(trials), set(), {}
+    risk, visited = RISK / len(trials), set()
+    bounded: dict[Trial, Judgement] = {}
 
     @cache
     def attempt(place: int) -> bool:

@@ -17,6 +17,7 @@ from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.models.classes import CloneClass, ClonedTrees, ForestClass, LinearClass, NetworkClass
 from vsexplore.models.clones import fit_clone, fresh_clone
 from vsexplore.models.forms import is_linear, is_scorecard
+from vsexplore.models.modules import ModuleClass
 from vsexplore.models.ranks import Ranks
 from vsexplore.models.reliance import reliance
 
@@ -70,6 +71,19 @@ def assumed_class(
     return _NAMED.get(choice) or finder.forest(choice), "as you chose"
 
 
+def class_without_a_model(
+    points: np.ndarray, encoding: Encoding, choice: ClassChoice
+) -> ModelClass:
+    """For labels that no model gave. A forest then splits on each column equally often."""
+    if isinstance(choice, list | tuple):
+        return NetworkClass(tuple(choice))
+    name = check_choice("model_class, where there is no model,", choice, [*_NAMED, *_DEPTHS])
+    if name in _NAMED:
+        return _NAMED[name]
+    ranks = Ranks.of(encoding, points)
+    return ForestClass(_DEPTHS[name], ranks, np.full(len(ranks.names), 1 / len(ranks.names)))
+
+
 @dataclass(frozen=True)
 class _ClassFinder:
     model: Model
@@ -83,8 +97,11 @@ class _ClassFinder:
         if knock_outs_of(model):
             # Clones of the score could not refuse as the rules do.
             return NetworkClass() if retrained else self.forest("trees"), "as it has knock-outs"
-        if is_linear(model, rows, self.encoding):
+        module = ModuleClass.of(model, rows, self.encoding) if isinstance(model, Wrapped) else None
+        if not (module and module.is_deep) and is_linear(model, rows, self.encoding):
             return LinearClass(), "the model is linear in the features"
+        if module and not module.is_plain_stack(rows):
+            return module, "the model's own module"
         can_be_cloned = False
         if isinstance(model, Wrapped):
             last = model.adapter.paths[0][-1]

@@ -1,5 +1,6 @@
 """Reference models, trained here for the named data sets. Each takes rows in original units."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,7 @@ from vsexplore._checks import check_count, check_flag, listing
 from vsexplore._runtime import CPU, child_seed, single_threaded, torch_generator
 from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.pytorch import dense_network
-from vsexplore.adapters.wrapping.wrapped import wrap
+from vsexplore.adapters.wrapping.wrapped import Wrapped, wrap
 from vsexplore.core import Model, ModelClass
 from vsexplore.data.datasets import Dataset
 from vsexplore.errors import VsexploreError
@@ -199,6 +200,23 @@ class Tree(Reference):
         )
         tree = DecisionTreeClassifier(max_depth=self.max_depth, random_state=seed % 2**32)
         return wrap(tree.fit(rows, training.favourable.astype(int), training.weights), favourable=1)
+
+
+def as_file(model: Model) -> tuple[str, bytes]:
+    """The ending and the content of a file from which `model=file` reads a reference model."""
+    if isinstance(model, LinearModel):
+        bias = torch.tensor([model.bias or 0.0], dtype=torch.float64)
+        state = {"0.weight": torch.tensor(model.weights[None]), "0.bias": bias}
+    elif isinstance(model, Wrapped) and isinstance(model.estimator, nn.Module):
+        state = model.estimator.state_dict()
+    else:
+        import skops.io
+
+        assert isinstance(model, Wrapped)
+        return ".skops", skops.io.dumps(model.estimator)
+    content = io.BytesIO()
+    torch.save(state, content)
+    return ".pt", content.getvalue()
 
 
 def fit_reference(

@@ -48,6 +48,8 @@ def rounded_lies(
     encoding = people.population.encoding
     start, end = encoding.values(before), encoding.values(after)
     for place, feature in enumerate(encoding.features):
+        if feature.width == 0:
+            continue
         if not isinstance(feature, Numeric):
             for side in (start, end):
                 side[:, place] = _shared(side[:, place], people.values[:, place], people)

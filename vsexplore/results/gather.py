@@ -11,6 +11,7 @@ from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
 from vsexplore.results import headline
 from vsexplore.results.result import Result
+from vsexplore.results.survey import Survey
 
 JUDGE_AGAIN = "judge again"
 _FIGURES = [
@@ -19,9 +20,9 @@ _FIGURES = [
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    results: Mapping[str, Result]
+    results: Mapping[str, Result | Survey]
     settings: Mapping[str, Mapping[str, str]]
     """Both are by the job's name."""
 
@@ -30,6 +31,9 @@ class Sweep:
         """The settings that differ between jobs."""
         settings = pd.DataFrame(list(self.settings.values()), index=list(self.settings)).fillna("")
         return settings.loc[:, settings.nunique() > 1]
+
+    def __repr__(self) -> str:
+        return "\n".join(["A sweep of:", *(f"  {job}: {self.label(job)}" for job in self.results)])
 
     def label(self, job: str, *, with_seed: bool = True) -> str:
         own = self.varied.loc[job].items()
@@ -41,15 +45,19 @@ class Sweep:
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
-        """A row for each job, by its name. docs/sweeps.md describes the columns."""
-        rows = [_verdict(result.summary) for result in self.results.values()]
-        return pd.DataFrame(rows, index=list(self.results)).astype(dict.fromkeys(_FIGURES, float))
+        """A row for each job that judged rows, by its name. docs/sweeps.md has the columns."""
+        rows = {
+            job: _verdict(x.summary) for job, x in self.results.items() if isinstance(x, Result)
+        }
+        table = pd.DataFrame(list(rows.values()), index=list(rows))
+        return table.astype(dict.fromkeys(_FIGURES, float)) if rows else table
 
     def tables(self, name: str) -> dict[str, pd.DataFrame]:
         """Of the jobs that have a table of this name."""
         return {job: x._frames[name] for job, x in self.results.items() if name in x._frames}
 
     def gather(self, name: str) -> pd.DataFrame:
+        """All the jobs' tables of this name, as one."""
         if not (tables := self.tables(name)):
             names = sorted({name for result in self.results.values() for name in result._frames})
             raise VsexploreError(
@@ -67,7 +75,8 @@ class Sweep:
                 for key, value in self.varied.loc[job].items()
             }
             ours = {"job": job, "variant": self.variant(job), **own}
-            ours |= self.verdicts.loc[job, ["within_kappa", "verdict"]].to_dict()
+            if job in self.verdicts.index:
+                ours |= self.verdicts.loc[job, ["within_kappa", "verdict"]].to_dict()
             front = {f"vsexplore_{key}" if key in taken else key: x for key, x in ours.items()}
             rows = table.reset_index(drop=True)
             parts.append(pd.DataFrame(front, index=rows.index).join(rows))
@@ -85,7 +94,7 @@ def _as_number(setting: str) -> object:
 def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
     """What an earlier version called its verdict was the answer to the paper's question."""
     match = summary.get("match") or {}
-    row = dict.fromkeys(["within_kappa", "verdict", "obstacle", *_FIGURES]) | {
+    row: dict[str, Any] = dict.fromkeys(["within_kappa", "verdict", "obstacle", *_FIGURES]) | {
         "n_released": summary["n_released"],
         "n_judged": summary.get("n_judged", summary["n_released"]),
         "match": match.get("mean"),

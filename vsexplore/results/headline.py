@@ -33,7 +33,7 @@ def is_outdated(summary: Summary) -> bool:
 
 
 def has_public_files(summary: Summary) -> bool:
-    return summary["verdict"] == "safe" and not is_outdated(summary)
+    return summary.get("verdict") == "safe" and not is_outdated(summary)
 
 
 def in_brief(summary: Summary) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from vsexplore.errors import VsexploreError
 from vsexplore.results.folder import RunFolder
 from vsexplore.results.headline import paragraphs
-from vsexplore.results.storage import read_run, write_run
+from vsexplore.results.storage import write_run
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,6 +27,8 @@ class Result:
     """Further tables by name, such as `"attackers"`, `"groups"` and `"diagnostics"`."""
     judged: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The rows that were judged, with their decisions and reasons, whatever the verdict."""
+    model_files: dict[str, bytes] = field(default_factory=dict)
+    """The reference model that the command trained, by its place in the run's folder."""
 
     @property
     def verdict(self) -> str:
@@ -35,8 +37,8 @@ class Result:
 
     def save(self, directory: str | os.PathLike[str]) -> Path:
         """Write the tables, figures and `report.html` into a folder, replacing any earlier run."""
-        save_into(RunFolder(_folder(directory)), self)
-        return _folder(directory)
+        save_into(RunFolder(folder_of(directory)), self)
+        return folder_of(directory)
 
     @property
     def _frames(self) -> dict[str, pd.DataFrame]:
@@ -59,18 +61,11 @@ class Result:
 def save_into(folder: RunFolder, result: Result) -> None:
     from vsexplore.results.page import report_files
 
-    write_run(folder, result.summary, result._frames, report_files(result.summary, result._frames))
+    files = report_files(result.summary, result._frames) | result.model_files
+    write_run(folder, result.summary, result._frames, files)
 
 
-def load(run_directory: str | os.PathLike[str]) -> Result:
-    """Reopen a run that `Result.save` or the `vsexplore` command wrote."""
-    summary, frames = read_run(_folder(run_directory))
-    main = {name: frames.pop(name) for name in ("curve", "release", "withheld")}
-    judged = frames.pop("judged", main["release"])  # Earlier versions kept only safe rows.
-    return Result(summary=summary, judged=judged, tables=frames, **main)
-
-
-def _folder(directory: object) -> Path:
+def folder_of(directory: object) -> Path:
     if not isinstance(directory, str | os.PathLike):
         raise VsexploreError(f"A run directory must be a path, not {directory!r}.")
     return Path(directory).expanduser()

@@ -21,6 +21,7 @@ from vsexplore.tables.export import write_csv
 
 PRIVATE = "private"
 MAY_HOLD_PEOPLE = ("judged", "release", "withheld", "pairs", "riskiest_lies", "privacy", "anchors")
+MODEL_FILES = (f"{PRIVATE}/model.pt", f"{PRIVATE}/model.skops")
 PRIVATE_WARNING = (
     "PERSONAL DATA. The files in this folder may hold real applicants' rows and labels. Do not "
     "publish them, and do not pass them on with the report.\n"
@@ -58,7 +59,8 @@ def write_run(
             write_csv(frames[name], directory / path, index=name in ("judged", "withheld"))
 
 
-def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, bytes]]:
+    """The summary, the tables and the files of any reference model."""
     manifest, frames = RunFolder(directory).manifest(), {}
     for path in map(Path, manifest["files"]):
         if path.suffix == ".parquet":
@@ -72,4 +74,5 @@ def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     if RunFolder(directory).manifest() != manifest:
         raise VsexploreError(f"{str(directory)!r} was replaced while it was read. Load it again.")
     summary = {key: x for key, x in manifest.items() if key not in ("format_version", "files")}
-    return summary, frames
+    models = [x for x in manifest["files"] if x in MODEL_FILES and (directory / x).exists()]
+    return summary, frames, {name: (directory / name).read_bytes() for name in models}

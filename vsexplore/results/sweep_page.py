@@ -31,12 +31,15 @@ def comparison_file(name: str) -> str:
 
 def save_sweep(directory: Path, sweep: Sweep, name: str, left_out: list[str]) -> list[str]:
     """Write the verdicts, the jobs' tables of this name, and their page. Returns lines to print."""
-    table, jobs = sweep.gather(name), _described(sweep)
+    table = sweep.gather(name)
     if name in MAY_HOLD_PEOPLE:
         write_atomically(directory / PRIVATE / "README.txt", PRIVATE_WARNING)
     write_csv(table, directory / comparison_file(name))
+    if len(sweep.verdicts) == 0:
+        return _save_surveys(directory, sweep, left_out)
+    jobs = _described(sweep)
     figures_only = sweep.verdicts.drop(columns=["within_kappa", "verdict"])
-    by_job = {job: figures_only.loc[[job]] for job in sweep.results}
+    by_job = {job: figures_only.loc[[job]] for job in figures_only.index}
     write_csv(sweep.stacked(by_job), directory / "verdicts.csv")
 
     drawn, notes = name, list(left_out)
@@ -58,6 +61,14 @@ def save_sweep(directory: Path, sweep: Sweep, name: str, left_out: list[str]) ->
     context |= {"file": comparison_file(name), "is_private": name in MAY_HOLD_PEOPLE}
     write_atomically(directory / "comparison.html", render("comparison.html", figures, **context))
     return [*_printed(jobs), *notes]
+
+
+def _save_surveys(directory: Path, sweep: Sweep, notes: list[str]) -> list[str]:
+    """The page of a sweep that has no verdicts."""
+    table = sweep.gather("multiplicity").drop(columns=["variant", "fit_rate"])
+    page = render("surveys.html", multiplicity=table, notes=notes)
+    write_atomically(directory / "comparison.html", page)
+    return [table.drop(columns="problem").round(3).to_string(index=False), *notes]
 
 
 def _measured(sweep: Sweep, name: str) -> dict[str, pd.DataFrame]:
