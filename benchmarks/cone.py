@@ -12,6 +12,7 @@ cut a cone by a ball, so they get a box, which is another distribution.
 import statistics
 import time
 import warnings
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from unittest import mock
@@ -74,7 +75,7 @@ def scaled(draws: np.ndarray, set_up: float, clock: Clock) -> dict[str, float]:
     return {"seconds": seconds, "set_up_seconds": set_up, **found}
 
 
-def ours(size: str, clock: Clock) -> Figures:
+def ours(size: str, clock: Clock, *, in_torch: bool = False) -> Figures:
     rows = credit_cone(size)
     sampler.sample_cone(rows[:50], 100)
     warm_up, set_ups, runs = sampler.warm_up, [], []
@@ -89,7 +90,7 @@ def ours(size: str, clock: Clock) -> Figures:
         # As `sample_cone`, but for its shuffle, which would hide any correlation.
         with mock.patch.object(sampler, "warm_up", timed_warm_up), clock:
             draws, *_ = sampler.draw_directions(
-                Cone.polyhedral(torch.tensor(rows)), OUR_DRAWS, seed
+                Cone.polyhedral(torch.tensor(rows)), OUR_DRAWS, seed, in_torch=in_torch
             )
         runs.append(mixing(draws.numpy()))
     set_up, ess = statistics.median(set_ups), statistics.median(run["ess"] for run in runs)
@@ -184,12 +185,15 @@ def polytopewalk(size: str, radius: float, clock: Clock) -> Figures:
 def against_peers(size: str) -> list[Comparison]:
     compare = partial(Comparison, "cone", ours=partial(ours, size), target=2, variant=size)
     axes = {"the cone's axes": True, "the table's axes": False}
+    gaussian = compare(
+        "hopsy_gaussian",
+        peer_settings={name: partial(hopsy_gaussian, size, x) for name, x in axes.items()},
+        conditions={"the same mean direction": lambda _, peer: peer["largest_z"] < 4.5},
+    )
+    in_torch = partial(ours, size, in_torch=True)
     return [
-        compare(
-            "hopsy_gaussian",
-            peer_settings={name: partial(hopsy_gaussian, size, x) for name, x in axes.items()},
-            conditions={"the same mean direction": lambda _, peer: peer["largest_z"] < 4.5},
-        ),
+        gaussian,
+        replace(gaussian, ours=in_torch, target=1, variant=f"{size}, in torch"),
         compare("tmg_hmc", peer_settings={"T=pi/16": partial(tmg_hmc, size)}),
         compare("hopsy_box", peer_settings={"rounded": partial(hopsy_box, size)}, target=3),
         compare(

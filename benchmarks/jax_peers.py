@@ -41,6 +41,18 @@ def scores(network: tuple[Any, Any, Any, Any], inputs: Any) -> Any:
     return jax.nn.relu(inputs @ first + first_biases) @ second + second_bias
 
 
+def skipping_scores(flat: Any, inputs: Any, width: int = 32) -> Any:
+    """Of two layers of GELUs, the second skipped, from parameters in torch's order."""
+    import jax
+    import jax.numpy as jnp
+
+    ends = np.cumsum([width * inputs.shape[1], width, width * width, width, width])
+    first, first_biases, second, second_biases, last, bias = jnp.split(flat, ends)
+    hidden = jax.nn.gelu(inputs @ first.reshape(width, -1).T + first_biases, approximate=False)
+    more = jax.nn.gelu(hidden @ second.reshape(width, -1).T + second_biases, approximate=False)
+    return (hidden + more) @ last + bias
+
+
 def ensemble(given: Arrays) -> Arrays:
     """`scan` over steps, `vmap` over a block of networks that fits the cache, a device a core."""
     import jax
@@ -92,7 +104,10 @@ def posterior(given: Arrays) -> Arrays:
     method, n_steps = str(given["method"]), int(given["n_steps"])
 
     def log_density(flat: Any) -> Any:
-        missed = jnp.minimum(scores(layers(flat, points.shape[1]), points) * scale, 0)
+        if str(given["kind"]) == "module":
+            missed = jnp.minimum(skipping_scores(flat, points) * scale, 0)
+        else:
+            missed = jnp.minimum(scores(layers(flat, points.shape[1]), points) * scale, 0)
         return -((flat**2 / variance).sum() + (missed**2).sum() / softness**2) / 2
 
     if method == "ghmc":  # single steps, with a momentum that fades over `n_steps`

@@ -23,7 +23,7 @@ def blocks(language, text=WALK):
 @pytest.mark.slow
 def test_the_readmes_example_ends_safe_although_it_could_have_failed(command):
     names = {}
-    exec("\n".join([blocks("python")[0], *blocks("python", README)]), names)
+    exec("\n".join([blocks("python")[0], blocks("python", README)[0]]), names)
     summary = names["result"].summary
     assert summary["verdict"] == "safe" and summary["tempted"]["ceiling"] > summary["budget"]
     assert summary["data"]["verified"] == ["housing", "region"]

@@ -132,9 +132,9 @@ def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
 def _rounded_edges(card: PointsTable, rows: pd.DataFrame) -> Iterator[Finding]:
     if (unsure := card.decided_by_rounding(rows)).any():
         message = (
-            f"Rows {listing(rows.index[unsure])} are so near the edge of a bin that its rounding "
-            "could decide them. Export the points table with more digits, or check it against "
-            "production with decisions=. If its edges are not rounded, say edges='exact'."
+            f"Rows {places(np.flatnonzero(unsure))} are so near the edge of a bin that its "
+            "rounding could decide them. Export the points table with more digits, or check it "
+            "against production with decisions=. If its edges are not rounded, say edges='exact'."
         )
         if _are_many(unsure):
             raise VsexploreError(message)
