@@ -36,7 +36,7 @@ def follow_paths(
             step = torch.where(has_arrived, left, step)
             position = torch.addcmul(position, step, velocity)
             push = _dot(velocity, normal) / _dot(normal, normal)
-            is_stuck = (bounces >= most_bounces) & ~has_arrived
+            is_stuck = (bounces + 1 >= most_bounces) & ~has_arrived
             is_over = has_arrived | is_stuck
 
             position = torch.where(is_stuck, origin, position)
