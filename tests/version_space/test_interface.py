@@ -41,9 +41,25 @@ def test_labels_of_any_usual_kind_say_the_same(space, decisions):
 
 def test_true_accepts_whichever_label_is_favourable_and_the_models_own_labels_keep_their_sense():
     model = vs.wrap(lambda rows: 1 * (MODEL.margin(rows) < 0), favourable=0, output="label")
-    for decisions in (ACCEPTED, 1 * ~ACCEPTED):
+    for decisions in (ACCEPTED, ACCEPTED.astype(object), 1 * ~ACCEPTED):
         given = vs.version_space(model, TABLE[:12], decisions[:12], model_class="linear", **FEW)
         np.testing.assert_array_equal(given.rho(TABLE[:12]), ACCEPTED[:12])
+
+
+@pytest.mark.parametrize(("favourable", "decisions"), [(0, 2 * ACCEPTED - 1), (False, ACCEPTED)])
+def test_labels_that_could_be_read_either_way_are_refused(favourable, decisions):
+    fitted = KNeighborsClassifier(1).fit(TABLE, (~ACCEPTED).astype(type(favourable)))
+    with pytest.raises(vs.VsexploreError, match="either way"):
+        vs.version_space(vs.wrap(fitted, favourable), TABLE, decisions, model_class="linear")
+
+
+def test_an_array_may_hold_all_of_the_tables_columns_and_a_label_may_come_alone():
+    table = TABLE.assign(unused=np.arange(120) % 3)[["unused", "income", "debt"]]
+    space = vs.version_space(MODEL, table[:12], table=table, sampler=vs.Polytope(300))
+    np.testing.assert_array_equal(space.rho(table.to_numpy()), space.rho(X))
+    whole, own = (space[0](torch.tensor(x)).detach() for x in (table.to_numpy(), X))
+    np.testing.assert_allclose(whole, own)
+    assert space.given(table.iloc[20], ACCEPTED[20]).rho(X[20]) == ACCEPTED[20]
 
 
 def test_the_rows_of_a_release_bring_their_decisions():

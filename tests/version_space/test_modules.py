@@ -48,8 +48,8 @@ def stacked(*between, bias=True):
     return nn.Sequential(nn.Linear(3, 3, bias=bias), *between, nn.Linear(3, 1))
 
 
-def class_of(module):
-    return bind(vs.wrap(module, favourable=1), X, vs.FeatureSpace()).model_class
+def class_of(module, output="logit"):
+    return bind(vs.wrap(module, favourable=1, output=output), X, vs.FeatureSpace()).model_class
 
 
 PLAIN = {
@@ -67,6 +67,12 @@ OWN = {
     "batch norm": lambda: stacked(nn.BatchNorm1d(3, momentum=1.0), nn.ELU(0.5), nn.Softsign()),
     "logarithms": lambda: two_layers(lambda x, a, b: b(a(x.abs().log()).relu())),
     "three labels": lambda: two_layers(lambda x, a, b: b(a(scaled(x)).relu()), 3),
+    "attention": lambda: Built(
+        lambda x, a, b, c: c(b(a(scaled(x)[..., None])).mean(1)),
+        a=nn.Linear(1, 4),
+        b=nn.TransformerEncoderLayer(4, 2, 4, batch_first=True),
+        c=nn.Linear(4, 1),
+    ),
     "an lstm": lambda: Built(
         lambda x, a, b: b(a(scaled(x)[..., None])[0][:, -1]),
         a=nn.LSTM(1, 2, batch_first=True),
@@ -77,7 +83,9 @@ OWN = {
 
 @pytest.mark.parametrize("name", PLAIN)
 def test_a_plain_stack_keeps_the_compiled_kernels(name):
-    assert class_of(PLAIN[name]()) == NetworkClass((3,))
+    assert class_of(PLAIN[name](), "probability" if "last" in name else "logit") == NetworkClass(
+        (3,)
+    )
 
 
 @pytest.mark.parametrize("name", OWN)
@@ -109,9 +117,49 @@ def test_a_module_gets_scaled_columns_unless_it_scales_them_itself():
 def test_weights_and_biases_are_drawn_by_their_fan_in_and_the_rest_is_held_and_named():
     model_class = class_of(OWN["a norm"]())
     assert model_class.fan_ins == {"0.weight": 3, "0.bias": 3, "3.weight": 3, "3.bias": 3}
-    assert "with '1.weight', '1.bias' as they are" in str(model_class)
+    assert "with '1.weight', '1.bias' held" in str(model_class)
     lstm = class_of(OWN["an lstm"]()).fan_ins
     assert (lstm["layers.a.bias_ih_l0"], lstm["layers.a.bias_hh_l0"]) == (1, 2)
+
+
+def test_a_matrix_that_multiplies_from_the_right_has_its_inputs_first():
+    module = Built(lambda x, own: (x @ own["a"]).sin() @ own["b"], own=nn.ParameterDict())
+    module.layers["own"].update({"a": torch.randn(3, 7), "b": torch.randn(7, 1)})
+    assert class_of(module).fan_ins == {"layers.own.a": 3, "layers.own.b": 7}
+
+
+def test_indices_are_never_scaled_and_low_precision_is_no_scaling():
+    def wide_and_deep(rows, a, e):
+        return a(rows).tanh().sum(1, keepdim=True) + e(rows[:, 1].long().abs())
+
+    module = Built(wide_and_deep, a=nn.Linear(3, 2), e=nn.Embedding(9, 1))
+    assert class_of(module).scales_itself and class_of(module).fan_ins["layers.e.weight"] == 1
+    assert not class_of(stacked(nn.GELU()).bfloat16()).scales_itself
+
+
+def test_draws_stay_as_they_were_while_the_module_trains_on():
+    module = OWN["batch norm"]()
+    space = vs.version_space(module, X[:0], [], X, vs.Posterior(5))
+    module(torch.tensor(X, dtype=torch.float32))
+    np.testing.assert_allclose(space[0].margin(X), space.scores(X)[:, 0], atol=1e-4)
+
+
+def test_a_fresh_module_is_the_class_whatever_its_weights_give_or_ignore():
+    module = stacked(nn.GELU())
+    with torch.no_grad():
+        module[0].weight.mul_(1e-3)[:, 2] = 0
+        module[2].bias.fill_(0.5)
+    space = vs.version_space(module, X[:0], [], X, vs.Posterior(5))
+    assert (space.scores([50, 3, 0]) != space.scores([50, 3, 1])).all()
+
+
+def test_shaped_points_must_have_the_rows_shape():
+    series = np.random.default_rng(0).normal(size=(6, 2, 4))
+    module = nn.Sequential(nn.Conv1d(2, 2, 3), nn.GELU(), nn.Flatten(), nn.Linear(4, 1))
+    space = vs.version_space(module, series[:0], [], series, vs.Posterior(5))
+    np.testing.assert_allclose(space.scores(series[3]), space.scores(series)[[3]], atol=1e-5)
+    with pytest.raises(vs.VsexploreError, match=r"must be shaped \(2, 4\)"):
+        space.rho(series.transpose(0, 2, 1))
 
 
 def test_retraining_fits_the_module_and_the_record_names_it():

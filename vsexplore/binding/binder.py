@@ -37,6 +37,8 @@ class Binder:
     decision_words: dict[str, str]
     given_lists: dict[str, Any]
     """The rows of `published` and of `release`."""
+    keep_ignored: bool = False
+    """Columns that the model never reads keep their coordinates."""
 
     @cached_property
     def schema(self) -> Schema:
@@ -107,7 +109,9 @@ class Binder:
     def _ignored(self) -> list[Hashable]:
         # Scores only hint at which columns play no part, so a declaration goes before them.
         is_declared = isinstance(self.model, Scores) and self.space.features is not None
-        ignored = [] if is_declared else ignored_columns(self.model, self.frame, self._of_the_table)
+        ignored = []
+        if not (is_declared or self.keep_ignored):
+            ignored = ignored_columns(self.model, self.frame, self._of_the_table)
         return list(dict.fromkeys([*ignored, *self.schema.only_in_formulas]))
 
     @cached_property

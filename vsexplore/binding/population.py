@@ -128,6 +128,7 @@ def bind(
     published: Any = None,
     release: Any = None,
     recorded: Hashable | None = None,
+    keep_ignored: bool = False,
 ) -> Population:
     if not isinstance(model, Model):
         raise VsexploreError(
@@ -146,6 +147,7 @@ def bind(
         decision_words=check_words(decision_words),
         groups=groups,
         recorded=recorded,
+        keep_ignored=keep_ignored,
         given_lists={"published": published, "release": release},
     )
     if len(binder.X) == 0:

@@ -1,24 +1,23 @@
 """A user's own torch module as a class of models: its forward pass, with any weights."""
 
 import math
-from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from vsexplore._checks import listing
-from vsexplore.adapters.base import users_code
 from vsexplore.adapters.wrapping.wrapped import Wrapped
 from vsexplore.data.encoding import Encoding, Numeric
+from vsexplore.models.tracing import Trace, weights_of
 from vsexplore.tables.frames import thinned
 
 _TRIAL_ROWS = 64
+_FUSED = (nn.MultiheadAttention, nn.TransformerEncoderLayer)
 _ACTIVATE = {"relu": torch.relu, "tanh": torch.tanh, "sigmoid": torch.sigmoid}
 
 
@@ -29,10 +28,12 @@ class ModuleClass:
 
     model: Wrapped = field(repr=False)
     encoding: Encoding = field(repr=False)
+    module: nn.Module = field(repr=False)
+    """As it was when the class was made. The user may go on training their own."""
+    fan_ins: dict[str, int]
+    """For each parameter that is drawn, the number of inputs to a unit of its layer."""
     scales_itself: bool
-    """It changes the rows before its first layer, so it is given them in original units."""
-    is_rescaling: bool
-    """Its first layer gets each column, at most shifted and scaled."""
+    """It changes the rows before its first layer, or looks them up, so it gets original units."""
     width: int
     """The most values that it holds for one row at a time."""
 
@@ -43,43 +44,37 @@ class ModuleClass:
     def of(cls, model: Wrapped, rows: pd.DataFrame, encoding: Encoding) -> "ModuleClass | None":
         """None unless the model is a module with layers and a score. TorchScript cannot be called
         with other weights."""
-        module = model.estimator
-        is_open = isinstance(module, nn.Module) and not isinstance(module, torch.jit.ScriptModule)
-        if not (is_open and model.output != "label" and any(_fan_ins(module))):
+        own = model.estimator
+        is_open = isinstance(own, nn.Module) and not isinstance(own, torch.jit.ScriptModule)
+        if not (is_open and model.output != "label" and any(weights_of(own))):
             return None
-        inputs = _trial_inputs(model, rows)
-        seen = _watch(module, inputs)
-        first = seen.first_input
-        is_alike = first is not None and first.numel() == inputs.numel()
-        given = first.reshape(inputs.shape).double() if first is not None and is_alike else None
-        return cls(
-            model,
-            encoding,
-            scales_itself=given is None or not torch.allclose(given, inputs, equal_nan=True),
-            is_rescaling=given is not None and _is_rescaled(given, inputs),
-            width=math.ceil(seen.most_values / len(inputs)),
-        )
-
-    @property
-    def fan_ins(self) -> dict[str, int]:
-        """For each parameter that is drawn, the number of inputs to a unit of its layer."""
-        return dict(_fan_ins(self.model.estimator))
+        module, inputs = deepcopy(own).eval(), _trial_inputs(model, rows)
+        seen = Trace.of(module, inputs)
+        fan_ins = {name: seen.fan_in(weight) for name, weight in weights_of(module)}
+        scales_itself = seen.looks_up or not seen.is_given(inputs)
+        width = math.ceil(seen.most_values / len(inputs))
+        return cls(model, encoding, module, fan_ins, scales_itself, width)
 
     @property
     def is_deep(self) -> bool:
         """Whether it has several layers, and so can bend even if today's weights do not."""
-        return sum(self.model.estimator.get_parameter(x).ndim > 1 for x in self.fan_ins) > 1
+        return sum(self.module.get_parameter(name).ndim > 1 for name in self.fan_ins) > 1
 
     @property
     def device(self) -> torch.device:
-        return next(self.model.estimator.parameters()).device
+        return next(self.module.parameters()).device
 
     def copy(self) -> nn.Module:
         """A module of our own, with no dropout, that gives one score a row."""
         favourable = self.model.classes.index(self.model.favourable)
         gives_chances = self.model.output == "probability"
-        scorer = Scorer(deepcopy(self.model.estimator), favourable, gives_chances=gives_chances)
-        return scorer.eval().requires_grad_(False)
+        scorer = Scorer(deepcopy(self.module), favourable, gives_chances=gives_chances)
+        for part in scorer.modules():
+            # Outside training, attention takes a fused path that has no gradient.
+            part.training = isinstance(part, _FUSED)
+            if isinstance(part, nn.MultiheadAttention):
+                part.dropout = 0.0
+        return scorer.requires_grad_(False)
 
     def inputs(self, points: np.ndarray) -> np.ndarray:
         """What the module is given for points in the prior's coordinates."""
@@ -95,18 +90,16 @@ class ModuleClass:
         """Whether dense layers, with one activation that the kernels know, are all that it runs."""
         inputs = _trial_inputs(self.model, rows)
         layers = self.model.adapter.layers(inputs.numpy())
-        if not (self.is_rescaling and layers and layers.activation):
+        values = Trace.of(self.module, inputs).rescaling_of(inputs)
+        if values is None or layers is None or layers.activation is None:
             return False
         dense = [
             (torch.from_numpy(weight), torch.from_numpy(bias))
             for weight, bias in zip(layers.weights, layers.biases, strict=True)
         ]
-        sizes = {name: x.numel() for name, x in self.model.estimator.named_parameters()}
-        n_dense = sum(weight.numel() + bias.numel() for weight, bias in dense)
-        first = _watch(self.model.estimator, inputs).first_input
-        if first is None or n_dense != sum(sizes[name] for name in self.fan_ins):
+        n_drawn = sum(self.module.get_parameter(name).numel() for name in self.fan_ins)
+        if n_drawn != sum(weight.numel() + bias.numel() for weight, bias in dense):
             return False
-        values = first.reshape(inputs.shape).double()
         for depth, (weight, bias) in enumerate(dense):
             if values.shape[1] != weight.shape[1]:
                 return False
@@ -115,9 +108,9 @@ class ModuleClass:
         return values.shape[1] <= 2 and _ends_alike(values, outputs.reshape(len(values), -1))
 
     def __str__(self) -> str:
-        held = [x for x, _ in self.model.estimator.named_parameters() if x not in self.fan_ins]
-        name = f"networks like the model's own module ({self.model.adapter.facts.name})"
-        return f"{name}, with {listing(held)} as they are" if held else name
+        held = [name for name, _ in self.module.named_parameters() if name not in self.fan_ins]
+        which = f", with {listing(held)} held" if held else ""
+        return f"networks like the model's own module ({self.model.adapter.facts.name}{which})"
 
 
 class Scorer(nn.Module):
@@ -136,55 +129,8 @@ class Scorer(nn.Module):
         return outputs[:, self.favourable] - others.amax(1)
 
 
-def _fan_ins(module: nn.Module) -> Iterator[tuple[str, int]]:
-    """A weight is a parameter with two or more axes, and its bias has the same name otherwise."""
-    parameters = dict(module.named_parameters())
-    for name in parameters:
-        path, dot, own_name = name.rpartition(".")
-        layer = module.get_submodule(path)
-        weight = parameters.get(path + dot + own_name.replace("bias", "weight"))
-        if isinstance(layer, nn.Embedding):
-            yield name, 1  # Its input is one-hot.
-        elif weight is not None and weight.ndim > 1 and not isinstance(layer, nn.LayerNorm):
-            yield name, weight[0].numel()
-
-
 def _trial_inputs(model: Wrapped, rows: pd.DataFrame) -> Tensor:
     return torch.tensor(np.asarray(model.input(thinned(rows, _TRIAL_ROWS))), dtype=torch.float64)
-
-
-class _Watcher(TorchFunctionMode):
-    """Notes what the first layer is given, and the largest tensor that is made."""
-
-    def __init__(self, weights: list[Tensor]) -> None:
-        super().__init__()
-        self._weights = {id(weight) for weight in weights}
-        self.first_input: Tensor | None = None
-        self.most_values = 0
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        given = [x for each in args for x in (each if isinstance(each, list) else [each])]
-        if self.first_input is None and any(id(each) in self._weights for each in given[1:]):
-            self.first_input = given[0].clone().cpu() if torch.is_tensor(given[0]) else None
-        result = func(*args, **(kwargs or {}))
-        if torch.is_tensor(result):
-            self.most_values = max(self.most_values, result.numel())
-        return result
-
-
-def _watch(module: nn.Module, inputs: Tensor) -> _Watcher:
-    module = deepcopy(module).eval()
-    weights: list[Tensor] = [module.get_parameter(name) for name, _ in _fan_ins(module)]
-    inputs, watcher = inputs.to(weights[0], copy=True), _Watcher(weights)
-    with users_code(type(module).__name__, inputs), torch.no_grad(), watcher:
-        module(inputs)
-    return watcher
-
-
-def _is_rescaled(given: Tensor, inputs: Tensor) -> bool:
-    given, inputs = given - given.mean(0), inputs - inputs.mean(0)
-    slopes = (given * inputs).sum(0) / inputs.square().sum(0).clamp_min(1e-300)
-    return bool(((given - slopes * inputs).abs() <= 1e-3 * given.abs().amax(0) + 1e-6).all())
 
 
 def _ends_alike(logits: Tensor, outputs: Tensor) -> bool:

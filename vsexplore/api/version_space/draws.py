@@ -1,6 +1,6 @@
 """One draw of a version space, as a model on original units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ class _Inputs:
         origin = np.array([getattr(feature, "offset", 0.0) for feature in features])
         units = np.array([feature.unit for feature in features])
         probes = np.vstack([origin, origin + np.diag(units)])
-        reader = RowReader(self.reader.encoding, self._as_doubles())
+        reader = replace(self.reader, table=self._as_doubles(), shape=None)
         inputs = _Inputs(reader, self.module_class, self.stretched)(probes)
         weight = (inputs[1:] - inputs[0]).T / torch.tensor(units)
         layer = dense_network([len(origin), inputs.shape[1]]).double()
@@ -88,7 +88,11 @@ class DrawnModule(nn.Module):
         self.scaling, self.network, self._inputs = inputs.as_layer(), network, inputs
 
     def forward(self, rows: Any) -> Tensor:
-        if self.scaling is not None and torch.is_tensor(rows) and rows.ndim > 1:
+        reader = self._inputs.reader
+        is_whole = torch.is_tensor(rows) and rows.shape[1:] == (
+            reader.shape or reader.table.shape[1:]
+        )
+        if self.scaling is not None and is_whole:
             inputs = self.scaling(rows.flatten(1).to(next(self.scaling.parameters())))
         else:
             inputs = self._inputs(rows)

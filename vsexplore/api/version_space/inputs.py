@@ -1,12 +1,13 @@
 """Users' rows and labels, in original units, as a version space takes them."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from pandas.api.types import infer_dtype
 
 from vsexplore._checks import listing, off_torch
 from vsexplore.binding.decisions import Decisions
@@ -27,6 +28,9 @@ class RowReader:
     encoding: Encoding
     table: pd.DataFrame
     """The features of the table that set the scale."""
+    all_columns: Sequence[Hashable]
+    shape: tuple[int, ...] | None = None
+    """Of one row, if it has more axes than a table's."""
 
     def rows(self, given: Any, name: str) -> pd.DataFrame:
         """With all the features. Those that play no part take the values of the first row."""
@@ -48,7 +52,8 @@ class RowReader:
         return [feature.name for feature in self.encoding.features if feature.width]
 
     def _named(self, given: Any, name: str) -> pd.DataFrame:
-        """An array holds the features in the table's order. One row may come on its own."""
+        """An array holds the features, or all of the table's columns, in the table's order. One
+        row may come on its own."""
         if isinstance(given, pd.Series | Mapping):
             is_one_row = all(np.ndim(value) == 0 for _, value in given.items())
             given = pd.DataFrame([dict(given)] if is_one_row else dict(given))
@@ -57,10 +62,22 @@ class RowReader:
             if is_unnamed(self.table) or not is_unnamed(given):
                 return given
             given = given.to_numpy()
-        given = flattened(off_torch(given))
+        given = off_torch(given)
+        if self.shape and np.shape(given)[1:] != (len(self.all_columns),):
+            given = self._unshaped(np.asarray(given), name)
         is_listed = isinstance(given, list | tuple | np.ndarray) and len(given) > 0
         is_one_row = is_listed and np.ndim(given[0]) == 0
-        return as_frame([list(given)] if is_one_row else given, name, list(self.table.columns))
+        given = [list(given)] if is_one_row else given
+        is_whole = is_listed and len(given[0]) == len(self.all_columns)
+        return as_frame(given, name, list(self.all_columns if is_whole else self.table.columns))
+
+    def _unshaped(self, given: np.ndarray, name: str) -> np.ndarray:
+        if self.shape not in (given.shape, given.shape[1:]):
+            raise VsexploreError(
+                f"Each row of {name} must be shaped {self.shape}, as the labelled rows are, but "
+                f"together they are shaped {given.shape}."
+            )
+        return given.reshape(-1, len(self.all_columns))
 
     def _check_known(self, column: pd.Series, name: str) -> None:
         if column.hasnans and not self.table[column.name].hasnans:
@@ -72,21 +89,27 @@ class RowReader:
 
 
 def favourable_among(given: Any, n_rows: int, decisions: Decisions) -> np.ndarray:
-    """Whether each label accepts. True does, unless the model's own labels are True and False."""
-    labels = np.asarray(off_torch(given))
+    """Whether each label accepts. Labels that could be read either way are refused."""
+    labels = np.atleast_1d(off_torch(given))
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise VsexploreError(
             f"decisions must hold one label for each of the {n_rows:,} rows, not be shaped "
             f"{labels.shape}."
         )
-    labels = labels.ravel()
-    if labels.dtype == bool and not any(isinstance(x, bool | np.bool_) for x in decisions.labels):
-        return labels
-    if labels.dtype.kind in "if" and -1 in labels and -1 not in decisions.labels:
-        if not np.isin(labels, (-1, 1)).all():
-            raise VsexploreError(
-                f"decisions holds {listing(np.unique(labels))}. Give True for each accepted row, "
-                "and False for each refused one."
-            )
+    labels, own = labels.ravel(), decisions.labels
+    if infer_dtype(labels, skipna=False) == "boolean":
+        if infer_dtype(list(own)) == "boolean" and own[False]:
+            raise _ambiguous(labels)
+        return labels.astype(bool)
+    if labels.dtype.kind in "if" and -1 in labels and -1 not in own:
+        if not (np.isin(labels, (-1, 1)).all() and own.get(1, True)):
+            raise _ambiguous(labels)
         return labels > 0
     return decisions.meaning(pd.Series(labels, name="decisions"), "the rows")
+
+
+def _ambiguous(labels: np.ndarray) -> VsexploreError:
+    return VsexploreError(
+        f"decisions holds {listing(pd.unique(labels))}, which beside the model's own labels could "
+        "be read either way. Give the words 'accepted' and 'refused'."
+    )

@@ -11,13 +11,15 @@ from torch import nn
 from vsexplore._cache import NO_CACHE
 from vsexplore._checks import check_count
 from vsexplore._runtime import Runtime, resolve_device
+from vsexplore.adapters.base import adapter_for
 from vsexplore.adapters.wrapping.wrapped import Wrapped, wrap
 from vsexplore.api.settings import augmentation_of, check_honours, sampler_of
-from vsexplore.api.version_space.inputs import flattened
+from vsexplore.api.version_space.inputs import RowReader, flattened
 from vsexplore.api.version_space.setting import Setting
 from vsexplore.api.version_space.space import VersionSpace
 from vsexplore.binding.decisions import Decisions, check_words, reason_columns
 from vsexplore.binding.population import Population, bind
+from vsexplore.binding.schema import read_schema
 from vsexplore.certainty.sampling import Prior
 from vsexplore.core import Examples, Model, ModelClass, Sampler
 from vsexplore.data.encoding import Encoding
@@ -51,8 +53,8 @@ def version_space(
             torch module, whose output for class 1 is the favourable one, or None.
         rows: a DataFrame, an array or a tensor, in original units. For a module they may have any
             shape, such as (rows, channels, height, width), and are then not scaled.
-        decisions: for each row, True if it is accepted; or the model's own label. By default, the
-            rows' column `decision`, or else the model's.
+        decisions: for each row, True if it is accepted; or the model's own label, or a word. By
+            default, the rows' column `decision`, or else the model's.
         table: sets each column's scale. By default it is the rows.
         sampler: by default the class's exact one: the polytope, the posterior or the forest.
         model_class: in place of the model's own. Without a model it is the sampler's, or linear.
@@ -78,8 +80,12 @@ def version_space(
     else:
         is_augmented = getattr(augmentation, "gives", None) is not None
         choice = class_choice(model_class, chosen, augmented=is_augmented)
-        population = bind(_as_model(model, shape), frame, check_space(space), choice)
-    setting = setting_of(population, chosen, augmentation, runtime)
+        model = _as_model(model, shape, frame, check_space(space))
+        # A module is the class, whatever its weights happen to ignore today.
+        is_module = isinstance(getattr(model, "estimator", None), nn.Module)
+        population = bind(model, frame, check_space(space), choice, keep_ignored=is_module)
+    reader = RowReader(population.encoding, population.table.rows, list(frame), shape)
+    setting = setting_of(population, reader, chosen, augmentation, runtime)
     return VersionSpace(setting, setting.labelled(rows, decisions))
 
 
@@ -90,10 +96,15 @@ class _Unlabelled(NamedTuple):
     table: Examples
     model_class: ModelClass
     decisions: Decisions
+    class_reason: str = "there is no model"
 
 
 def setting_of(
-    population: Population | _Unlabelled, chosen: Any, augmentation: Augmentation, runtime: Runtime
+    population: Population | _Unlabelled,
+    reader: RowReader,
+    chosen: Any,
+    augmentation: Augmentation,
+    runtime: Runtime,
 ) -> Setting:
     model_class = population.model_class
     asked = population if isinstance(population, Population) and population.can_be_asked else None
@@ -107,7 +118,9 @@ def setting_of(
         prior=Prior(sampler, model_class, population.encoding, runtime.device_for(model_class)),
         model=asked and asked.model,
         margins_at=asked.margins_at if asked else None,
+        class_reason=population.class_reason,
         table=population.table,
+        reader=reader,
         decisions=population.decisions,
         augmentation=augmentation,
         seed=runtime.seed,
@@ -124,14 +137,21 @@ def _scale_setter(rows: Any, table: Any) -> pd.DataFrame:
     return frame.drop(columns=["decision", *reason_columns(frame)], errors="ignore")
 
 
-def _as_model(model: Any, shape: tuple[int, ...] | None) -> Any:
+def _as_model(
+    model: Any, shape: tuple[int, ...] | None, table: pd.DataFrame, space: FeatureSpace
+) -> Any:
     """A module takes flat rows here, and gives them their shape back itself."""
-    if isinstance(model, nn.Module) and not isinstance(model, Model):
-        model = wrap(model, favourable=1)
-    if shape is None or not (isinstance(model, Wrapped) and isinstance(model.estimator, nn.Module)):
+    is_bare = isinstance(model, nn.Module) and not isinstance(model, Model)
+    model = wrap(model, favourable=1) if is_bare else model
+    if shape and isinstance(model, Wrapped) and isinstance(model.estimator, nn.Module):
+        shaped = nn.Sequential(nn.Unflatten(1, shape), model.estimator)
+        model = replace(model, adapter=adapter_for(shaped))
+    if not is_bare:
         return model
-    shaped = nn.Sequential(nn.Unflatten(1, shape), model.estimator)
-    return replace(model, adapter=type(model.adapter)(shaped))
+    # A fresh module's small logits would be doubted as a regression's, so its last layer decides.
+    schema = read_schema(model, table, space)
+    inputs = schema.model.input(table[schema.features].iloc[:2])
+    return replace(model, output=model.adapter.stated_output(inputs) or "auto")
 
 
 def _without_a_model(table: pd.DataFrame, space: FeatureSpace, choice: ClassChoice) -> _Unlabelled:

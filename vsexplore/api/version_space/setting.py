@@ -28,14 +28,12 @@ class Setting:
     model: Any
     """None if there is none, or it cannot be asked about new rows."""
     margins_at: Margins | None
+    class_reason: str
     table: Examples
+    reader: RowReader
     decisions: Decisions
     augmentation: Augmentation
     seed: int
-
-    @cached_property
-    def reader(self) -> RowReader:
-        return RowReader(self.prior.encoding, self.table.rows)
 
     def labelled(self, given: Any, decisions: Any) -> Examples:
         """By `decisions`, or else by the rows' own column of them, or else by the model."""

@@ -141,8 +141,9 @@ class VersionSpace:
     def __repr__(self) -> str:
         prior, found = self._setting.prior, self.diagnostics
         return (
-            f"VersionSpace: {len(self):,} draws, worth {found.ess:,.0f} independent ones, of the "
-            f"{prior.model_class} that fit {len(self._known):,} rows. Prior: "
+            f"VersionSpace: {len(self):,} draws, worth {found.ess:,.0f} independent ones. "
+            f"Labelled rows: {len(self._known):,}. "
+            f"Class: {prior.model_class} ({self._setting.class_reason}). Prior: "
             f"{prior.sampler.prior(prior.model_class)}. {found.problem}"
         ).strip()
 

@@ -11,6 +11,7 @@ from vsexplore._progress import stage
 from vsexplore._runtime import child_seed
 from vsexplore._warnings import silenced
 from vsexplore.api.settings import SearchSettings
+from vsexplore.api.version_space.inputs import RowReader
 from vsexplore.api.version_space.making import setting_of
 from vsexplore.api.version_space.space import VersionSpace
 from vsexplore.binding.population import bind
@@ -37,7 +38,8 @@ def survey(
     population = bind(
         model, X, settings.space, choice, release=release, recorded=settings.decisions
     )
-    setting = setting_of(population, settings.sampler, settings.augmentation, runtime)
+    reader = RowReader(population.encoding, population.table.rows, list(X))
+    setting = setting_of(population, reader, settings.sampler, settings.augmentation, runtime)
     table, examples = population.table, population.proposed
     if release is None:
         examples = pick_candidates(population, settings.explainer, runtime).examples

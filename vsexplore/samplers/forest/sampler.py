@@ -70,7 +70,7 @@ class Forest:
     def prior(self, model_class: ModelClass) -> str:
         kernel = self._kernel(model_class)
         trees = f"the average of many random trees of depth {kernel.depth} with Gaussian leaves"
-        if self.weights == "even":
+        if np.ptp(kernel.weights) == 0:
             return f"{trees}, whose splits take every column equally often"
         order = np.argsort(-kernel.weights, kind="stable")
         named = [f"{kernel.ranks.names[i]} {kernel.weights[i]:.1%}" for i in order[:_NAMED_WEIGHTS]]
