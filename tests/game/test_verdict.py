@@ -105,6 +105,18 @@ def test_further_columns_to_lie_about_hide_no_leak(signs):
     assert many["value"] > 0.8 * few["value"] > 20
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_examples_that_lie_evenly_on_each_side_show_a_reader_the_boundary_between_them(seed):
+    table = applicants(seed=seed)
+    rows = table[abs(abs(MODEL.margin(table)) - 0.8) < 0.1][:30]
+    contest = game_of(rows, table, known=SIGNS).play(np.ones(30, dtype=bool), quick=True).contest
+    midway = ["midway" in way.name for way in contest.played]
+    tries, wins = (counts[midway, 0] for counts in contest.counts)
+    best = (wins - 0.3 * tries).argmax()
+    assert wins[best] > 0.5 * tries[best]
+    assert 1000 * wins[best] / contest.n_players > 0.4 * true_ceiling(table, 0.3)
+
+
 def test_a_mistyped_published_row_hides_no_leak():
     mistyped = TABLE[:60].assign(decision=np.where(MARGINS[:60] < 0, "refused", "accepted"))
     mistyped.loc[int(MARGINS[:60].argmin()), "income"] = 50_000_000

@@ -6,6 +6,7 @@ from vsexplore.game.attackers import (
     fits,
     flexible,
     knock_outs,
+    midway,
     nearest,
     notice,
     plane,
@@ -21,6 +22,7 @@ QUICK: tuple[Attacker, ...] = (
     fits.ways,
     plane.ways,
     widest_gap.ways,
+    midway.ways,
     notice.ways,
     knock_outs.ways,
 )
