@@ -10,6 +10,7 @@ from games import (
     STEPS,
     WEIGHTS,
     applicants,
+    game_of,
     judged,
     true_ceiling,
     with_refused,
