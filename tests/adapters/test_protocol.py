@@ -93,4 +93,6 @@ def test_each_library_is_known_in_one_file():
     code = {path.relative_to(PACKAGE).as_posix(): _code_of(path) for path in PACKAGE.rglob("*.py")}
     for library, mark in marks.items():
         files = {name for name, text in code.items() if re.search(mark, text, re.IGNORECASE)}
+        # A torch module is also a class of models, whose layers are traced there.
+        files -= {"models/tracing.py"} if library == "pytorch" else set()
         assert files - {"adapters/__init__.py"} == {f"adapters/{library}.py"}

@@ -36,7 +36,7 @@ def test_a_run_saves_the_reference_model_that_it_trained(command, model, name):
     assert status == 0, err
     result = vs.load("run")
     saved = result.save("again") / "private" / name
-    reloaded = ModelFile(str(saved), favourable=1, activation="relu", trusted=True).load()
+    reloaded = ModelFile(path=str(saved), favourable=1, activation="relu", trusted=True).load()
     X = vs.credit_default().X.loc[result.judged.index]
     accepted = result.judged["decision"] == "accepted"
     assert accepted.nunique() == 2 and (accepted == (reloaded.margin(X) >= 0)).all()

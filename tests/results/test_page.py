@@ -53,7 +53,7 @@ def safe(tmp_path_factory):
 def test_the_page_is_offline_and_shows_the_results_own_figures(run):
     result, directory = run
     page = Page((directory / "report.html").read_text(encoding="utf-8"))
-    assert len(page.links) == 6 and all(link.startswith("data:image/png") for link in page.links)
+    assert len(page.links) == 7 and all(link.startswith("data:image/png") for link in page.links)
     for expected in [
         result.summary["distancing"]["reason"],
         *result.summary["assumptions"],

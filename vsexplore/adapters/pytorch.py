@@ -71,6 +71,10 @@ class PyTorch(Adapter):
     def owns(cls, model: Any) -> bool:
         return isinstance(model, nn.Module)
 
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__(model)
+        self.takes_other_weights = not isinstance(model, torch.jit.ScriptModule)
+
     def inspect(self) -> ModelFacts:
         widths = [part.in_features for part in self.model.modules() if isinstance(part, nn.Linear)]
         name, n_inputs = type(self.model).__name__, widths[0] if widths else None

@@ -44,8 +44,7 @@ class ModuleClass:
     def of(cls, model: Wrapped, rows: pd.DataFrame, encoding: Encoding) -> "ModuleClass | None":
         """None unless the model is a module with layers and a score. TorchScript cannot be called
         with other weights."""
-        own = model.estimator
-        is_open = isinstance(own, nn.Module) and not isinstance(own, torch.jit.ScriptModule)
+        own, is_open = model.estimator, model.adapter.takes_other_weights
         if not (is_open and model.output != "label" and any(weights_of(own))):
             return None
         module, inputs = deepcopy(own).eval(), _trial_inputs(model, rows)

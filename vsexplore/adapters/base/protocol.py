@@ -104,6 +104,8 @@ class Adapter:
     tree: Any = None
     """The arrays of a lone decision tree."""
     can_be_cloned = False
+    takes_other_weights = False
+    """It is a torch module that `torch.func` can call."""
     is_stock = True
     """The model's class is the library's own, and not someone's subclass or imitation."""
 

@@ -82,7 +82,7 @@ def version_space(
         choice = class_choice(model_class, chosen, augmented=is_augmented)
         model = _as_model(model, shape, frame, check_space(space))
         # A module is the class, whatever its weights happen to ignore today.
-        is_module = isinstance(getattr(model, "estimator", None), nn.Module)
+        is_module = isinstance(model, Wrapped) and model.adapter.takes_other_weights
         population = bind(model, frame, check_space(space), choice, keep_ignored=is_module)
     reader = RowReader(population.encoding, population.table.rows, list(frame), shape)
     setting = setting_of(population, reader, chosen, augmentation, runtime)
