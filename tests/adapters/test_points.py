@@ -83,7 +83,7 @@ def test_rows_that_the_rounding_of_an_edge_could_decide_are_named():
     table = card("(-inf, 28.63)", "[28.63, inf)", "Special", "Missing")
     people = pd.DataFrame({"age": [28.62, 28.627, 28.633, 28.64]}, index=list("abcd"))
     population = bind(vs.PointsTable(table, 1, special=[]), people, vs.FeatureSpace())
-    assert [note[:23] for note in population.notes] == ["Rows 'b', 'c' are so ne"]
+    assert [note[:23] for note in population.notes] == ["Rows 2, 3 (counting fro"]
     with pytest.raises(vs.VsexploreError, match="more digits"):
         bind(vs.PointsTable(table, 1), pd.concat([people] * 10), vs.FeatureSpace())
 

@@ -123,12 +123,12 @@ class Furthest:
 
 
 def test_a_strategy_of_ones_own_is_judged_by_players_who_did_not_guide_it():
-    options = KNOWN | SMALL | {"budget": 40, "radius": 0.2, "allow_real_rows": True}
-    result = vs.explore(MODEL, applicants(12_000), strategy=Furthest(), **options)
+    options = KNOWN | SMALL | {"budget": 70, "radius": 0.2, "allow_real_rows": True}
+    result = vs.explore(MODEL, TABLE, strategy=Furthest(), **options)
     assert (result.verdict, len(result.release)) == ("safe", 2)
     assert result.summary["data"]["n_examined"] == -(-result.summary["data"]["n_refused"] // 2)
     with pytest.raises(vs.VsexploreError, match="must return a result of verifier"):
-        vs.explore(MODEL, TABLE, strategy=Furthest("safe"), **options | {"budget": 1000})
+        vs.explore(MODEL, TABLE, strategy=Furthest("safe"), **options)
 
 
 @pytest.mark.slow

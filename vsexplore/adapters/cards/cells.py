@@ -73,8 +73,9 @@ def _from_file(path: Path, sheet: str | None) -> Cells:
             f"{path} has a stray quote or an overlong value by line {reader.line_num:,} ({error}). "
             "Correct it."
         ) from error
-    check_size(str(path), columns=max(map(len, lines.values()), default=0))
-    frame = pd.DataFrame(list(lines.values()), list(lines), dtype=object)
+    check_size(str(path), columns=(width := max(map(len, lines.values()), default=0)))
+    padded = [[*cells, *[None] * (width - len(cells))] for cells in lines.values()]
+    frame = pd.DataFrame(padded, list(lines), dtype=object)
     return Cells(_as_lines(frame, "line", first=1), separator == ",")
 
 
