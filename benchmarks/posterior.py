@@ -46,7 +46,8 @@ class Skipping(nn.Module):
 def network(kind: str) -> Network:
     if kind == "stack":
         return Architecture((11, 32, 1))
-    population = bind(vs.wrap(Skipping(), favourable=1), credit_rows(), vs.FeatureSpace())
+    model = vs.wrap(Skipping(), favourable=1, output="logit")
+    population = bind(model, credit_rows(), vs.FeatureSpace())
     return ModuleArchitecture(population.model_class, torch.device("cpu"))
 
 

@@ -16,6 +16,7 @@ from vsexplore.binding.population import bind
 from vsexplore.models.classes import LinearClass, NetworkClass
 from vsexplore.models.modules import ModuleClass
 from vsexplore.samplers.networks.module import ModuleArchitecture
+from vsexplore.samplers.networks.replay import replayed
 
 X = np.random.default_rng(0).normal([50, 3, 0], [10, 1, 1], size=(80, 3))
 
@@ -73,6 +74,7 @@ OWN = {
         b=nn.TransformerEncoderLayer(4, 2, 4, batch_first=True),
         c=nn.Linear(4, 1),
     ),
+    "a branch": lambda: two_layers(lambda x, a, b: b(a(x / 9 if x.max() > 0 else x).sin())),
     "an lstm": lambda: Built(
         lambda x, a, b: b(a(scaled(x)[..., None])[0][:, -1]),
         a=nn.LSTM(1, 2, batch_first=True),
@@ -96,7 +98,10 @@ def test_any_other_module_is_its_own_class_with_autograds_scores_and_gradients(n
     network, generator = ModuleArchitecture(model_class, device), torch.Generator().manual_seed(0)
     parameters = torch.randn(2, network.n_parameters, generator=generator).to(device)
     inputs = network.inputs(np.random.default_rng(0).normal(size=(5, 3)), device)
-    slopes = torch.randn(2, 5, generator=generator)
+    slopes = torch.randn(2, 5, generator=generator) * torch.tensor(
+        [[1, 0, 0, 1, 0], [0, 1, 0, 0, 0]]
+    )
+    network.vjp(parameters / 2, inputs + 1)[1](slopes.flip(1).to(device))  # This call is recorded.
     scores, gradient_for = network.vjp(parameters, inputs)
     gradients = gradient_for(slopes.to(device)).cpu()
     for member in range(2):
@@ -106,6 +111,20 @@ def test_any_other_module_is_its_own_class_with_autograds_scores_and_gradients(n
         torch.testing.assert_close(scores[member].cpu(), own.detach(), atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(gradients[member], torch.cat(drawn), atol=1e-3, rtol=1e-3)
     assert module.training and all(map(torch.equal, before.values(), module.state_dict().values()))
+
+
+def test_a_function_that_cannot_be_replayed_is_run_as_it_is():
+    def adds_to_a_constant(values):
+        return torch.tensor([1.0, 2.0, 3.0]).add_(values[0])
+
+    def is_plain(values):
+        return (2 * values).t().sin()
+
+    first, second = torch.randn(2, 3, 3)
+    for function in (adds_to_a_constant, is_plain):
+        quick = replayed(function, first)
+        assert (quick is function) == (function is not is_plain)
+        torch.testing.assert_close(quick(second), function(second))
 
 
 def test_a_module_gets_scaled_columns_unless_it_scales_them_itself():

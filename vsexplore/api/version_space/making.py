@@ -80,9 +80,11 @@ def version_space(
     else:
         is_augmented = getattr(augmentation, "gives", None) is not None
         choice = class_choice(model_class, chosen, augmented=is_augmented)
-        model = _as_model(model, shape, frame, check_space(space))
-        # A module is the class, whatever its weights happen to ignore today.
+        model = _as_model(model, shape)
+        # A module is the class, whatever its weights happen to give or ignore today.
         is_module = isinstance(model, Wrapped) and model.adapter.takes_other_weights
+        if is_module and decisions is not None:
+            model = _read_by_its_last_layer(model, frame, check_space(space))
         population = bind(model, frame, check_space(space), choice, keep_ignored=is_module)
     reader = RowReader(population.encoding, population.table.rows, list(frame), shape)
     setting = setting_of(population, reader, chosen, augmentation, runtime)
@@ -137,18 +139,20 @@ def _scale_setter(rows: Any, table: Any) -> pd.DataFrame:
     return frame.drop(columns=["decision", *reason_columns(frame)], errors="ignore")
 
 
-def _as_model(
-    model: Any, shape: tuple[int, ...] | None, table: pd.DataFrame, space: FeatureSpace
-) -> Any:
+def _as_model(model: Any, shape: tuple[int, ...] | None) -> Any:
     """A module takes flat rows here, and gives them their shape back itself."""
     is_bare = isinstance(model, nn.Module) and not isinstance(model, Model)
     model = wrap(model, favourable=1) if is_bare else model
     if shape and isinstance(model, Wrapped) and isinstance(model.estimator, nn.Module):
         shaped = nn.Sequential(nn.Unflatten(1, shape), model.estimator)
         model = replace(model, adapter=adapter_for(shaped))
-    if not is_bare:
+    return model
+
+
+def _read_by_its_last_layer(model: Any, table: pd.DataFrame, space: FeatureSpace) -> Wrapped:
+    """A fresh module's small logits would otherwise be doubted, as a regression's."""
+    if model.output != "auto":
         return model
-    # A fresh module's small logits would be doubted as a regression's, so its last layer decides.
     schema = read_schema(model, table, space)
     inputs = schema.model.input(table[schema.features].iloc[:2])
     return replace(model, output=model.adapter.stated_output(inputs) or "auto")

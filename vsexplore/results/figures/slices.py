@@ -28,7 +28,7 @@ def slice_figure(
     """A panel for each of the slices' tables, by its title. `rows` have the columns `across`, `up`
     and `favourable`."""
     n_across = min(len(slices), _PANELS_ACROSS)
-    size = (6.2, 4.8) if len(slices) == 1 else (8.6 / n_across, 3.7)
+    size = (7.0, 4.8) if len(slices) == 1 else (8.6 / n_across, 3.7)
     figure, axes = panels(-(-len(slices) // n_across), n_across, size=size, sharey=True)
     for spare in axes.flat[len(slices) :]:
         spare.set_visible(False)

@@ -11,8 +11,10 @@ from torch.func import functional_call, vmap
 
 from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.models.modules import ModuleClass
+from vsexplore.samplers.networks.replay import Function, replayed
 
 _ROWS_AT_ONCE = 512
+_MOST_RECORDINGS = 8
 
 
 class ModuleArchitecture:
@@ -44,15 +46,16 @@ class ModuleArchitecture:
 
     def vjp(self, parameters: Tensor, inputs: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         """The scores, and a function from a loss's slopes at them to its gradient."""
-        with torch.enable_grad():
-            leaf = parameters.detach().requires_grad_()
-            scores = self.scores(leaf, inputs)
-        if not scores.requires_grad:
-            raise VsexploreError(
-                f"No gradient reaches the weights of {self._class}. Take no_grad, detach and "
-                "rounding out of its forward pass, or assume a stand-in with model_class='mlp'."
-            )
-        return scores.detach().clone(), lambda slopes: torch.autograd.grad(scores, leaf, slopes)[0]
+
+        def gradient_for(slopes: Tensor) -> Tensor:
+            # A network near the version space misses few labels, and only those rows have a slope.
+            n_sloped = int(slopes.count_nonzero(1).max())
+            count = min(1 << max(n_sloped - 1, 1).bit_length(), slopes.shape[1])
+            rows = slopes.abs().topk(count, sorted=False).indices
+            own = inputs.take_along_dim(rows[..., None], 1) if inputs.ndim == 3 else inputs[rows]
+            return self._quickly(self._gradient, parameters, own, slopes.gather(1, rows))
+
+        return self._quickly(self.scores, parameters, inputs), gradient_for
 
     def score_points(self, parameters: Tensor, points: np.ndarray) -> np.ndarray:
         """(rows, members), in bounded memory."""
@@ -75,6 +78,31 @@ class ModuleArchitecture:
         for name, values in self._named(parameters[None]).items():
             scorer.get_parameter(name).copy_(values[0])
         return scorer.requires_grad_()
+
+    def _gradient(self, parameters: Tensor, inputs: Tensor, slopes: Tensor) -> Tensor:
+        with torch.enable_grad():
+            leaf = parameters.detach().requires_grad_()
+            scores = self.scores(leaf, inputs)
+        if not scores.requires_grad:
+            raise VsexploreError(
+                f"No gradient reaches the weights of {self._class}. Take no_grad, detach and "
+                "rounding out of its forward pass, or assume a stand-in with model_class='mlp'."
+            )
+        return torch.autograd.grad(scores, leaf, slopes)[0]
+
+    def _quickly(self, function: Function, *inputs: Tensor) -> Tensor:
+        """The function's value, by this thread's recording for these shapes. What `vmap` can batch
+        does not branch on values."""
+        if not self._can_be_batched:
+            return function(*inputs)
+        recordings = vars(self._threads).setdefault("recordings", {})
+        key = (function.__name__, *(each.shape for each in inputs))
+        if key not in recordings:
+            function(*inputs)  # What is made on first use must not be recorded.
+            if len(recordings) >= _MOST_RECORDINGS:
+                recordings.clear()
+            recordings[key] = replayed(function, *inputs)
+        return recordings[key](*inputs)
 
     @property
     def _scorer(self) -> nn.Module:
@@ -104,7 +132,7 @@ class ModuleArchitecture:
                 f"{cause_of(error)}. Assume a stand-in with model_class='mlp'."
             ) from error
         try:
-            vmap(self._call, in_dims=(0, None))(named, inputs)
+            vmap(self._call)(named, inputs.expand(2, -1, -1))
         except RuntimeError:
             return False
         return True
