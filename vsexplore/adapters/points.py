@@ -100,6 +100,10 @@ class PointsTable(Adapter):
                 found[place] = _vocabulary([x for bins in every for x in bins.listed], column)
         return found
 
+    def coded(self) -> Iterator[tuple[str, float]]:
+        """Each column and code that has points of its own."""
+        return ((bins.name, code) for bins in self._bins for code in bins.codes)
+
     def margin(self, X: Any) -> np.ndarray:
         """NaN for a row that has no bin in its own segment's card. A lie can be such a row, by
         changing the segment, though every applicant has a score."""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from vsexplore._checks import listing, places
 from vsexplore._rows import check_consistent
-from vsexplore.adapters.base import margins_from
+from vsexplore.adapters.base import knock_outs_of, margins_from
 from vsexplore.adapters.points import PointsTable
 from vsexplore.adapters.scores import Scores
 from vsexplore.adapters.wrapping.meaning import check_no_regression
@@ -26,7 +26,8 @@ from vsexplore.data.relations import undeclared_relations
 from vsexplore.data.space import by_column
 from vsexplore.errors import VsexploreError
 from vsexplore.models.classes import ForestClass
-from vsexplore.tables.frames import is_unnamed
+from vsexplore.tables.frames import find_column, is_unnamed
+from vsexplore.tables.text_columns import check_not_made_a_gap
 from vsexplore.tables.totals import check_no_totals
 
 _PROBED_ROWS = 20_000
@@ -67,6 +68,12 @@ def _own_notes(binder: Binder) -> Iterator[Finding]:
     return map(Finding, adapter_of(binder.model).notes(binder.rows, codes))
 
 
+def _lost_codes(binder: Binder) -> None:
+    card = adapter_of(binder.model)
+    for name, code in card.coded() if isinstance(card, PointsTable) else ():
+        check_not_made_a_gap(binder.X, find_column(binder.X, name), code, "The points table")
+
+
 def _repeatable(binder: Binder) -> None:
     """Refuses a model whose answer for a row changes between calls, or with the other rows."""
     rows, margins = binder.rows, binder.margins
@@ -92,8 +99,8 @@ def _production(binder: Binder) -> Iterator[Finding]:
     recorded = binder.schema.having("decision")
     if recorded:
         yield from _recorded_decisions(binder, recorded[0])
-    elif isinstance(card := adapter_of(binder.model), PointsTable):
-        yield from _rounded_edges(card, binder.rows)
+    else:
+        yield from _rounded_edges(binder)
 
 
 def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
@@ -106,7 +113,7 @@ def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
         "production applies on top."
     )
     card, rows = adapter_of(binder.model), binder.rows[differs]
-    if isinstance(card, PointsTable) and card.decided_by_rounding(rows, suspected=True).all():
+    if isinstance(card, PointsTable) and _at_an_edge(binder, rows, suspected=True).all():
         if card.edges == "rounded":
             too_many = (
                 " So many rule out safe: export it with more digits." if _are_many(differs) else ""
@@ -129,8 +136,16 @@ def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
     )
 
 
-def _rounded_edges(card: PointsTable, rows: pd.DataFrame) -> Iterator[Finding]:
-    if (unsure := card.decided_by_rounding(rows)).any():
+def _at_an_edge(binder: Binder, rows: pd.DataFrame, *, suspected: bool = False) -> np.ndarray:
+    """For each row, whether a card's rounded edges could decide it. A knock-out leaves no doubt."""
+    if not isinstance(card := adapter_of(binder.model), PointsTable):
+        return np.zeros(len(rows), dtype=bool)
+    passes = ~knock_outs_of(binder.model).excess(rows).any(axis=1)
+    return card.decided_by_rounding(rows, suspected=suspected) & passes
+
+
+def _rounded_edges(binder: Binder) -> Iterator[Finding]:
+    if (unsure := _at_an_edge(binder, binder.rows)).any():
         message = (
             f"Rows {places(np.flatnonzero(unsure))} are so near the edge of a bin that its "
             "rounding could decide them. Export the points table with more digits, or check it "
@@ -250,6 +265,7 @@ CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (
     _totals,
     _roles,
     _own_notes,
+    _lost_codes,
     _repeatable,
     _spellings,
     _production,

@@ -173,7 +173,12 @@ class Decisions:
         """A doubt, if the decisions tell one kind of refusal from another."""
         kinds = {loose(label) for label, accepts in self.labels.items() if not accepts}
         bands = {*_REFERRALS, *kinds} if len(kinds) > 1 else set(_REFERRALS) - kinds
-        bands -= {"refused", loose(self.words[0])}
+        own, used = loose(self.words[0]), set(map(loose, column.unique())) - {loose(self.words[1])}
+        refusals = {word for word in used if not (WORDS | self._loose_labels).get(word, False)}
+        # The user's own word is no band where it stands for every refusal.
+        is_plain = own in WORDS and own not in bands
+        bands = bands - {own} if refusals <= {own} or is_plain else bands | {own}
+        bands -= {"refused"}
         if not (found := [value for value in column.unique() if loose(value) in bands]):
             return ()
         return (
@@ -182,6 +187,10 @@ class Decisions:
             "not judged. Write refused in its place, unless the word is public already and some "
             "applicants are refused in another way.",
         )
+
+    @property
+    def _loose_labels(self) -> dict[Hashable, bool]:
+        return {loose(label): accepts for label, accepts in self.labels.items()}
 
     def _named(self, listed: Any, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """An array holds the features, or all of the table's columns, in the table's order."""
@@ -197,7 +206,7 @@ class Decisions:
 
     def meaning(self, column: pd.Series, whose: str) -> np.ndarray:
         """Whether each of these written decisions is an acceptance."""
-        meanings = WORDS | {loose(label): accepts for label, accepts in self.labels.items()}
+        meanings = WORDS | self._loose_labels
         meanings |= {loose(self.words[0]): False, loose(self.words[1]): True}
         codes, values = pd.factorize(column, use_na_sentinel=False)
         if unknown := [value for value in values if loose(value) not in meanings]:

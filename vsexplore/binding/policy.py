@@ -8,6 +8,7 @@ from vsexplore.binding.binder import Binder
 from vsexplore.data.formulas import as_written, columns_of
 from vsexplore.data.space import by_column
 from vsexplore.errors import VsexploreError
+from vsexplore.tables.text_columns import check_not_made_a_gap
 
 
 def check_knock_outs(binder: Binder) -> None:
@@ -17,6 +18,8 @@ def check_knock_outs(binder: Binder) -> None:
     rows, special = binder.rows, by_column(binder.schema.space, "special", binder.X)
     for formula in knock_outs_of(binder.model).formulas(rows):
         formula.check_categories(rows, binder.schema.space.categorical)
+        for name, value in formula.equalities():
+            check_not_made_a_gap(binder.X, name, value, formula.title)
         columns = columns_of(rows, formula.inputs)
         # Recorded decisions show what production does with a code.
         for name in formula.inputs if binder.recorded is None else ():

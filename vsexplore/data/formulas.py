@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from keyword import iskeyword
@@ -90,7 +91,7 @@ class Formula:
 
     def check_categories(self, table: pd.DataFrame, categorical: Collection[Hashable]) -> None:
         """Refuses a test for a category that is not just one of its column's."""
-        for name, value in self._equalities():
+        for name, value in self.equalities():
             column = table[name]
             has_amounts = is_any_real_numeric_dtype(column) and name not in categorical
             if has_amounts and not isinstance(value, str):
@@ -108,20 +109,17 @@ class Formula:
                     f"out, or use one of {listing(known, 30)}.{suggestion(value, known)}"
                 )
 
-    def _equalities(self) -> Iterator[tuple[Hashable, Any]]:
+    def equalities(self) -> Iterator[tuple[Hashable, Any]]:
         """Each column and constant that stand on the two sides of `==` or `!=`."""
         comparisons = ast.walk(self.tree) if self.tree else ()
         for node in (node for node in comparisons if isinstance(node, ast.Compare)):
-            for link in zip(
+            for left, test, right in zip(
                 [node.left, *node.comparators], node.ops, node.comparators, strict=False
             ):
-                match link:
-                    case (ast.Name(id=at), ast.Eq() | ast.NotEq(), ast.Constant(value=value)) | (
-                        ast.Constant(value=value),
-                        ast.Eq() | ast.NotEq(),
-                        ast.Name(id=at),
-                    ):
-                        yield self.inputs[int(at)], value
+                column, other = (left, right) if isinstance(left, ast.Name) else (right, left)
+                if isinstance(test, ast.Eq | ast.NotEq) and isinstance(column, ast.Name):
+                    with suppress(ValueError):  # The other side is no constant.
+                        yield self.inputs[int(column.id)], ast.literal_eval(other)
 
     def _evaluate(self, columns: Columns, of_tree: Callable[[ast.expr], Any]) -> np.ndarray:
         if not isinstance(self.source, str):

@@ -94,10 +94,12 @@ def interpreted(
 
     The columns in `text` become categories whatever they hold, and those in `codes` never do.
     """
-    columns, named_codes, categories = {}, {}, []
+    columns, named_codes, gaps, categories = {}, {}, {}, []
     for name, column in stored.items():
         labels = about.variable_value_labels.get(name, {})
         is_missing = _declared_missing(column, about.missing_ranges.get(name, ()))
+        if name not in codes and is_missing.any() and column.dtype.kind in "if":
+            gaps[name] = column[is_missing].unique().tolist()
         column = _typed(column if name in codes else column.mask(is_missing))
         has_all_labels = column.count() and column.dropna().isin(list(labels)).all()
         if name not in codes and (has_all_labels or name in text):
@@ -115,7 +117,7 @@ def interpreted(
         f"codes=[{name!r}] for the numbers behind them, or text=[{name!r}] for categories."
         for name in numbers_as_text(table, [name for name in categories if name not in text])
     }
-    return with_reading(table, text, doubts, named_codes), doubts
+    return with_reading(table, text, doubts, named_codes, gaps), doubts
 
 
 def _declared_missing(column: pd.Series, ranges: Sequence[dict[str, Any]]) -> pd.Series:

@@ -32,13 +32,15 @@ def with_reading(
     text: Sequence[str],
     doubts: Mapping[str, str],
     codes: Mapping[str, Mapping[float, str]] | None = None,
+    gaps: Mapping[str, list[float]] | None = None,
 ) -> pd.DataFrame:
-    """The table, marked with the columns that were asked for as text, the reader's doubts, and the
-    codes that the file names."""
+    """The table, marked with the columns that were asked for as text, the reader's doubts, the
+    codes that the file names, and those that became gaps."""
     # Parquet keeps the marks as JSON, which has no numbers for keys.
     pairs = {name: sorted(map(list, own.items())) for name, own in (codes or {}).items() if own}
-    if text or doubts or pairs:
-        table.attrs[_READING] = {"text": list(text), "doubts": dict(doubts), "codes": pairs}
+    if text or doubts or pairs or gaps:
+        marks = {"text": list(text), "doubts": dict(doubts), "codes": pairs}
+        table.attrs[_READING] = marks | {"gaps": dict(gaps or {})}
     return table
 
 
@@ -46,6 +48,16 @@ def named_codes(table: pd.DataFrame) -> dict[Hashable, dict[float, str]]:
     """By column, the codes that the table's file names, with their names."""
     marked = table.attrs.get(_READING, {}).get("codes", {})
     return {name: dict(pairs) for name, pairs in marked.items() if name in table}
+
+
+def check_not_made_a_gap(table: pd.DataFrame, name: Hashable, code: object, whose: str) -> None:
+    """Refuses a rule or a bin for a code that the reader has turned into a gap."""
+    if code in table.attrs.get(_READING, {}).get("gaps", {}).get(name, ()):
+        raise VsexploreError(
+            f"{whose} names the code {code:g} of {name!r}, but the file declares that to be "
+            f"missing, so it was read as a gap. Read the file with codes=[{name!r}] "
+            "(data.codes on the command line)."
+        )
 
 
 def check_no_numbers_as_text(table: pd.DataFrame, columns: Iterable[Hashable]) -> None:

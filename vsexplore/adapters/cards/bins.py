@@ -46,12 +46,10 @@ class Bins:
         has_lists = any(items_of(x) is not None and not span_of(x, name) for x, _ in parts)
         spans = {} if has_lists else {x: span for x, _ in parts if (span := span_of(x, name))}
         self._read_values([each for each in parts if each[0] not in spans], reading, bool(spans))
-        self._codes = {
-            float(x): own for x, own in self._points_of.items() if isinstance(x, Decimal)
-        }
+        self.codes = {float(x): own for x, own in self._points_of.items() if isinstance(x, Decimal)}
         self._words = [x for x in self.listed if isinstance(loose(x), str)]
         ranged = [(spans[text], points) for text, points in parts if text in spans]
-        self._intervals = Intervals(ranged, reading.closed, self._codes) if ranged else None
+        self._intervals = Intervals(ranged, reading.closed, self.codes) if ranged else None
         # A column may hold the names of bands, such as 1-3, in place of amounts.
         self._points_of |= {loose(text): points for text, points in parts if text in spans}
 
@@ -104,11 +102,11 @@ class Bins:
         if self._intervals is None or self.reads_categories(column):
             kinds, values = pd.factorize(column, use_na_sentinel=False)
             return self._of_values(values)[kinds]
-        amounts = numbers_of(column)
+        amounts = _amounts(column)
         if not np.isnan(amounts).all():
             self._check_amounts_can_be_read(self._intervals)
         points = np.where(np.isnan(amounts), self._gap, self._intervals.points(amounts))
-        for code, own in self._codes.items():
+        for code, own in self.codes.items():
             points[amounts == code] = own
         return points
 
@@ -132,10 +130,19 @@ class Bins:
         """(2, rows): the fewest and the most points that each may get, if edges were rounded."""
         extremes = np.tile(self.points(column), (2, 1))
         if self._intervals is not None and not self.reads_categories(column):
-            amounts = numbers_of(column)
-            is_amount = ~np.isnan(amounts) & ~np.isin(amounts, list(self._codes))
+            amounts = _amounts(column)
+            is_amount = ~np.isnan(amounts) & ~np.isin(amounts, list(self.codes))
             extremes[:, is_amount] = self._intervals.extremes(amounts[is_amount])
         return extremes
+
+
+def _amounts(column: pd.Series) -> np.ndarray:
+    """As they are written. Merely widened, a float32 0.35 would fall below an edge at 0.35."""
+    amounts = numbers_of(column)
+    if getattr(column.dtype, "numpy_dtype", column.dtype) != np.float32:
+        return amounts
+    distinct, places = np.unique(amounts.astype(np.float32), return_inverse=True)
+    return distinct.astype(str).astype(np.float64)[places]
 
 
 def _parts(text: str, name: str, reading: Reading) -> list[str]:

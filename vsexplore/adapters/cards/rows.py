@@ -18,6 +18,8 @@ from vsexplore.tables.cells import Column, typed_columns
 from vsexplore.tables.spelling import loose, means_missing
 
 _BASE = r"base[ _]?(?:points?|score)|intercept"
+_ANY_BASE = f"{_BASE}|base|const(?:ant)?"
+_FOOTERS = "cutoff.*|total.*|offset"
 
 
 class Rows(NamedTuple):
@@ -42,7 +44,7 @@ def rows_of(cells: Cells, headings: Headings) -> Rows:
     table = pd.DataFrame({"segment": given["segment"], "bin": list(map(_bin, given.itertuples()))})
     table["column"] = _column_names(given["column"], table["bin"])
     has_one_bin = table.groupby(["segment", "column"])["bin"].transform("nunique") == 1
-    is_base = has_one_bin & table["column"].map(key_of).str.fullmatch(f"{_BASE}|base|const(ant)?")
+    is_base = has_one_bin & table["column"].map(key_of).str.fullmatch(_ANY_BASE)
     for place, heading in enumerate(names):
         if place not in places.values():
             headings.check_others(heading, body.iloc[:, place], table)
@@ -81,7 +83,7 @@ def _check_purpose(table: pd.DataFrame, given: pd.DataFrame, is_base: pd.Series)
     is_alone = ~table.duplicated(["segment", "column"], keep=False)
     has_no_name = given["column"] == ""
     is_stray = (has_no_name & (table["bin"] == "")) | (table["column"] == "")
-    is_stray |= has_no_name & table["bin"].map(key_of).isin(["cutoff", "total"])
+    is_stray |= has_no_name & table["bin"].map(key_of).str.fullmatch(f"{_FOOTERS}|{_ANY_BASE}")
     is_stray |= is_alone & (table["bin"].map(means_missing) | (table["bin"].map(key_of) == ""))
     why = (
         "is no bin of a column. If everyone gets these points, call the row basepoints. Else "

@@ -85,10 +85,14 @@ class Reasoner:
         size = max(1, _VALUES_AT_ONCE // (width * values.shape[1]))
         for some in (told[first : first + size] for first in range(0, len(told), size)):
             scores[some] = self.reference.shortfalls(values[some])
-        if len(unscored := told[np.isnan(scores[told]).any(axis=1)]):
+        unscored = told[np.isnan(scores[told]).any(axis=1)]
+        if self.method.rule is not None:
+            scores[unscored] = np.nan  # The rule's reasons are then taken as they are stated.
+        elif len(unscored):
             raise VsexploreError(
                 f"The model has no score for rows {listing(rows.rows.index[unscored])} once a "
-                "column takes its reference value. Give vs.Reasons a row as its reference."
+                "column takes its reference value. Give vs.Reasons another row as its reference, "
+                "or your own rule."
             )
         return scores
 
