@@ -36,7 +36,8 @@ class Slice:
         size: int,
     ) -> "Slice":
         """Through the profile `at`, and as wide as most of the table's `values`."""
-        grid = np.meshgrid(*(np.linspace(*_range(encoding, values, x), size) for x in columns))
+        ranges = (_range(encoding, values, name) for name in columns)
+        grid = np.meshgrid(*(np.linspace(low, high, size) for low, high in ranges))
         start = np.tile(at, (size * size, 1))
         end = start.copy()
         end[:, [encoding.places[name] for name in columns]] = np.reshape(grid, (2, -1)).T

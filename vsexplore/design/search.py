@@ -6,6 +6,7 @@ They are all fixed before any is played, so the bound need only pay for their nu
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +83,7 @@ def first_safe(
         if first is not None:
             return Selection(strategy, trials[first], bounded[trials[first]], tried, bounded)
         quick = np.array(rough_leaks(game, tried))
-        near = [tried[x] for x in np.flatnonzero(~(quick > max(game.threat.budget, quick.min())))]
+        near = list(compress(tried, ~(quick > max(game.threat.budget, quick.min()))))
         least = near[int(np.argmin(rough_leaks(game, near, quick=False)))]
         judgement = bounded.get(least) or judge(game, least.kept, risk)
         return Selection(strategy, least, judgement, tried, bounded)

@@ -74,6 +74,7 @@ def version_space(
     if isinstance(rows, np.ndarray | torch.Tensor) and rows.ndim > 2:
         shape = tuple(rows.shape[1:])
         space = replace(check_space(space or FeatureSpace("none")), features=list(frame))
+    population: Population | _Unlabelled
     if model is None:
         usual = _CLASS_OF_SAMPLER.get(getattr(chosen, "name", ""), "linear")
         population = _without_a_model(frame, check_space(space), model_class or usual)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,5 +69,6 @@ def _boundary(
 def _scatter(axis: Axes, rows: pd.DataFrame) -> None:
     for side, name, marker, colour in ((True, "accepted", "o", BLUE), (False, "refused", "X", RED)):
         if len(own := rows[rows["favourable"] == side]):
-            style = {"marker": marker, "color": colour, "edgecolors": "white", "linewidths": 0.5}
-            axis.scatter(own["across"], own["up"], s=32, label=f"{name} rows", zorder=3, **style)
+            style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5, "zorder": 3}
+            place = own["across"], own["up"]
+            axis.scatter(*place, s=32, marker=marker, color=colour, label=f"{name} rows", **style)

@@ -55,18 +55,20 @@ def integrate(
             blocks, penalty.variance, position, velocity, leapfrog.n_stops, steps
         )
 
+    force = leapfrog.push * penalty.variance
+
     def feel(position: Tensor) -> tuple[Tensor, Tensor]:
         energy, gradient = penalty.push(position)
-        return energy, (leapfrog.pull * position + leapfrog.push * penalty.variance * gradient) / 2
+        return energy, gradient.mul_(force).add_(position, alpha=leapfrog.pull)
 
-    energy, half_kick = feel(position)
+    energy, kick = feel(position)
     record = [(position, velocity, energy)]
     for _ in range(leapfrog.n_stops):
+        # Between two stops, each step's last half kick and the next one's first are made as one.
+        position, velocity = position.clone(), velocity.add(kick, alpha=0.5)
         for _ in range(leapfrog.between):
-            velocity = velocity - half_kick
-            position = position + leapfrog.drift * velocity
-            energy, half_kick = feel(position)
-            velocity = velocity - half_kick
+            energy, kick = feel(position.add_(velocity.sub_(kick), alpha=leapfrog.drift))
+        velocity.sub_(kick, alpha=0.5)
         record.append((position, velocity, energy))
     positions, velocities, energies = (torch.stack(x, 1) for x in zip(*record, strict=True))
     return positions, velocities, energies

@@ -1,3 +1,4 @@
+# Run by vsexplore 0.2.0
 task:
   _target_: vsexplore.cli.tasks.Explore
 data:
@@ -34,6 +35,20 @@ sampler:
 radius: 0.5
 kappa: 0.8
 metric: max
+budget: null
+applicants:
+  returning: false
+  signs: null
+  notice:
+    count: null
+    reference: all
+    ordered: true
+    rule: null
+reasons:
+  count: null
+  reference: all
+  ordered: true
+  rule: null
 lies: any
 seed: 0
 device: cpu
@@ -41,12 +56,17 @@ space:
   scale: standard
   steps: null
   immutable: []
+  features: null
   categorical: []
   identifiers: []
   mutable: null
   directions: null
   limits: null
   special: null
+  derived: null
+  values: null
+  labels: null
+  valid: null
 profiles:
   blend: 1
   rounding: null
@@ -58,6 +78,7 @@ published: null
 strategy: margin
 search: scan
 min_shown: 0.2
+max_shown: 30
 levels:
 - 0
 - 50

@@ -1,3 +1,0 @@
-_target_: vsexplore.KMedoids
-k: 300
-backend: native  # or sklearn_extra, clara

@@ -1,1 +1,0 @@
-_target_: vsexplore.cli.tasks.Explore

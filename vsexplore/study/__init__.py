@@ -1,1 +1,0 @@
-"""Holds only a `_target_` path that users' configs may name."""
