@@ -10,6 +10,12 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+@pytest.fixture(autouse=True)
+def same_initial_weights():
+    """A torch layer draws its first weights from the global generator, and takes no other."""
+    torch.manual_seed(0)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Finds a file of the reference material beside the checkout, or skips the test."""

@@ -125,6 +125,7 @@ def test_named_layers_are_stacked_by_their_shapes_or_refused(tmp_path):
 
 def test_checkpoints_and_doubtful_weights(tmp_path):
     module = nn.Sequential(nn.Linear(3, 1))
+    module[0].load_state_dict({"weight": torch.tensor([[2.0, -2, 1]]), "bias": torch.zeros(1)})
     torch.save({"epoch": 3, "model_state_dict": module.state_dict()}, tmp_path / "a.pt")
     assert_same(load_estimator(tmp_path / "a.pt"), module)
     population = bind(vs.wrap(load_estimator(tmp_path / "a.pt"), 1), X, vs.FeatureSpace())
