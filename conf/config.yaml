@@ -79,7 +79,7 @@ margin_width: null
 fail_unless_safe: false
 cache: outputs/.cache
 threads: null
-# Sizes that an experiment sets for whichever model and sampler are chosen.
+# Sizes that an experiment sets for whichever model, sampler and strategy are chosen.
 preset: {}
 
 hydra:

@@ -5,9 +5,10 @@ data:
 explainer:
   k: 40
 radius: [0.3, 0.6]
-levels: [0, 25, 50, 75]
+levels: ${preset.levels}
 check: false
 preset:
+  levels: [0, 25, 50, 75]
   steps: 600
   n_models: 48
   n_samples: 400

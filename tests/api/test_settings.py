@@ -1,4 +1,4 @@
-"""Settings at the ends of what a number can hold."""
+"""Settings that are refused, and those at the ends of what a number can hold."""
 
 import pytest
 import torch
@@ -36,3 +36,55 @@ def test_a_missing_gpu_is_named(device, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(vs.VsexploreError, match="finds no GPU"):
         quick_explore(*linear_case(100), device=device)
+
+
+@pytest.mark.parametrize("name", ["gaming", "anchors", "baseline", "allow_real_rows", "check"])
+def test_a_text_is_no_flag(name):
+    with pytest.raises(vs.VsexploreError, match=f"{name} must be True.* False"):
+        vs.explore(*linear_case(100), **{name: "false"})
+
+
+@pytest.mark.parametrize(
+    ("run", "unused"),
+    [
+        ({}, {"max_shown": 6}),
+        ({"strategy": "targeted"}, {"max_shown": 6}),
+        ({}, {"min_shown": 0.5}),
+        ({"alpha": 0.1}, {"levels": [10]}),
+        ({"strategy": "targeted", "budget": 20}, {"search": "bisection"}),
+        ({"strategy": "designed"}, {"levels": [10]}),
+        ({"strategy": "designed"}, {"alpha": 0.1}),
+        ({"strategy": "designed"}, {"search": "bisection"}),
+        ({"strategy": "designed"}, {"sampler": "polytope"}),
+        ({"budget": 20}, {"lies": "table"}),
+        ({"budget": 20}, {"metric": "mean"}),
+        ({"budget": 20}, {"repeats": 2}),
+        ({"applicants": vs.Applicants(notice=vs.Reasons(2))}, {"check": vs.Posterior()}),
+    ],
+)
+def test_a_setting_that_would_have_no_effect_is_refused_before_any_work(run, unused):
+    with pytest.raises(vs.VsexploreError, match=f"^{next(iter(unused))}=.* would have no effect"):
+        vs.explore(None, None, **run, **unused)
+
+
+def test_every_default_may_be_spelled_out_in_any_run():
+    model, X = linear_case(100)
+    defaults = vs.explore.__kwdefaults__ | {"budget": 1000, "levels": list(range(0, 80, 5))}
+    del defaults["published"]
+    spelled_out = vs.audit(model, X, X[:4], **defaults).summary["tempted"]
+    assert spelled_out == vs.audit(model, X, X[:4], budget=1000).summary["tempted"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"baseline": False}, "baseline=False would have no effect: an audit judges"),
+        ({"explainer": vs.KMedoids(5)}, "explainer=.* only explore chooses"),
+        ({"budget": 20, "sampler": "forest"}, "sampler=.* no certainty is measured"),
+        ({"budjet": 20}, "no setting 'budjet'. Did you mean 'budget'"),
+    ],
+)
+def test_an_audit_names_what_it_does_not_take(setting, message):
+    model, X = linear_case(100)
+    with pytest.raises(vs.VsexploreError, match=message):
+        vs.audit(model, X, X[:4], **setting)

@@ -34,6 +34,23 @@ def one_line(text):
     return " ".join(text.split())
 
 
+@pytest.mark.parametrize(
+    ("run", "unused"),
+    [
+        ("strategy=margin", "max_shown=6"),
+        ("strategy=designed", "levels=[10]"),
+        ("budget=20", "sampler.n_models=5"),
+        ("task=audit", "strategy=targeted"),
+        ("task=audit", "profiles.blend=10"),
+    ],
+)
+def test_a_key_with_no_effect_is_refused_but_not_what_an_experiment_offers(run, unused):
+    rows = [f"release={__file__}"] if run == "task=audit" else []
+    assert built("experiment=smoke", run, *rows).settings.levels == (0, 25, 50, 75)
+    with pytest.raises(vs.VsexploreError, match="would have no effect"):
+        built("experiment=smoke", run, *rows, unused)
+
+
 @pytest.fixture
 def scored(tmp_path):
     table = applicants()[0]

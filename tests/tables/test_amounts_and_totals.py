@@ -2,11 +2,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from cases import applicants
+from cases import applicants, linear_case
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vsexplore as vs
+from vsexplore.binding.population import bind
 from vsexplore.tables.export import write_csv
 from vsexplore.tables.text_columns import check_no_numbers_as_text
 from vsexplore.tables.totals import check_no_totals
@@ -174,6 +175,14 @@ def test_applicants_are_not_taken_for_totals(seed, n, width):
         rng.choice(["own", "rent", "other"], n, p=[0.6, 0.37, 0.03]),
     ]
     check_no_totals(pd.DataFrame({i: kinds[i] for i in rng.permutation(7)[:width]}), str)
+
+
+def test_columns_that_are_declared_no_feature_show_no_totals():
+    model, X = linear_case(300)
+    X["batch amount"] = [*range(299), sum(range(299))]
+    with pytest.raises(vs.VsexploreError, match="Row 1299 of the table looks like totals"):
+        bind(model, X, vs.FeatureSpace())
+    assert len(bind(model, X, vs.FeatureSpace(features=list(X)[:-1])).table) == 300
 
 
 @pytest.mark.parametrize("name", ["hmeq", "heloc", "credit_raw"])

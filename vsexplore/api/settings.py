@@ -99,12 +99,9 @@ class Settings:
         self.applicants = check_applicants(self.applicants)
         if self.budget is not None:
             self.budget = check_number("budget", self.budget, at_least=0, at_most=1000)
-        if self.metric != "max" and not self.asks_kappa:
-            raise VsexploreError(
-                "With a budget, a notice or a designed release, the game chooses the rows and no "
-                f"certainty is measured. Leave out either those or metric={self.metric!r}."
-            )
         self.allow_real_rows = check_flag("allow_real_rows", self.allow_real_rows)
+        self.gaming = check_flag("gaming", self.gaming)
+        self.anchors = check_flag("anchors", self.anchors)
         self.reasons = check_reasons("reasons", self.reasons)
         check_choice("lies", self.lies, ("any", "table"))
         self.augmentation = augmentation_of(self.augmentation)
@@ -200,9 +197,9 @@ class Settings:
 class SearchSettings(Settings):
     """With those by which `explore` looks for a release."""
 
+    strategy: Any
     explainer: Any
     profiles: Profiles | None
-    strategy: Any
     levels: Any
     alpha: Any
     search: str
@@ -227,6 +224,7 @@ class SearchSettings(Settings):
         self.min_shown = check_number("min_shown", self.min_shown, at_least=0, at_most=1)
         check_count("max_shown", self.max_shown, minimum=2 * LEAST_OF_EACH)
         check_count("repeats", self.repeats)
+        self.baseline = check_flag("baseline", self.baseline)
         if isinstance(self.strategy, type) or not isinstance(self.strategy, Strategy):
             check_choice("strategy (unless it is an object)", self.strategy, _STRATEGIES)
         super().__post_init__()

@@ -7,6 +7,7 @@ from typing import Any
 from vsexplore.adapters.scores import Scores
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.api.steps import run_study
+from vsexplore.api.unused import refuse_unknown, refuse_unused
 from vsexplore.applicants.kinds import Applicants
 from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.applicants.reasons.stated import Supplied, split_off_reasons
@@ -21,6 +22,7 @@ from vsexplore.explain.profiles import Profiles, as_profiles
 from vsexplore.models.assumed import ClassChoice
 from vsexplore.privacy.people import People
 from vsexplore.results.result import Result
+from vsexplore.samplers.choice import DefaultSampler
 
 RADII = (0.1, 0.2, 0.3)
 LEVELS = tuple(range(0, 80, 5))
@@ -68,7 +70,8 @@ def explore(
 
     The verdict comes from a game that refused applicants play against the real model. Without a
     `budget`, the paper's strategies choose the release by the certainty of lies, and say under
-    `summary["within_kappa"]` whether it met that measure.
+    `summary["within_kappa"]` whether it met that measure. A setting that the run would not use is
+    an error, unless it has its default value.
 
     Args:
         model: from `wrap`, or a `LinearModel` or `Scores`.
@@ -131,10 +134,15 @@ def explore(
     ('unsafe', 0)
     """
     settings = SearchSettings.among(locals())
+    refuse_unused(settings, vars(settings), DEFAULTS)
     population, supplied = _bound(model, X, groups, settings, published=published)
     prototypes = pick_candidates(population, settings.explainer, settings.runtime)
     people = People(population)
     return run_study(people, supplied, as_profiles(prototypes, people, settings.profiles), settings)
+
+
+DEFAULTS = {**(explore.__kwdefaults__ or {}), "sampler": DefaultSampler()}
+"""The value of each keyword that is left out."""
 
 
 def audit(
@@ -165,8 +173,11 @@ def audit(
     margin_width: float | None = None,
     device: str = "auto",
     cache: str | os.PathLike[str] | None = None,
+    **for_explore: Any,
 ) -> Result:
-    """The verdict on `release` as it will be published. The other arguments are those of `explore`.
+    """The verdict on `release` as it will be published.
+
+    The other arguments are those of `explore`. Any that choose rows must have their default values.
 
     `release` holds the features in original units, rounded or edited as the public will see them.
     Its `decision` column, if it has one, is what applicants learn; else the model decides on the
@@ -180,6 +191,8 @@ def audit(
     'unsafe'
     """
     settings = Settings.among(locals())
+    refuse_unknown(for_explore)
+    refuse_unused(settings, vars(settings) | for_explore, DEFAULTS)
     if release is None:
         raise VsexploreError("audit needs the rows to judge. To have them chosen, use explore.")
     population, supplied = _bound(model, X, groups, settings, published=published, release=release)

@@ -13,7 +13,7 @@ from typing import ClassVar, Self
 import joblib
 import numpy as np
 
-from vsexplore._checks import check_choice, listing
+from vsexplore._checks import check_choice, check_flag, listing
 from vsexplore.applicants.reasons.method import Reasons, check_reasons
 from vsexplore.applicants.signs import Signs
 from vsexplore.binding.population import Population
@@ -49,8 +49,7 @@ class Applicants:
     notice: Reasons | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.returning, bool | np.bool_):
-            raise VsexploreError(f"returning must be True or False, not {self.returning!r}.")
+        returning = check_flag("returning", self.returning)
         if not isinstance(self.signs, Mapping | None):
             raise VsexploreError(
                 f"signs must go by column, like {{'income': 'up'}}, not {self.signs!r}."
@@ -59,7 +58,7 @@ class Applicants:
             if way is not None:
                 check_choice(f"The sign of {name!r}", way, _WAYS)
         has_notice = check_reasons("notice", self.notice) is not None
-        object.__setattr__(self, "returning", bool(self.returning) or has_notice)
+        object.__setattr__(self, "returning", returning or has_notice)
         object.__setattr__(self, "signs", dict(self.signs or {}))
 
 

@@ -46,7 +46,8 @@ class Finding(NamedTuple):
 
 
 def _totals(binder: Binder) -> None:
-    check_no_totals(binder.X, lambda row: f"Row {listing(binder.X.index[[row]])} of the table")
+    table = binder.X if binder.space.features is None else binder.X[binder.schema.features]
+    check_no_totals(table, lambda row: f"Row {listing(table.index[[row]])} of the table")
 
 
 def _roles(binder: Binder) -> Iterator[Finding]:

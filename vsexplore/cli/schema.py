@@ -87,7 +87,7 @@ class Config:
     fail_unless_safe: bool
     cache: str | None
     threads: int | None
-    preset: dict[str, int]
+    preset: dict[str, Any]
 
 
 ConfigStore.instance().store(name="schema", node=Config)

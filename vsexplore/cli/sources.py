@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsexplore._checks import check_count, listing
+from vsexplore._checks import check_count, check_flag, listing
 from vsexplore._runtime import child_seed
 from vsexplore.adapters.files import load_estimator
 from vsexplore.adapters.points import PointsTable
@@ -144,8 +144,7 @@ class ModelFile:
 
     def __post_init__(self) -> None:
         check_file("model.path", self.path)
-        if not isinstance(self.trusted, bool):
-            raise VsexploreError(f"model.trusted must be true or false, not {self.trusted!r}.")
+        check_flag("model.trusted", self.trusted)
 
     def load(self, *, needs_decisions: bool = True) -> Any:
         """The wrapped model. Coverage takes any number of labels, and needs no favourable one."""

@@ -13,7 +13,8 @@ from vsexplore._checks import check_count, check_number
 from vsexplore._progress import stage
 from vsexplore.api.coverage import compare_coverage
 from vsexplore.api.settings import SearchSettings, Settings
-from vsexplore.api.study import audit, explore
+from vsexplore.api.study import DEFAULTS, audit, explore
+from vsexplore.api.unused import refuse_unused, unused
 from vsexplore.api.version_space.survey import survey
 from vsexplore.binding.schema import read_schema
 from vsexplore.cli.build import Job, Outcome
@@ -30,6 +31,7 @@ from vsexplore.results.headline import has_public_files, lacks_production_check,
 from vsexplore.results.result import Result, save_into
 from vsexplore.results.storage import PRIVATE
 from vsexplore.results.survey import PAGE
+from vsexplore.samplers.choice import DefaultSampler
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
 
@@ -88,6 +90,7 @@ class _Study:
     settings: type[Settings]
 
     def check(self, job: Job) -> None:
+        refuse_unused(self._own_settings(job), _given(job), DEFAULTS)
         own_class = isinstance(job.model, Reference) and job.model.model_class
         if own_class and job.settings.model_class is None and job.settings.asks_kappa:
             job.settings.sampler_for(own_class)
@@ -103,13 +106,30 @@ class _Study:
             key: job.data.read_list(key, path, dataset.X) for key, path in paths.items() if path
         }
         model, about = _model_for(job.model, dataset, job)
-        keywords = vars(self.settings.among(vars(job.settings)))
+        settings = self._own_settings(job)
+        keywords = {key: x for key, x in vars(settings).items() if key not in unused(settings)}
         result = self.study(model, dataset.X, groups=groups, **lists, **keywords)
         result.summary["model"] |= about
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
             save_into(folder, replace(result, model_files=_model_files(job, model)))
         return Outcome(_printed(result, folder.path), result.verdict)
+
+    def _own_settings(self, job: Job) -> Settings:
+        return self.settings.among(vars(job.settings))
+
+
+def _given(job: Job) -> dict[str, Any]:
+    """The settings, less those that ask for nothing and those that an experiment only offers."""
+    preset = job.config["preset"]
+    offered = {
+        "explainer": job.settings.explainer,
+        "profiles": Profiles(blend=1),
+        "levels": tuple(preset.get("levels", ())),
+        "sampler": DefaultSampler(preset.get("n_models"), preset.get("n_samples")),
+    }
+    given = vars(job.settings)
+    return {key: x for key, x in given.items() if key not in offered or x != offered[key]}
 
 
 def _printed(result: Result, directory: Path) -> list[str]:
@@ -150,10 +170,6 @@ class Audit(_Study):
     def check(self, job: Job) -> None:
         if job.config["release"] is None:
             raise VsexploreError("task=audit needs the rows to judge. Add release=PATH.")
-        if job.settings.profiles not in (None, Profiles(blend=1)):
-            raise VsexploreError(
-                "An audit judges rows as they are. For profiles, use task=explore."
-            )
         super().check(job)
 
 
