@@ -17,8 +17,8 @@ from sklearn.tree import DecisionTreeClassifier
 from vsexplore.api.coverage import compare_coverage, coverage
 from vsexplore.data.datasets import credit_default
 from vsexplore.models.reference import MLP, Logistic, Tree, fit_reference
-from vsexplore.results.figures.coverage import coverage_figure
-from vsexplore.results.figures.style import save_figure
+from vsexplore.report.figures.coverage import coverage_figure
+from vsexplore.report.figures.style import save_figure
 
 ROWS = 200
 LEAST_GAIN = 1.5

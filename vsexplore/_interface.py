@@ -22,8 +22,8 @@ from vsexplore.explain.augmentation import FullRegion, GaussianBall
 from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.profiles import Profiles
-from vsexplore.results.loading import load
-from vsexplore.results.result import Result
+from vsexplore.report.loading import load
+from vsexplore.report.result import Result
 from vsexplore.samplers.forest.sampler import Forest
 from vsexplore.samplers.linear.cone import sample_cone
 from vsexplore.samplers.linear.polytope import Polytope

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import vsexplore as vs
 from vsexplore.binding.population import bind
-from vsexplore.results import page
+from vsexplore.report import page
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)).round(2), columns=["pay", "debt"])
 DENY = LogisticRegression().fit(X, np.where(X["pay"] < X["debt"], "yes", "no"))

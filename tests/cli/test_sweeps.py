@@ -12,7 +12,7 @@ import torch
 
 import vsexplore as vs
 from vsexplore._version import VERSION
-from vsexplore.results import page
+from vsexplore.report import page
 
 QUICK = ["experiment=smoke", "gaming=false", "baseline=false"]
 STORED = Path(__file__).parents[1] / "compatibility" / "runs"

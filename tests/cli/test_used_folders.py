@@ -8,7 +8,7 @@ import pytest
 from cases import applicants
 
 import vsexplore as vs
-from vsexplore.results import page
+from vsexplore.report import page
 
 SCORES = ["model=scores", "model.column=pd", "model.cutoff=0.08", "model.favourable=below"]
 RUN = ["data=file", "data.path=table.csv", *SCORES, "model_class=linear", "experiment=smoke"]

@@ -11,8 +11,8 @@ from vsexplore.data.datasets import credit_default
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.models.reference import MLP, Logistic, Tree, fit_reference
-from vsexplore.results.coverage_page import save_coverage
-from vsexplore.results.figures.coverage import coverage_figure
+from vsexplore.report.coverage_page import save_coverage
+from vsexplore.report.figures.coverage import coverage_figure
 
 GRID = pd.DataFrame([(a, b) for a in range(-3, 4) for b in range(-3, 4)], columns=["a", "b"])
 ISLAND = GRID.index[(GRID["a"] == -2) & (GRID["b"] == 0)][0]

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from vsexplore.results.figures.theory import save_theory
+from vsexplore.report.figures.theory import save_theory
 from vsexplore.tables.reading import read_table
 
 

@@ -261,7 +261,7 @@ class Composite(ScikitLearn):
         decider = self._inner[-1].facts if self._inner else own
         return replace(
             self._with_threshold(decider) if self.kind in _THRESHOLDS else decider,
-            name=type(self.steps[-1].model).__name__ + " pipeline" * (len(self.steps) > 1),
+            name=type(self.steps[-1].model).__name__ + (" pipeline" if len(self.steps) > 1 else ""),
             columns=columns or recorded,
             dropped=frozenset.intersection(*(first.dropped for first in firsts)),
             n_inputs=own.n_inputs,

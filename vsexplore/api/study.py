@@ -21,7 +21,7 @@ from vsexplore.explain.candidates import given_candidates, pick_candidates
 from vsexplore.explain.profiles import Profiles, as_profiles
 from vsexplore.models.assumed import ClassChoice
 from vsexplore.privacy.people import People
-from vsexplore.results.result import Result
+from vsexplore.report.result import Result
 from vsexplore.samplers.choice import DefaultSampler
 
 RADII = (0.1, 0.2, 0.3)

@@ -1,8 +1,8 @@
 """The kinds of applicant: what each knows beside the published rows, and so what a lie gains.
 
-A new kind overrides `Applicant`. What all of its kind know goes into their shared version space,
-by `informed`. What one of them knows alone either picks out the draws that count for them, as a
-refusal does, or takes a version space of their own, by `alone`.
+A new kind overrides `ApplicantKind`. What all of its kind know goes into their shared version
+space, by `informed`. What one of them knows alone either picks out the draws that count for them,
+as a refusal does, or takes a version space of their own, by `alone`.
 """
 
 from collections.abc import Hashable, Mapping
@@ -63,7 +63,7 @@ class Applicants:
 
 
 @dataclass(frozen=True, eq=False)
-class Applicant:
+class ApplicantKind:
     """One who has not applied yet. A lie gains them the rise in their chance of acceptance."""
 
     signs: Signs
@@ -116,7 +116,7 @@ class Applicant:
         )
 
 
-class Returning(Applicant):
+class Returning(ApplicantKind):
     """One who has been refused. A lie gains them its chance among the models that refuse them."""
 
     name = "returning"
@@ -139,7 +139,7 @@ class Returning(Applicant):
 def check_applicants(applicants: object) -> Applicants:
     """The user's applicants, or the default ones for None."""
     if isinstance(applicants, str):
-        name = check_choice("applicants", applicants, (Applicant.name, Returning.name))
+        name = check_choice("applicants", applicants, (ApplicantKind.name, Returning.name))
         return Applicants(returning=name == Returning.name)
     if not isinstance(applicants, Applicants | None):
         raise VsexploreError(
@@ -149,12 +149,12 @@ def check_applicants(applicants: object) -> Applicants:
     return applicants or Applicants()
 
 
-def applicant_of(applicants: Applicants, population: Population) -> Applicant:
+def applicant_of(applicants: Applicants, population: Population) -> ApplicantKind:
     """The applicant whose certainty is measured. The paper's own knows no sign."""
     if applicants == Applicants():
-        return Applicant(Signs.of({}, population))
+        return ApplicantKind(Signs.of({}, population))
     signs = declared_signs(applicants, population)
-    return Returning(signs) if applicants.returning else Applicant(signs)
+    return Returning(signs) if applicants.returning else ApplicantKind(signs)
 
 
 def declared_signs(applicants: Applicants, population: Population) -> Signs:

@@ -61,7 +61,7 @@ def why_no_pairs(population: Population, radius: float, *, invent: bool) -> str:
             "shows no boundary to protect. Check the favourable label and the cut-off, or use a "
             "table with both decisions."
         )
-    none = f"No lie within {radius:g} gets a refused applicant accepted. " * invent
+    none = f"No lie within {radius:g} gets a refused applicant accepted. " if invent else ""
     nearest = nearest_pair_distance(population.table.points, favourable, population.cells)
     if math.isinf(nearest):
         return none + (

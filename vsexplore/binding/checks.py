@@ -1,6 +1,6 @@
 """Everything that is checked of a model and its table, before any work, in the order of `CHECKS`.
 
-A check stops the run by raising an error, or gives findings.
+A check stops the run by raising an error, or gives remarks.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -39,10 +39,10 @@ _LISTS = {
 }
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     message: str
     is_doubt: bool = False
-    """It could hide a leak, and so rules out `safe`. Any other finding is a note."""
+    """It could hide a leak, and so rules out `safe`. Any other remark is a note."""
 
 
 def _totals(binder: Binder) -> None:
@@ -50,23 +50,21 @@ def _totals(binder: Binder) -> None:
     check_no_totals(table, lambda row: f"Row {listing(table.index[[row]])} of the table")
 
 
-def _roles(binder: Binder) -> Iterator[Finding]:
+def _roles(binder: Binder) -> Iterator[Remark]:
     schema, remedy = binder.schema, ""
     if isinstance(binder.given_model, Scores) and binder.space.features is None:
         remedy = " To choose otherwise, name the features, as features=[...]."
-        yield Finding(
+        yield Remark(
             f"Taken as features, and published: {listing(schema.features, 30)}. A column that is "
             f"no feature hides boundary pairs, and can make a leaking release look safe.{remedy}"
         )
     if unused := [x for x, role in schema.roles.items() if role not in ("feature", "decision")]:
-        yield Finding(
-            f"Not features, so neither used nor published: {listing(unused, 30)}.{remedy}"
-        )
+        yield Remark(f"Not features, so neither used nor published: {listing(unused, 30)}.{remedy}")
 
 
-def _own_notes(binder: Binder) -> Iterator[Finding]:
+def _own_notes(binder: Binder) -> Iterator[Remark]:
     codes = by_column(binder.schema.space, "special", binder.X)
-    return map(Finding, adapter_of(binder.model).notes(binder.rows, codes))
+    return map(Remark, adapter_of(binder.model).notes(binder.rows, codes))
 
 
 def _lost_codes(binder: Binder) -> None:
@@ -95,7 +93,7 @@ def _repeatable(binder: Binder) -> None:
             )
 
 
-def _production(binder: Binder) -> Iterator[Finding]:
+def _production(binder: Binder) -> Iterator[Remark]:
     """Holds our decisions against the recorded ones. Without those, rounded edges are a risk."""
     recorded = binder.schema.having("decision")
     if recorded:
@@ -104,7 +102,7 @@ def _production(binder: Binder) -> Iterator[Finding]:
         yield from _rounded_edges(binder)
 
 
-def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
+def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Remark]:
     recorded, accepted = binder.X[name], binder.margins >= 0
     if not (differs := binder.decisions.meaning(recorded, "the table") != accepted).any():
         return
@@ -119,7 +117,7 @@ def _recorded_decisions(binder: Binder, name: Hashable) -> Iterator[Finding]:
             too_many = (
                 " So many rule out safe: export it with more digits." if _are_many(differs) else ""
             )
-            yield Finding(
+            yield Remark(
                 f"{count} rows, at rounded edges of bins: {places(np.flatnonzero(differs))}. As "
                 f"you accepted, they have the points table's decisions.{too_many}",
                 is_doubt=_are_many(differs),
@@ -145,7 +143,7 @@ def _at_an_edge(binder: Binder, rows: pd.DataFrame, *, suspected: bool = False) 
     return card.decided_by_rounding(rows, suspected=suspected) & passes
 
 
-def _rounded_edges(binder: Binder) -> Iterator[Finding]:
+def _rounded_edges(binder: Binder) -> Iterator[Remark]:
     if (unsure := _at_an_edge(binder, binder.rows)).any():
         message = (
             f"Rows {places(np.flatnonzero(unsure))} are so near the edge of a bin that its "
@@ -154,7 +152,7 @@ def _rounded_edges(binder: Binder) -> Iterator[Finding]:
         )
         if _are_many(unsure):
             raise VsexploreError(message)
-        yield Finding(message)
+        yield Remark(message)
 
 
 def _are_many(marked: np.ndarray) -> bool:
@@ -179,7 +177,7 @@ def _logits(binder: Binder) -> None:
             check_no_regression(model.adapter.facts, values)
 
 
-def _column_order(binder: Binder) -> Iterator[Finding]:
+def _column_order(binder: Binder) -> Iterator[Remark]:
     model, rows = binder.model, binder.rows
     if binder.recorded is not None or not isinstance(model, Wrapped) or model.columns:
         return
@@ -187,7 +185,7 @@ def _column_order(binder: Binder) -> Iterator[Finding]:
     if signature.names or signature.columns or is_unnamed(rows) or rows.shape[1] < 2:
         return
     if signature.form != "frame" or order_matters(model.adapter, model.input(rows)):
-        yield Finding(
+        yield Remark(
             "The model does not know its columns' names, so their order cannot be checked. It was "
             f"given the table's: {listing(rows.columns, 30)}. State it with columns=, or check the "
             "decisions against production's with decisions=."
@@ -201,38 +199,38 @@ def _opposite_decisions(binder: Binder) -> None:
         check_consistent(each.points, each.favourable, each.rows.index, whose)
 
 
-def _ignored_columns(binder: Binder) -> Iterator[Finding]:
+def _ignored_columns(binder: Binder) -> Iterator[Remark]:
     if ignored := [feature.name for feature in binder.encoding.features if feature.width == 0]:
-        yield Finding(
+        yield Remark(
             f"The model seems to ignore {listing(ignored, 30)}, which applicants are taken to know "
             "too. Such a column is not published."
         )
 
 
-def _relations(binder: Binder) -> Iterator[Finding]:
+def _relations(binder: Binder) -> Iterator[Remark]:
     encoding, rows = binder.encoding, binder.rows
     for doubt in undeclared_relations(binder.frame, encoding, binder.space):
-        yield Finding(doubt, is_doubt=True)
+        yield Remark(doubt, is_doubt=True)
     if encoding.unread:
-        yield Finding(
+        yield Remark(
             f"Only a formula reads {listing(encoding.unread, 30)}, which applicants are taken to "
             "know too. Such a column is published only if a derived column needs it."
         )
     if len(broken := np.flatnonzero(~encoding.is_valid(encoding.values(rows)))):
-        yield Finding(
+        yield Remark(
             f"{len(broken):,} of the table's rows break the rule in valid: {places(broken)}. "
             "Those applicants have only the lies that mend it."
         )
 
 
-def _special_codes(binder: Binder) -> Iterator[Finding]:
+def _special_codes(binder: Binder) -> Iterator[Remark]:
     notes, doubts = undeclared_codes(binder.frame, binder.encoding, binder.space)
-    yield from map(Finding, notes)
+    yield from map(Remark, notes)
     # Trees go by ranks, so for them a code that sets the scale blurs no prior.
-    yield from (Finding(x, not isinstance(binder.assumed[0], ForestClass)) for x in doubts)
+    yield from (Remark(x, not isinstance(binder.assumed[0], ForestClass)) for x in doubts)
 
 
-def _stray_amounts(binder: Binder) -> Iterator[Finding]:
+def _stray_amounts(binder: Binder) -> Iterator[Remark]:
     """Names only those that would double a column's spread, as a long tail has lesser ones."""
     for feature in binder.encoding.features:
         if isinstance(feature, Numeric):
@@ -240,18 +238,18 @@ def _stray_amounts(binder: Binder) -> Iterator[Finding]:
             rows = np.flatnonzero(~feature.flags(values).any(axis=1))
             amounts = values[rows]
             if (odd := strays(amounts)).any() and amounts.std() > 2 * amounts[~odd].std():
-                yield Finding(
+                yield Remark(
                     f"In {feature.name!r}, some amounts lie far from all others, in the table's "
                     f"rows {places(rows[odd])}. They play no part in the column's scale. If they "
                     "are mistyped, correct them."
                 )
 
 
-def _further_columns(binder: Binder) -> Iterator[Finding]:
+def _further_columns(binder: Binder) -> Iterator[Remark]:
     for name, (whose, remedy) in _LISTS.items():
         further, listed = binder.lists[name].further, binder.examples[name]
         if found := [x for x in further if not binder.giveaways.is_harmless(further[x], listed)]:
-            yield Finding(
+            yield Remark(
                 f"The column {listing(found)} of {whose} may give the model away. A score, a "
                 f"band, a reason or advice {_NOT_JUDGED}. {remedy} If it is only a reference, "
                 "list it under identifiers; if the model reads it, name it under features. "
@@ -259,10 +257,10 @@ def _further_columns(binder: Binder) -> Iterator[Finding]:
                 "reasons= says how they were made.",
                 is_doubt=True,
             )
-        yield from map(Finding, binder.lists[name].notes)
+        yield from map(Remark, binder.lists[name].notes)
 
 
-CHECKS: tuple[Callable[[Binder], Iterable[Finding] | None], ...] = (
+CHECKS: tuple[Callable[[Binder], Iterable[Remark] | None], ...] = (
     _totals,
     _roles,
     _own_notes,

@@ -15,7 +15,7 @@ from vsexplore.adapters.base import margins_from
 from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.scores import Scores
 from vsexplore.binding.binder import Binder
-from vsexplore.binding.checks import CHECKS, Finding
+from vsexplore.binding.checks import CHECKS, Remark
 from vsexplore.binding.decisions import Decisions, check_words
 from vsexplore.binding.policy import check_knock_outs
 from vsexplore.core import Examples, Model, ModelClass
@@ -153,8 +153,8 @@ def bind(
     if len(binder.X) == 0:
         raise VsexploreError("X has no rows. Pass the whole table of applicants.")
     check_knock_outs(binder)
-    findings = [finding for check in CHECKS for finding in check(binder) or ()]
-    findings += [Finding(x, is_doubt=True) for each in binder.lists.values() for x in each.doubts]
+    remarks = [remark for check in CHECKS for remark in check(binder) or ()]
+    remarks += [Remark(x, is_doubt=True) for each in binder.lists.values() for x in each.doubts]
     return Population(
         model=binder.model,
         decisions=binder.decisions,
@@ -168,6 +168,6 @@ def bind(
         model_class=binder.assumed[0],
         class_reason=binder.assumed[1],
         checked_against=next(iter(binder.schema.having("decision")), None),
-        notes=tuple(finding.message for finding in findings),
-        doubts=tuple(finding.message for finding in findings if finding.is_doubt),
+        notes=tuple(remark.message for remark in remarks),
+        doubts=tuple(remark.message for remark in remarks if remark.is_doubt),
     )

@@ -16,7 +16,7 @@ from vsexplore.cli.sources import Source, check_file
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.profiles import Profiles
-from vsexplore.results.folder import RunFolder
+from vsexplore.report.folder import RunFolder
 
 _GROUPS = ("task", "data", "model", "explainer", "augmentation", "sampler")
 _APPLICANTS = {"_target_": "vsexplore.Applicants"}

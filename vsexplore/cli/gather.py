@@ -6,9 +6,9 @@ from pathlib import Path
 from vsexplore._checks import listing
 from vsexplore.cli.build import Job, Outcome
 from vsexplore.errors import VsexploreError
-from vsexplore.results.folder import RunFolder
-from vsexplore.results.jobs import is_from_earlier_sweep, job_folders
-from vsexplore.results.loading import jobs_to_gather, load_sweep
+from vsexplore.report.folder import RunFolder
+from vsexplore.report.jobs import is_from_earlier_sweep, job_folders
+from vsexplore.report.loading import jobs_to_gather, load_sweep
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Gather:
         return sweeps[-1].parent
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
-        from vsexplore.results.sweep_page import comparison_file, save_sweep
+        from vsexplore.report.sweep_page import comparison_file, save_sweep
 
         sweep = self._sweep()
         finished = jobs_to_gather(sweep)

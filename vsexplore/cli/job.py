@@ -18,8 +18,8 @@ from vsexplore.cli.failures import BAD_INPUT, CRASHED, USER_ERRORS, message_of, 
 from vsexplore.cli.schema import completed
 from vsexplore.cli.sweeps import forget_failure, record_failure, threads_for
 from vsexplore.errors import VsexploreWarning
-from vsexplore.results.folder import RunFolder
-from vsexplore.results.jobs import NOT_SAFE, join_sweep
+from vsexplore.report.folder import RunFolder
+from vsexplore.report.jobs import NOT_SAFE, join_sweep
 
 _log = logging.getLogger("vsexplore")
 

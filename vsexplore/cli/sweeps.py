@@ -19,7 +19,7 @@ from vsexplore._files import write_atomically
 from vsexplore.cli.failures import CRASHED, USER_ERRORS, refuse
 from vsexplore.cli.startup import import_libraries
 from vsexplore.errors import VsexploreError
-from vsexplore.results.jobs import FAILURE_FILE, JOB_MARK, SWEEP_MARK, latest_mark
+from vsexplore.report.jobs import FAILURE_FILE, JOB_MARK, SWEEP_MARK, latest_mark
 
 _LOCAL_LAUNCHERS = ("BasicLauncher", "JoblibLauncher", "LocalLauncher")
 

@@ -26,11 +26,11 @@ from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.profiles import Profiles
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, as_file, fit_reference
-from vsexplore.results.folder import SUMMARY, RunFolder
-from vsexplore.results.headline import has_public_files, lacks_production_check, paragraphs
-from vsexplore.results.result import Result, save_into
-from vsexplore.results.storage import PRIVATE
-from vsexplore.results.survey import PAGE
+from vsexplore.report.folder import SUMMARY, RunFolder
+from vsexplore.report.headline import has_public_files, lacks_production_check, paragraphs
+from vsexplore.report.result import Result, save_into
+from vsexplore.report.storage import PRIVATE
+from vsexplore.report.survey import PAGE
 from vsexplore.samplers.choice import DefaultSampler
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
@@ -85,7 +85,7 @@ def _without_groups(job: Job, dataset: Dataset, models: Iterable[Any]) -> pd.Dat
     return dataset.X.drop(columns=[name for name in groups if name not in read])
 
 
-class _Study:
+class _StudyTask:
     study: Callable[..., Result]
     settings: type[Settings]
 
@@ -147,7 +147,7 @@ def _printed(result: Result, directory: Path) -> list[str]:
     return lines
 
 
-class Explore(_Study):
+class Explore(_StudyTask):
     study, settings = staticmethod(explore), SearchSettings
 
     def check(self, job: Job) -> None:
@@ -164,7 +164,7 @@ class Explore(_Study):
         super().check(job)
 
 
-class Audit(_Study):
+class Audit(_StudyTask):
     study, settings = staticmethod(audit), Settings
 
     def check(self, job: Job) -> None:
@@ -220,7 +220,7 @@ class Coverage:
             check_count("task.rows", self.rows)
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
-        from vsexplore.results.coverage_page import save_coverage
+        from vsexplore.report.coverage_page import save_coverage
 
         settings, dataset = job.settings, job.data.load(job.settings.seed)
         own_name = Path(job.model.path).stem if isinstance(job.model, ModelFile) else str(job.model)
@@ -252,7 +252,7 @@ class Theory:
         check_number("On the unit sphere, radius", job.settings.radius[-1], at_most=2)
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
-        from vsexplore.results.figures.theory import save_theory
+        from vsexplore.report.figures.theory import save_theory
 
         settings, dimensions = job.settings, np.atleast_1d(self.dimensions).tolist()
         with folder.replacing() as directory:

@@ -39,7 +39,7 @@ def undeclared_codes(
         (doubts if swamps else notes).append(
             f"In {name!r}, {' and '.join(f'{code:,.15g}' for code in codes)} "
             f"({coded.sum():,} of {len(table):,} rows) looks like a special code, yet is measured "
-            f"as an amount{' and sets the scale' * bool(swamps)}. "
+            f"as an amount{' and sets the scale' if swamps else ''}. "
             f"Say special={{{name!r}: {every}}} "
             f"in the feature space, or special={{{name!r}: []}} if it is an amount."
         )

@@ -71,7 +71,7 @@ class Numeric:
     def __str__(self) -> str:
         way = {1: ", upwards only", -1: ", downwards only", 0: ""}[self.direction]
         special = [
-            f"{code:,.10g}" + f" ({name})" * bool(name)
+            f"{code:,.10g}" + (f" ({name})" if name else "")
             for code, name in (self.special or {}).items()
             if code in self.codes
         ]
@@ -80,7 +80,9 @@ class Numeric:
         limits = "within the table's range"
         if self.has_stated_limits or self.allowed:
             limits = f"from {self.limits[0]:,.7g} to {self.limits[1]:,.7g}"
-        text = f"{self.step:,.6g} is one step{way}; {kind or 'whole numbers ' * self.whole}{limits}"
+        if self.whole and not kind:
+            kind = "whole numbers "
+        text = f"{self.step:,.6g} is one step{way}; {kind}{limits}"
         return f"{text}; special codes {' and '.join(special)}" if special else text
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vsexplore._cache import Arrays
-from vsexplore.applicants.kinds import Applicant
+from vsexplore.applicants.kinds import ApplicantKind
 from vsexplore.applicants.liars import Liars
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.certainty.odds import Odds
@@ -26,7 +26,7 @@ def read_only(values: Any) -> np.ndarray:
 
 def stored(diagnostics: Diagnostics, *, too_few: bool = False) -> Arrays:
     """As the cache takes them."""
-    problem = diagnostics.problem or "There were too few draws." * too_few
+    problem = diagnostics.problem or ("There were too few draws." if too_few else "")
     values = asdict(diagnostics) | {"problem": problem}
     return {name: np.array(x) for name, x in values.items() if x is not None}
 
@@ -67,7 +67,7 @@ class Sample:
     sampler: Sampler
     purpose: str
     effort: float = 1
-    applicant: Applicant | None = None
+    applicant: ApplicantKind | None = None
     """Whose version space it is, if it is that of one applicant alone."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
-from vsexplore.applicants.kinds import Applicant
+from vsexplore.applicants.kinds import ApplicantKind
 from vsexplore.applicants.liars import find_liars
 from vsexplore.applicants.publication import Publication
 from vsexplore.applicants.table_pairs import table_pairs
@@ -21,7 +21,7 @@ from vsexplore.distancing.verifier import Finding, Verifier
 class Question:
     """Whose certainty is measured, of which lies, and how."""
 
-    applicant: Applicant
+    applicant: ApplicantKind
     invent: bool
     radii: Sequence[float]
     criterion: Criterion

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from vsexplore._runtime import child_seed
-from vsexplore.applicants.kinds import Applicant
+from vsexplore.applicants.kinds import ApplicantKind
 from vsexplore.applicants.personal import SearchPlan
 from vsexplore.certainty.bounds import risk_of_attempt
 from vsexplore.certainty.metrics import boundary_certainty
@@ -129,7 +129,7 @@ def _watches_for(
 ) -> list[Watch]:
     """On the table's pairs, and on the best lies against these draws. `fits` (withheld, draws) is 1
     where a draw fits a row."""
-    kinds = [(estimator.moves, Applicant(estimator.applicant.signs))]
+    kinds = [(estimator.moves, ApplicantKind(estimator.applicant.signs))]
     if len(liars := estimator.liars):
         seed = child_seed(estimator.runtime.seed, "watched lies")
         lies = liars.best_lies(estimator.applicant.chance(draws, liars.truths), _PLAN, seed)
@@ -150,7 +150,7 @@ def _watches_for(
     return watches
 
 
-def _watched(moves: Moves, applicant: Applicant, draws: Draws, metric: str) -> np.ndarray:
+def _watched(moves: Moves, applicant: ApplicantKind, draws: Draws, metric: str) -> np.ndarray:
     """A spread of the moves for an average, and otherwise the most certain."""
     most = _MOST_WATCHED[metric]
     if metric != "max" or len(moves) <= most:

@@ -10,7 +10,7 @@ import numpy as np
 from vsexplore._cache import Arrays
 from vsexplore._rows import rows_among
 from vsexplore._runtime import Runtime, child_seed
-from vsexplore.applicants.kinds import Applicant
+from vsexplore.applicants.kinds import ApplicantKind
 from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.publication import Publication
 from vsexplore.binding.population import Population
@@ -43,7 +43,7 @@ class VersionSpaces:
     moves: Moves
     """The table's pairs."""
     liars: Liars
-    applicant: Applicant
+    applicant: ApplicantKind
     """Whose certainty is measured."""
     inferred: bool = False
     """Whether the candidates' decisions are inferred. If no model fits them, the release fails
@@ -72,7 +72,7 @@ class VersionSpaces:
     def has_comparisons(self) -> bool:
         return bool(self.publication.reasons or self.applicant.signs)
 
-    def applicant_of(self, sample: Sample) -> Applicant:
+    def applicant_of(self, sample: Sample) -> ApplicantKind:
         return sample.applicant or self.applicant
 
     def evidence(self, sample: Sample, *, augmented: bool = True) -> Evidence:
@@ -142,7 +142,9 @@ class VersionSpaces:
             if not isinstance(error, EmptyVersionSpaceError):
                 raise
             if self.inferred:
-                return _no_draws(_NO_MODEL_OF_PROFILES + f" {error}" * bool(evidence.comparisons))
+                return _no_draws(
+                    _NO_MODEL_OF_PROFILES + (f" {error}" if evidence.comparisons else "")
+                )
             if len(evidence.points) == len(evidence.names):
                 raise
         # Before the augmentation is blamed: this raises if the rest conflicts without it.

@@ -166,7 +166,7 @@ class Logistic(_Linear):
         return LogisticRegression(tol=1e-8, max_iter=1000)
 
     def __str__(self) -> str:
-        return "logistic regression" + " without a bias" * (not self.bias)
+        return "logistic regression" if self.bias else "logistic regression without a bias"
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class SVM(_Linear):
         return LinearSVC(dual=False, random_state=0)
 
     def __str__(self) -> str:
-        return "linear SVM" + " without a bias" * (not self.bias)
+        return "linear SVM" if self.bias else "linear SVM without a bias"
 
 
 @dataclass(frozen=True)

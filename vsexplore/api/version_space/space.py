@@ -129,7 +129,7 @@ class VersionSpace:
             at: one row, which gives the other columns; by default, one that is typical of the rows
                 nearest the boundary.
         """
-        from vsexplore.results.figures.slices import slice_figure
+        from vsexplore.report.figures.slices import slice_figure
 
         encoding, plane = self._setting.prior.encoding, self._setting.slice(columns, at, _GRID)
         values = encoding.values(self._known.rows)

@@ -18,7 +18,7 @@ from vsexplore.binding.population import bind
 from vsexplore.core import Traits
 from vsexplore.explain.candidates import pick_candidates
 from vsexplore.explain.margin import keep_furthest, margin_ranks
-from vsexplore.results.survey import TASK, Survey
+from vsexplore.report.survey import TASK, Survey
 
 _GRID = 61
 

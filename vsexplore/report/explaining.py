@@ -1,0 +1,91 @@
+"""How well a release explains, and that against what it leaks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore.data.groups import memberships
+from vsexplore.design.search import MARGIN, OTHER, rough_leaks
+from vsexplore.distancing.measuring import Measurement
+from vsexplore.explain.match import Match, Readers, readers
+from vsexplore.report.study import Study
+
+EVERYTHING = "all candidates"
+
+
+def explaining(study: Study) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """Entries for the summary, and tables. They are of the release that was judged, safe or not."""
+    population, candidates, kept = study.population, study.publication.candidates, study.judged
+    _, judges = readers(population, candidates, study.publication.runtime.seed)
+    own, whole = judges.matched(kept), judges.matched(np.ones_like(kept))
+    by_group = []
+    for attribute, group, members in memberships(population.groups, len(population.table)):
+        among = members[judges.rows]
+        sides = judges.favourable[among]
+        by_group.append(
+            {"attribute": attribute, "group": group}
+            | {"n_refused": int((~sides).sum()), "n_accepted": int(sides.sum())}
+            | Match.of(own[among], sides)._asdict()
+            | {"mean_of_candidates": Match.of(whole[among], sides).mean}
+        )
+    summary = {
+        "match": _entry(Match.of(own, judges.favourable)),
+        "match_of_candidates": _entry(Match.of(whole, judges.favourable)),
+        "shows_both_decisions": len(set(candidates.favourable[kept])) == 2,
+    }
+    measurement = study.measurement
+    frontier = _by_certainty(measurement, judges) if measurement else _by_the_game(study, judges)
+    tables = {"match": pd.DataFrame(by_group), "frontier": pd.DataFrame(frontier)}
+    return summary, {name: table for name, table in tables.items() if len(table)}
+
+
+def _entry(match: Match) -> dict[str, float | None]:
+    return {name: None if np.isnan(share) else share for name, share in match._asdict().items()}
+
+
+def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:
+    """Releases that were judged in full have bounds. The search's others meet the quick attackers,
+    and those that serve only for comparison meet all, since many rows teach the slow ones most."""
+    choice, game = study.choice, study.game
+    judgements = {**choice.bounded, choice.trial: choice.judgement}
+    tried = choice.tried or [choice.trial]
+    leaks = rough_leaks(game, tried) + rough_leaks(game, choice.compared, quick=False)
+    for trial, rough in zip([*tried, *choice.compared], leaks, strict=True):
+        leak = (rough, np.nan, np.nan)
+        if judgement := judgements.get(trial):
+            leak = (judgement.value, judgement.lower, judgement.upper)
+        yield _row(trial.kind, trial.kept, trial.omitted_pct, leak, judges) | {
+            "n_decisions": np.nan if trial.n_decisions is None else trial.n_decisions,
+            "chosen": trial is choice.trial and study.verdict == "safe",
+        }
+
+
+def _by_certainty(measurement: Measurement, judges: Readers) -> Iterator[dict[str, Any]]:
+    """Each release has the highest of its confirming figures, or else of its rough ones."""
+    finding = measurement.finding
+    kinds = {finding.release: OTHER} | {level.release: MARGIN for level in finding.levels}
+    for release, kind in kinds.items():
+        state = measurement.verifier.state(release)
+        if measured := [each for each in state.judged or state.taken if np.isfinite(each.value)]:
+            worst = max(measured, key=lambda each: each.value)
+            yield _row(kind, release.kept, release.omitted_pct, worst.certainty, judges) | {
+                "lies": "invented" if worst.moves.invented else "table",
+                "chosen": release is finding.release and finding.is_safe,
+            }
+
+
+def _row(
+    kind: str, kept: np.ndarray, omitted_pct: float, leak: Any, judges: Readers
+) -> dict[str, Any]:
+    match = judges.match(kept)
+    return {
+        "kind": EVERYTHING if kind == MARGIN and kept.all() else kind,
+        "omitted_pct": omitted_pct,
+        "n_released": int(kept.sum()),
+        "match": match.mean,
+        "match_refused": match.refused,
+        "match_accepted": match.accepted,
+        **dict(zip(("leak", "lower", "upper"), leak, strict=True)),
+    }

@@ -1,0 +1,89 @@
+"""How well each release explains, against what it leaks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from vsexplore.design.search import DESIGNED, MARGIN, ONE_SIDED, OTHER
+from vsexplore.report.explaining import EVERYTHING
+from vsexplore.report.figures.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    legend,
+    panels,
+    ring,
+    title,
+)
+
+_SERIES = {
+    DESIGNED: ("designed releases", "o", ORANGE),
+    MARGIN: ("margin-distancing", "s", BLUE),
+    EVERYTHING: ("all the candidates", "D", GREY),
+    ONE_SIDED: ("withheld on one side", "v", PURPLE),
+    OTHER: ("the release that was judged", "^", PURPLE),
+}
+
+
+def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
+    figure, axes = panels(size=(8.6, 4.1))
+    axis = axes[0, 0]
+    by_certainty = summary["distancing"] is not None
+    is_partial = pd.Series(False, frontier.index)
+    if by_certainty and summary["lies"] == "any":
+        is_partial = frontier["lies"] == "table"
+    for kind, (label, marker, colour) in _SERIES.items():
+        for partial, rows in frontier[frontier["kind"] == kind].groupby(is_partial):
+            name, fill = (f"{label}, on table pairs alone", "white") if partial else (label, colour)
+            name += f" ({_sizes(rows['n_released'])})"
+            place = rows["leak"], rows["match"]
+            axis.plot(*place, marker, color=colour, markerfacecolor=fill, label=name, clip_on=False)
+    if len(designs := frontier[frontier["kind"] == DESIGNED]):
+        _shade_by_stand_in(figure, designs)
+    if not by_certainty and len(bounded := frontier.dropna(subset="upper")):
+        reach = bounded["match"], bounded["leak"], bounded["upper"]
+        axis.hlines(*reach, color=GREY, linewidth=0.8, label="up to the bound on the leak")
+    for row in frontier[frontier["chosen"]].itertuples():
+        ring(axis, row.leak, row.match, f"chosen: {row.n_released:,} examples")
+    limit, name, unit = summary["kappa"], "kappa", "certainty of the lies"
+    if not by_certainty:
+        limit, name, unit = summary["budget"], "budget", "more who get through, per 1,000 refused"
+    label = f"the limit: {name} = {limit:g}"
+    axis.axvline(limit, color=RED, linestyle="--", linewidth=1, label=label)
+    axis.margins(x=0.06, y=0.12)
+    axis.set_xlim(left=min(axis.get_xlim()[0], 0))
+    axis.set_ylim(top=min(axis.get_ylim()[1], 1.02))
+    axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
+    title(axis, "Better is higher, and further left")
+    axis.set(xlabel=f"leak: {unit}", ylabel="mean match")
+    legend(figure, 2)
+    return figure
+
+
+def _shade_by_stand_in(figure: Figure, designs: pd.DataFrame) -> None:
+    """Fills each design's mark by how many decisions its stand-in learnt from."""
+    steps, shades = np.unique(designs["n_decisions"].fillna(np.inf), return_inverse=True)
+    colours = colormaps["Oranges"].resampled(len(steps))
+    style: dict[str, Any] = {
+        "vmin": -0.5,
+        "vmax": len(steps) - 0.5,
+        "edgecolors": ORANGE,
+        "s": 55,
+        "zorder": 3,
+    }
+    (axis,) = figure.axes
+    marks = axis.scatter(designs["leak"], designs["match"], c=shades, cmap=colours, **style)
+    bar = figure.colorbar(marks, ax=axis, label="the stand-in's decisions")
+    bar.set_ticks(range(len(steps)), labels=["all" if np.isinf(n) else f"{n:.0f}" for n in steps])
+
+
+def _sizes(counts: pd.Series) -> str:
+    ends = dict.fromkeys([f"{counts.min():,}", f"{counts.max():,}"])
+    return f"{' to '.join(ends)} examples"

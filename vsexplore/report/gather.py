@@ -1,0 +1,121 @@
+"""The jobs of a sweep as tidy tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from vsexplore._checks import listing
+from vsexplore.errors import VsexploreError
+from vsexplore.report import headline
+from vsexplore.report.result import Result
+from vsexplore.report.survey import Survey
+
+JUDGE_AGAIN = "judge again"
+_FIGURES = [
+    *("certainty", "leak", "lower", "upper", "limit", "without", "ceiling"),
+    *("match", "match_refused", "match_accepted"),
+]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    results: Mapping[str, Result | Survey]
+    settings: Mapping[str, Mapping[str, str]]
+    """Both are by the job's name."""
+
+    @cached_property
+    def varied(self) -> pd.DataFrame:
+        """The settings that differ between jobs."""
+        settings = pd.DataFrame(list(self.settings.values()), index=list(self.settings)).fillna("")
+        return settings.loc[:, settings.nunique() > 1]
+
+    def __repr__(self) -> str:
+        return "\n".join(["A sweep of:", *(f"  {job}: {self.label(job)}" for job in self.results)])
+
+    def label(self, job: str, *, with_seed: bool = True) -> str:
+        own = self.varied.loc[job].items()
+        return " ".join(f"{key}={value}" for key, value in own if with_seed or key != "seed")
+
+    def variant(self, job: str) -> str:
+        """Jobs that differ only in their seed share it."""
+        return self.label(job, with_seed=False) or "all jobs"
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """A row for each job that judged rows, by its name. docs/sweeps.md has the columns."""
+        rows = {
+            job: _verdict(x.summary) for job, x in self.results.items() if isinstance(x, Result)
+        }
+        table = pd.DataFrame(list(rows.values()), index=list(rows))
+        return table.astype(dict.fromkeys(_FIGURES, float)) if rows else table
+
+    def tables(self, name: str) -> dict[str, pd.DataFrame]:
+        """Of the jobs that have a table of this name."""
+        return {job: x._frames[name] for job, x in self.results.items() if name in x._frames}
+
+    def gather(self, name: str) -> pd.DataFrame:
+        """All the jobs' tables of this name, as one."""
+        if not (tables := self.tables(name)):
+            names = sorted({name for result in self.results.values() for name in result._frames})
+            raise VsexploreError(
+                f"No job of the sweep has a table {name!r}. Set task.table to one of "
+                f"{listing(names, 30)}."
+            )
+        return self.stacked(tables)
+
+    def stacked(self, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        """The jobs' tables as one, behind columns that say whose each row is."""
+        taken, parts = {column for table in tables.values() for column in table}, []
+        for job, table in tables.items():
+            own = {
+                f"{key}_setting" if key in taken else key: _as_number(value)
+                for key, value in self.varied.loc[job].items()
+            }
+            ours = {"job": job, "variant": self.variant(job), **own}
+            if job in self.verdicts.index:
+                ours |= self.verdicts.loc[job, ["within_kappa", "verdict"]].to_dict()
+            front = {f"vsexplore_{key}" if key in taken else key: x for key, x in ours.items()}
+            rows = table.reset_index(drop=True)
+            parts.append(pd.DataFrame(front, index=rows.index).join(rows))
+        return pd.concat(parts, ignore_index=True)
+
+
+def _as_number(setting: str) -> object:
+    """A CSV file marks text that looks like a number, which would spoil the column."""
+    try:
+        return pd.to_numeric(setting) if setting.strip("-.")[:1].isdigit() else setting
+    except ValueError:
+        return setting
+
+
+def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """What an earlier version called its verdict was the answer to the paper's question."""
+    match = summary.get("match") or {}
+    row: dict[str, Any] = dict.fromkeys(["within_kappa", "verdict", "obstacle", *_FIGURES]) | {
+        "n_released": summary["n_released"],
+        "n_judged": summary.get("n_judged", summary["n_released"]),
+        "match": match.get("mean"),
+        "match_refused": match.get("refused"),
+        "match_accepted": match.get("accepted"),
+    }
+    if headline.is_outdated(summary):
+        row |= {"verdict": JUDGE_AGAIN, "n_released": 0}
+        if summary.get("budget") is not None:
+            return row
+        figures = [*summary["certainty"], *summary.get("lie_certainty", [])]
+        worst: Any = summary.get("leak") or max(figures, key=lambda x: x["upper"] or 0, default={})
+        within_kappa = {"safe": True, "unsafe": False}.get(summary["verdict"])
+        return row | {"within_kappa": within_kappa, "certainty": worst.get("value")}
+    counts, measured = summary["tempted"] or {}, summary["distancing"] or {}
+    return row | {
+        "within_kappa": summary["within_kappa"],
+        "certainty": (measured.get("leak") or {}).get("value"),
+        "verdict": summary["verdict"],
+        "obstacle": summary["obstacle"],
+        "leak": counts.get("added"),
+        **{key: counts.get(key) for key in ("lower", "upper", "without", "ceiling")},
+        "limit": summary["budget"],
+    }

@@ -1,0 +1,195 @@
+"""A committee's questions: publish or not, against whom, what it adds, how well it explains.
+
+The console and the pages both take their words from here.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+Summary = Mapping[str, Any]
+
+HEADINGS = {
+    "safe": "Yes: safe to publish",
+    "unsafe": "No: unsafe to publish",
+    "inconclusive": "Not yet: the result is inconclusive",
+}
+KAPPA_ANSWERS = {True: "Within kappa", False: "Not within kappa", None: "Kappa unsettled"}
+JUDGE_AGAIN = (
+    "An earlier version of vsexplore made this run, by a test that readers of the examples can "
+    "beat. Its rows must be judged again before they are published or stay public: by vs.audit, "
+    "or by task=audit on the command line."
+)
+NOT_CHECKED = (
+    "Not checked against production",
+    "All this holds only if the model here decides as the one in use does. Ask your analyst to "
+    "check it against recorded decisions.",
+)
+_NAMED_COLUMNS = 8
+
+
+def is_outdated(summary: Summary) -> bool:
+    """Whether the run was made before the game gave the verdict."""
+    return "within_kappa" not in summary
+
+
+def has_public_files(summary: Summary) -> bool:
+    return summary.get("verdict") == "safe" and not is_outdated(summary)
+
+
+def in_brief(summary: Summary) -> list[str]:
+    """The verdict's reason, as a few sentences each."""
+    is_of_interest = summary["verdict"] == "safe" or summary["task"] == "audit"
+    return [
+        finding(summary),
+        context(summary),
+        privacy(summary) if summary["obstacle"] != "real people" else "",
+        f"Taken as verified: {verified(summary)}",
+        match(summary) if is_of_interest else "",
+    ]
+
+
+def finding(summary: Summary) -> str:
+    """What decided the verdict."""
+    obstacle = summary["obstacle"]
+    if obstacle == "real people":
+        return f"{privacy(summary)} {_against_the_budget(summary)}"
+    if obstacle == "wrong decisions":
+        n_wrong = summary["n_misstated"]["release"]
+        wrong = f"The model does not make the decision that {n_wrong:,} of the examples state."
+        return f"{wrong} {_against_the_budget(summary)}"
+    if obstacle == "doubt":
+        return (
+            f"{_against_the_budget(summary)} But this run found something that could hide a leak."
+        )
+    if obstacle == "undecided":
+        return f"{_against_the_budget(summary)} That range is too wide to tell."
+    return _against_the_budget(summary)
+
+
+def privacy(summary: Summary) -> str:
+    found = summary["privacy"]
+    if found["n_exposed"] == 0:
+        blends = f" Each blends {found['blend']} people or more." if found["blend"] > 1 else ""
+        return f"No example is a real person.{blends}"
+    ways = {
+        "can be matched to a real person": found["n_real"],
+        "show a category or code that fewer than ten people have": found["n_rare"],
+    }
+    counts = ", and ".join(f"{count:,} {way}" for way, count in ways.items() if count)
+    text = f"Of the {found['n_rows']:,} examples, {counts}."
+    if found["allow_real_rows"]:
+        return f"{text} The analyst declared that these rows are public, or used with consent."
+    return text
+
+
+def _against_the_budget(summary: Summary) -> str:
+    count = summary["n_judged"]
+    if summary["tempted"] is None:
+        return "The model refuses no row of the table, so there is nobody to play the game."
+    if summary["data"]["reach"] == "unknown":
+        return (
+            "Exported scores cannot say which lies work, and no model was found that imitates them "
+            "faithfully near the cut-off. So every lie counts against the examples."
+        )
+    examples = "This example" if count == 1 else f"These {count:,} examples"
+    if summary["task"] == "explore" and summary["verdict"] != "safe":
+        which = (
+            "that are within kappa" if summary["within_kappa"] else "that came nearest to passing"
+        )
+        examples = f"The {count:,} example{'s' if count != 1 else ''} {which}"
+    if n_earlier := summary["n_published_earlier"]:
+        examples += f", with the {n_earlier:,} published earlier,"
+    added, lower, upper = (per_thousand(summary["tempted"][x]) for x in ("added", "lower", "upper"))
+    bound = f"at most {upper}" if summary["leak"]["within"] else f"between {lower} and {upper}"
+    return (
+        f"{examples} would let {added} more of every 1,000 refused applicants get through by a lie "
+        f"({bound}). The budget is {summary['budget']:,g}."
+    )
+
+
+def context(summary: Summary) -> str:
+    """The wins with no release, what the new rows add, and the ceiling."""
+    if (counts := summary["tempted"]) is None or counts["without"] is None:
+        return ""
+    without, ceiling = per_thousand(counts["without"]), per_thousand(counts["ceiling"])
+    text = f"With no examples at all, {without} in 1,000 get through."
+    if (attacker := summary["attacker"]) and attacker["wins_without"] < counts["without"] - 0.5:
+        theirs = per_thousand(attacker["wins_without"])
+        text += f" For those who gain most by the examples, that figure is {theirs}."
+    if summary["n_published_earlier"]:
+        earlier, new = per_thousand(counts["earlier"]), per_thousand(counts["new"])
+        text += f" The earlier rows alone add {earlier}, and the new ones another {new}."
+    text += f" The ceiling is {ceiling} in 1,000: all in this table who have a lie that works"
+    text += "." if summary["data"]["reach"] == "exact" else ", as far as a search can find."
+    if summary["verdict"] == "safe" and summary["budget"] >= counts["ceiling"]:
+        text += " The budget is not below that, so nothing could have failed."
+    return text
+
+
+def verified(summary: Summary) -> str:
+    """The columns that nobody can misreport."""
+    names, sizes = summary["data"]["verified"], summary["data"]["lie_sizes"]
+    if not names:
+        return "No column, as applicants can misreport every one."
+    if not sizes:
+        return "Every column, since the rules and steps that were set allow no lie."
+    return f"{', '.join(names)}."
+
+
+def lacks_production_check(summary: Summary) -> bool:
+    """Whether the user's own model went unchecked. One that was trained here is in no use."""
+    return not (summary["model"].get("decisions_checked") or "auc" in summary["model"])
+
+
+def whom(summary: Summary) -> str:
+    """Whom the verdict is about, and what they know."""
+    applicants, labels = summary["applicants"], summary["data"]["labels"]
+    chance = f"{summary['kappa']:.0%}"
+    parts = [f"Refused applicants who lie on a chance above {chance}, and the more cautious."]
+    if signs := [labels.get(name, name) for name in applicants["signs"]]:
+        named = ", ".join(signs) if len(signs) <= _NAMED_COLUMNS else f"{len(signs)} columns"
+        parts.append(f"They know which way these count: {named}.")
+    if notice := applicants["notice"]:
+        parts.append(f"Each has a notice with {_reasons(notice)} for their own refusal.")
+    if reasons := summary["reasons"]:
+        parts.append(f"They can also read {_reasons(reasons)} on each refused example.")
+    return " ".join(parts)
+
+
+def match(summary: Summary) -> str:
+    """Empty where it was not measured."""
+    own, whole = summary["match"], summary["match_of_candidates"]
+    if own["mean"] is None:
+        return ""
+    found = (
+        f"The nearest example has their own decision for {own['refused']:.0%} of refused "
+        f"applicants, and {own['accepted']:.0%} of accepted ones."
+    )
+    if summary["n_judged"] == summary["n_explanations"]:
+        return found
+    return (
+        f"{found} With all {summary['n_explanations']:,} candidates it would be "
+        f"{whole['refused']:.0%} and {whole['accepted']:.0%}."
+    )
+
+
+def paragraphs(summary: Summary) -> list[str]:
+    """The verdict, and then the answer to the paper's question if that was asked."""
+    verdict = f"{summary['verdict'].upper()}: {summary['reason']}"
+    if is_outdated(summary):
+        return [f"JUDGE AGAIN: {JUDGE_AGAIN} It had found {verdict}"]
+    found = [verdict]
+    if measured := summary["distancing"]:
+        found.append(f"{KAPPA_ANSWERS[summary['within_kappa']].upper()}: {measured['reason']}")
+    return found
+
+
+def per_thousand(count: float) -> str:
+    return f"{round(count, 1) + 0.0:,g}"
+
+
+def _reasons(reasons: Mapping[str, Any]) -> str:
+    if reasons["count"] == 1:
+        return "the main reason"
+    order = "in order" if reasons["ordered"] else "in no order"
+    return f"up to {reasons['count']} main reasons ({order})"

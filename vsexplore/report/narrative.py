@@ -1,0 +1,152 @@
+"""What the report says in plain words. It reads a run's summary and tables alone."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from vsexplore.report import headline, remedies
+from vsexplore.report.headline import Summary, per_thousand
+from vsexplore.report.words import Words
+
+Tables = Mapping[str, pd.DataFrame]
+
+KINDS = {"reader": "Readers", "informed": "Informed applicants"}
+_NAMED_SIZES = 3
+
+
+def answers(summary: Summary) -> Iterator[tuple[str, str]]:
+    """The first screen, below the decision: a heading and a few sentences each."""
+    yield "What to do", remedies.next_step(summary)
+    if headline.lacks_production_check(summary):
+        yield headline.NOT_CHECKED
+    if n_earlier := summary["n_misstated"]["published"]:
+        yield (
+            "Wrong decisions",
+            (
+                f"The model does not make the decision that {n_earlier:,} of the rows published "
+                "earlier state. They mislead applicants, so correct or withdraw them."
+            ),
+        )
+    if context := headline.context(summary):
+        yield "For scale", context
+    yield "Against whom", headline.whom(summary)
+    yield "Taken as verified", headline.verified(summary)
+    if summary["obstacle"] != "real people":
+        yield "Privacy", headline.privacy(summary)
+    yield "How well it explains", headline.match(summary) or "This run did not measure that."
+
+
+def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
+    """The rest of what a committee signs."""
+    yield "Examples", _examples(summary, tables)
+    yield "What counts as a lie", _sizes(summary)
+    yield "Who is in reach", _in_reach(summary)
+    if attacker := summary["attacker"]:
+        yield "Who gains most", _who_gains(attacker)
+
+
+def checks(summary: Summary, tables: Tables) -> list[str]:
+    """The doubts, which rule out `safe`, come before the notes."""
+    lines = list(dict.fromkeys([*summary["doubts"], *summary["notes"]]))
+    if unnamed := Words(summary["data"]).unnamed_codes(tables["release"]):
+        lines.append(
+            f"The public page has no name for a special code of {', '.join(unnamed)}. Name each "
+            "under special, as in {-9: 'no record'}."
+        )
+    return lines
+
+
+def riskiest(tables: Tables, count: int) -> list[str]:
+    table = tables.get("riskiest_lies", tables.get("pairs"))
+    return [
+        f"An applicant {lie['sentence']}. Going by the examples, that takes their chance of "
+        f"acceptance from {lie['chance_before']:.0%} to {lie['chance_after']:.0%}."
+        for lie in ([] if table is None else table.head(count).to_dict("records"))
+    ]
+
+
+def surprises(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
+    """What a reader might take for a mistake in this run's certainties."""
+    if summary["within_kappa"] and summary["obstacle"] == "leak":
+        yield (
+            "The release is within kappa, and yet unsafe.",
+            "The certainty is that of an applicant with one vague prior, who is far too modest. "
+            "Others read the same rows more boldly, and the game counts what they win.",
+        )
+    curves = [
+        table[(table["metric"] == summary["metric"]) & (table["radius"] == summary["radius"])]
+        for table in (tables["curve"], tables.get("lies"))
+        if table is not None
+    ]
+    if any((curve["lower"] > curve["upper"].cummin()).any() for curve in curves):
+        yield (
+            "The curve rises in places.",
+            "Withholding examples changes where applicants believe the boundary to be. If that "
+            "belief moves onto other applicants, their lies look surer. So each level is measured.",
+        )
+    taken = tables.get("diagnostics", pd.DataFrame(columns=["sampler", "value"]))
+    if ((taken["sampler"] == "retraining") & (taken["value"] < 0.0005)).any():
+        yield (
+            "A certainty of 0.000 does not mean that nothing leaks.",
+            "Retrained models agree with one another. Once their shared boundary has moved off "
+            "the real one, none of them rewards a lie that works. Go by the other figures.",
+        )
+    if summary["lies"] == "any" and summary["data"]["n_pairs"] == 0 and "lies" in tables:
+        yield (
+            "The table has no boundary pair.",
+            "With many columns, hardly any two applicants are nearly alike. Applicants can still "
+            "invent values, and the certainty is that of those lies.",
+        )
+
+
+def _examples(summary: Summary, tables: Tables) -> str:
+    decisions = Words(summary["data"]).decisions(tables["judged"])
+    counts = [f"{decisions.count(word):,} {word.lower()}" for word in sorted(set(decisions))]
+    split = f": {' and '.join(counts)}" if counts else ""
+    n_others = summary["n_explanations"] - summary["n_judged"]
+    others = f" Another {n_others:,} were considered." if n_others else ""
+    if summary["verdict"] == "safe":
+        return f"{len(decisions):,} to publish{split}.{others}"
+    return f"{len(decisions):,} were judged{split}.{others} None is released."
+
+
+def _sizes(summary: Summary) -> str:
+    if not (sizes := summary["data"]["lie_sizes"]):
+        return "No column can be changed within the radius that was set."
+    parts, more = sizes[:_NAMED_SIZES], len(sizes) - _NAMED_SIZES
+    if more > 0:
+        parts.append(f"or the like in {more} more column{'s' if more > 1 else ''}")
+    if len(sizes) > 1:
+        parts.append("or less of several amounts at once")
+    return f"{'; '.join(parts)}."
+
+
+def _in_reach(summary: Summary) -> str:
+    data = summary["data"]
+    if data["n_refused"] == 0:
+        return "Nobody is refused."
+    if data["reach"] == "unknown":
+        return "That cannot be known: exported scores do not say how an invented lie is decided."
+    count, is_sample = f"{data['n_could_flip']:,}", data["n_examined"] < data["n_refused"]
+    if data["reach"] == "at least":
+        count = f"At least {count}"
+    elif is_sample:
+        count = f"About {count}"
+    parts = [
+        f"{count} of the {data['n_refused']:,} refused applicants could be accepted by such a lie."
+    ]
+    if data["reach"] == "at least":
+        parts.append("With a model like this one, the search can miss some.")
+    if is_sample:
+        parts.append(f"That is scaled up from a random {data['n_examined']:,} of them.")
+    return " ".join(parts)
+
+
+def _who_gains(attacker: Mapping[str, Any]) -> str:
+    tries, wins, without = (per_thousand(attacker[x]) for x in ("tries", "wins", "wins_without"))
+    return (
+        f"{KINDS[attacker['kind']]} who lie on a chance above {attacker['kappa']:.0%}. Having read "
+        f"{attacker['read']}, {tries} in 1,000 try and {wins} get through, against {without} with "
+        "no examples."
+    )

@@ -1,0 +1,42 @@
+"""Whether the rows that were judged give anyone away, and how near they are to real people."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vsexplore._rows import n_sharing, nearest_several
+from vsexplore.privacy.exposure import RARE_VALUE, REAL, SINGLED_OUT
+from vsexplore.report.study import Study
+
+_SAMPLE_ROWS = 500
+_COLUMNS = ["row", "shared_by", "to_nearest_applicant", "applicant_to_next", "finding"]
+
+
+def nearness(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """For each row: how many of the table's rows have exactly its values, its distance to the
+    nearest, that one's distance to the next, and its finding. Then the figures for the summary."""
+    real, rows = study.population.table.points, study.candidates.examples[study.judged]
+
+    def nearest(at: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+        found = real[nearest_several(at, real, rank)[:, -1]]
+        return found, np.linalg.norm(found - at, axis=1)
+
+    table = pd.DataFrame(columns=_COLUMNS)
+    if len(rows):
+        closest, distance = nearest(rows.points, 1)
+        labels, sharing = list(map(str, rows.rows.index)), n_sharing(rows.points, real)
+        columns = (labels, sharing, distance, nearest(closest, 2)[1], study.exposed)
+        table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
+    sample, findings = real[:: -(-len(real) // _SAMPLE_ROWS)], table["finding"]
+    return table, {
+        "n_rows": len(rows),
+        "n_exposed": int((findings != "").sum()),
+        "n_real": int(findings.isin([REAL, SINGLED_OUT]).sum()),
+        "n_rare": int((findings == RARE_VALUE).sum()),
+        "n_unique": int((table["shared_by"] == 1).sum()),
+        "allow_real_rows": study.allow_real_rows,
+        "blend": study.candidates.blend,
+        "median_to_nearest_applicant": float(np.median(distance)) if len(rows) else None,
+        "median_between_applicants": float(np.median(nearest(sample, 2)[1])),
+    }
