@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import vsexplore as vs
+from vsexplore.design import stand_ins, strategies
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text(encoding="utf-8")
@@ -82,3 +83,22 @@ def test_the_section_on_reason_codes(command):
     assert "their notice" in set(result.tables["disclosures"]["disclosure"])
     page = (result.save("explained") / "release.html").read_text(encoding="utf-8")
     assert "<li>Debt to income</li>" in page
+
+
+@pytest.mark.slow
+def test_the_guide_of_1624a0c_runs_but_its_release_is_no_longer_called_safe(command, monkeypatch):
+    # Fewer stand-ins, and no search for a smaller radius, spare most of its eight minutes.
+    monkeypatch.setattr(stand_ins, "N_DECISIONS", (0, 12, None))
+    monkeypatch.setattr(strategies, "largest_passing_radius", lambda *_: None)
+    guide = (Path(__file__).parents[1] / "compatibility" / "1624a0c.md").read_text(encoding="utf-8")
+    # It lets applicants misreport their housing, and goes on to audit the file that it published.
+    program, names = "\n".join(blocks("python", guide)), {}
+    exec(program.replace("review/release.csv", "review/private/judged.csv"), names)
+    assert names["result"].verdict == "unsafe" and not Path("review/release.csv").exists()
+    assert names["audit"].summary["n_judged"] == len(names["result"].judged) - 1
+    assert names["boosted"].summary["model"]["decisions_checked"]
+    assert names["binned"].verdict == "unsafe"
+    for block in blocks("sh", guide):
+        status, _, err = command(*shlex.split(block.replace("\\\n", " "))[1:])
+        assert status == 0, err
+    pd.testing.assert_frame_equal(vs.load("from_file").judged, names["result"].judged)

@@ -19,7 +19,7 @@ _WITHOUT_CERTAINTY = (
 
 def unused(settings: Settings) -> dict[str, str]:
     """For each setting that the run has no use for, why not."""
-    found = {}
+    found: dict[str, str] = {}
     if not settings.asks_kappa:
         found |= dict.fromkeys(("metric", "lies", "sampler", "repeats"), _WITHOUT_CERTAINTY)
         # To turn off what does not run anyway is to get what was asked for.
