@@ -1,11 +1,9 @@
 import io
-import itertools
 import os
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import pytest
 from rich.console import Console
@@ -13,13 +11,20 @@ from rich.console import Console
 from vsexplore import _progress
 
 
+def stopped_clock(monkeypatch):
+    """A function that moves the progress module's clock on by some seconds."""
+    passed = []
+    monkeypatch.setattr(_progress, "monotonic", lambda: sum(passed))
+    return passed.append
+
+
 def logged(monkeypatch, caplog, seconds):
     """The lines of a stage whose steps take these times."""
     caplog.set_level("INFO", "vsexplore")
-    clock = itertools.accumulate([0, *seconds, 0])
-    monkeypatch.setattr(_progress, "monotonic", partial(next, clock))
+    wait = stopped_clock(monkeypatch)
     with _progress.stage("Work", len(seconds)) as advance:
-        for _ in seconds:
+        for step in seconds:
+            wait(step)
             advance()
     return caplog.messages
 
@@ -36,7 +41,7 @@ def test_a_short_stage_does_not(monkeypatch, caplog):
     assert logged(monkeypatch, caplog, [1] * 6) == ["Work (6.0 s)"]
 
 
-@pytest.mark.parametrize(("slow", "most_minutes"), [(0, 3), (1, 12)])
+@pytest.mark.parametrize(("slow", "most_minutes"), [(0, 4), (1, 12)])
 def test_a_slow_start_gives_no_wild_estimate(monkeypatch, caplog, slow, most_minutes):
     """Going by the slow step, three minutes of work would seem to be hours."""
     seconds = [1 / 8] * 1440
@@ -49,17 +54,18 @@ def test_a_terminal_shows_the_time_left_above_a_stage_of_another_thread(monkeypa
     screen = io.StringIO()
     terminal = Console(file=screen, force_terminal=True, width=100, _environ={})
     monkeypatch.setattr(_progress, "Console", lambda **_: terminal)
-    monkeypatch.setattr(_progress, "monotonic", partial(next, itertools.count(0, 30)))
+    wait = stopped_clock(monkeypatch)
 
     def inner():
         with _progress.stage("Inner"):
             return screen.getvalue().splitlines()[-2:]
 
     with _progress.stage("Outer", 5) as advance, ThreadPoolExecutor(1) as pool:
-        advance()
-        advance()
+        for _ in range(2):
+            wait(30)
+            advance()
         above, below = pool.submit(inner).result()
-    assert "Outer" in above and "about 0:01:30 left" in above and "Inner" in below
+    assert "Outer" in above and "0:01:30" in above and "Inner" in below
 
 
 PROGRAM = """

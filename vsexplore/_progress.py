@@ -13,8 +13,6 @@ from rich.console import Console
 
 _log = logging.getLogger("vsexplore")
 _SECONDS_BETWEEN_LINES = 20
-# The time left is estimated only from this much of a stage.
-_LEAST_SECONDS, _LEAST_SHARE = 3, 0.02
 
 _lock = Lock()
 _bars: progress.Progress | None = None
@@ -23,20 +21,16 @@ _bars: progress.Progress | None = None
 @contextmanager
 def stage(title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """Shows a stage while it lasts, and gives a function to call after each of `total` steps."""
-    started = logged = first_step = monotonic()
-    done = 0
+    started = logged = monotonic()
     with _bar(title, total) as (bars, task):
 
         def advance() -> None:
-            nonlocal logged, first_step, done
-            with _lock:
-                now, done = monotonic(), done + 1
-                first_step = now if done == 1 else first_step
-                left = _time_left(now - first_step, done, total or 0)
-                bars.update(task, completed=done, left=left)
-                if bars.disable and left and now - logged >= _SECONDS_BETWEEN_LINES:
-                    logged = now
-                    _log.info("%s: %d of %d, %s", title, done, total, left)
+            nonlocal logged
+            bars.advance(task.id)
+            left = task.time_remaining
+            if bars.disable and left and monotonic() - logged >= _SECONDS_BETWEEN_LINES:
+                logged, wait = monotonic(), timedelta(seconds=left)
+                _log.info("%s: %d of %d, about %s left", title, task.completed, total, wait)
 
         yield advance
     _log.info("%s (%.1f s)", title, monotonic() - started)
@@ -49,25 +43,19 @@ def waiting(title: str) -> Iterator[None]:
         yield
 
 
-def _time_left(seconds: float, done: int, total: int) -> str:
-    """`seconds` have passed since the first step, which does not count: it also sets things up."""
-    if seconds < _LEAST_SECONDS or not _LEAST_SHARE * total <= done - 1 < total - 1:
-        return ""
-    return f"about {timedelta(seconds=math.ceil(seconds * (total - done) / (done - 1)))} left"
-
-
 @contextmanager
-def _bar(title: str, total: int | None) -> Iterator[tuple[progress.Progress, progress.TaskID]]:
+def _bar(title: str, total: int | None) -> Iterator[tuple[progress.Progress, progress.Task]]:
     """Stages that overlap share one display, whichever threads they run in."""
     global _bars
     with _lock:
         bars = _bars = _bars or _new_display()
-        task = bars.add_task(title, total=total, left="")
+        bars.add_task(title, total=total)
+        task = bars.tasks[-1]
     try:
         yield bars, task
     finally:
         with _lock:
-            bars.remove_task(task)
+            bars.remove_task(task.id)
             if not bars.tasks:
                 _bars = None
                 bars.stop()
@@ -79,8 +67,11 @@ def _new_display() -> progress.Progress:
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TimeElapsedColumn(),
-        progress.TextColumn("{task.fields[left]}"),
+        progress.TimeRemainingColumn(),
         console=console,
+        get_time=monotonic,
+        # A single step can outlast the default half minute over which speed is averaged.
+        speed_estimate_period=math.inf,
         transient=True,
         disable=not console.is_terminal or console.is_jupyter,
     )
