@@ -58,6 +58,17 @@ def scored(tmp_path):
     return tmp_path / "applicants.csv"
 
 
+def test_in_a_file_only_declared_features_can_show_totals(tmp_path):
+    table = applicants()[0]
+    others = range(len(table) - 1)
+    table.assign(batch=[*others, sum(others)]).to_csv(tmp_path / "t.csv", index=False)
+    file = ("data=file", f"data.path='{tmp_path / 't.csv'}'")
+    assert len(built(*file, "space.features=[income]").read_data().X) == len(table)
+    for declared in ([], ["space.features=[income,BATCH]"]):
+        with pytest.raises(vs.VsexploreError, match=f"line {len(table) + 1:,} looks like totals"):
+            built(*file, *declared).read_data()
+
+
 @pytest.mark.parametrize("choice", [choice for choice in CHOICES if choice != "task=gather"])
 def test_every_option_builds(choice, scored):
     points = scored.with_name("points.csv")

@@ -13,6 +13,7 @@ from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.cli.arguments import BY_COLUMN, loosely_parsed
 from vsexplore.cli.schema import completed
 from vsexplore.cli.sources import Source, check_file
+from vsexplore.data.datasets import Dataset
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.profiles import Profiles
@@ -42,6 +43,9 @@ class Job:
     model: Any
     settings: SearchSettings
     config: dict[str, Any]
+
+    def read_data(self) -> Dataset:
+        return self.data.load(self.settings.seed, self.settings.space.features)
 
 
 def build(config: DictConfig) -> Job:

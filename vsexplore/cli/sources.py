@@ -66,11 +66,11 @@ class Source:
                 f"'data.{key}={{header_line:2}}'."
             ) from error
 
-    def read(self) -> Dataset:
+    def read(self, features: Sequence[Hashable] | None = None) -> Dataset:
         raise NotImplementedError
 
-    def load(self, seed: int) -> Dataset:
-        dataset = self.read()
+    def load(self, seed: int, features: Sequence[Hashable] | None) -> Dataset:
+        dataset = self.read(features)
         if self.rows is None:
             return dataset
         order = np.random.default_rng(child_seed(seed, "rows")).permutation(len(dataset.X))
@@ -82,7 +82,7 @@ class Source:
 
 
 class CreditDefault(Source):
-    def read(self) -> Dataset:
+    def read(self, features: Sequence[Hashable] | None = None) -> Dataset:
         return credit_default()
 
 
@@ -95,7 +95,7 @@ class GiveMeSomeCredit(Source):
         if self.path is not None:
             check_file("data.path", self.path)
 
-    def read(self) -> Dataset:
+    def read(self, features: Sequence[Hashable] | None = None) -> Dataset:
         return give_me_some_credit(self.path)
 
 
@@ -116,8 +116,9 @@ class TableFile(Source):
         super().__post_init__()
         check_file("data.path", self.path)
 
-    def read(self) -> Dataset:
-        table, name = read_for_study(str(self.path), self.form), Path(str(self.path)).name
+    def read(self, features: Sequence[Hashable] | None = None) -> Dataset:
+        table = read_for_study(str(self.path), self.form, features)
+        name = Path(str(self.path)).name
         if self.outcome is None:
             return Dataset(name, table, None, None)
         outcome = table.pop(require_columns(table, [self.outcome], "data.outcome")[0])

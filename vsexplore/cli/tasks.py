@@ -97,7 +97,7 @@ class _StudyTask:
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
         folder.check([SUMMARY])
-        dataset = job.data.load(job.settings.seed)
+        dataset = job.read_data()
         groups: Any = list(_own_groups(job, dataset)) or dataset.groups
         if dataset.groups is not None and job.config["groups"] is not None:
             groups = groups[require_columns(groups, column_names(job.config["groups"]), "groups")]
@@ -188,7 +188,7 @@ class VersionSpaces:
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
         folder.check([SUMMARY])
-        dataset, path = job.data.load(job.settings.seed), job.config["release"]
+        dataset, path = job.read_data(), job.config["release"]
         model, about = _model_for(job.model, dataset, job)
         found = survey(
             model,
@@ -222,7 +222,7 @@ class Coverage:
     def run(self, job: Job, folder: RunFolder) -> Outcome:
         from vsexplore.report.coverage_page import save_coverage
 
-        settings, dataset = job.settings, job.data.load(job.settings.seed)
+        settings, dataset = job.settings, job.read_data()
         own_name = Path(job.model.path).stem if isinstance(job.model, ModelFile) else str(job.model)
         recipes = self.models or {own_name: job.model}
         models = {

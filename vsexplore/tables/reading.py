@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from vsexplore._checks import check_choice, check_count, listing, suggestion
 from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.tables.cells import PERCENT_EXPONENTS, Doubt, typed_columns
 from vsexplore.tables.delimited import find_separator, text_grid
-from vsexplore.tables.frames import from_arrow
+from vsexplore.tables.frames import find_column, from_arrow
 from vsexplore.tables.layout import Grid, check_distinct, named_columns
 from vsexplore.tables.limits import check_size
 from vsexplore.tables.statistical import interpreted, package_of, read_stored
@@ -92,9 +92,14 @@ class Form:
         self.text, self.codes = _check_names("text", self.text), _check_names("codes", self.codes)
 
 
-def read_for_study(path: str | os.PathLike[str], form: Form) -> pd.DataFrame:
-    """Like `read_table`, but a column in doubt is left for the study to refuse if it uses it."""
-    return _read(path, form)[0]
+def read_for_study(
+    path: str | os.PathLike[str], form: Form, features: Sequence[Hashable] | None = None
+) -> pd.DataFrame:
+    """Like `read_table`, but a column in doubt is left for the study to refuse if it uses it.
+
+    Where `features` are declared, no other column can make a row look like totals.
+    """
+    return _read(path, form, features=features)[0]
 
 
 def read_rows_like(
@@ -123,7 +128,10 @@ def read_rows_like(
 
 
 def _read(
-    path: str | os.PathLike[str], form: Form, like: Form | None = None
+    path: str | os.PathLike[str],
+    form: Form,
+    like: Form | None = None,
+    features: Sequence[Hashable] | None = None,
 ) -> tuple[pd.DataFrame, list[Doubt]]:
     if not isinstance(path, str | os.PathLike):
         raise VsexploreError(f"path must be the path of a file, not {type(path).__name__}.")
@@ -146,7 +154,7 @@ def _read(
         stored, about = read_stored(content, package, str(path), form.encoding)
         text, codes = (_named(x, form, list(stored), str(path), like) for x in ("text", "codes"))
         table, messages = interpreted(stored, about, text, codes)
-        check_no_totals(table, lambda row: f"{path}, row {row + 1:,}")
+        check_no_totals(_only(features, table), lambda row: f"{path}, row {row + 1:,}")
         return table, [Doubt(message) for message in messages.values()]
     else:
         hints = like or Form()
@@ -164,7 +172,7 @@ def _read(
         point_is_usual=separator == ",",
     )
     table = pd.DataFrame(dict(zip(names, values, strict=True)))
-    _check_no_totals(table, text, grid)
+    _check_no_totals(_only(features, table), text, grid)
     table = table.set_index("").rename_axis(None) if "" in names else table
     messages = {name: doubt.message for name, doubt in doubts.items()}
     return with_reading(table, text, messages), list(doubts.values())
@@ -189,6 +197,13 @@ def _check_names(option: str, names: Sequence[str]) -> Sequence[str]:
 
 def _is_among(name: object, names: Sequence[str]) -> bool:
     return any(str(name).lower() == str(each).lower() for each in names)
+
+
+def _only(features: Sequence[Hashable] | None, table: pd.DataFrame) -> pd.DataFrame:
+    if features is None:
+        return table
+    found = [find_column(table, name) for name in features]
+    return table.loc[:, table.columns.isin(found)]
 
 
 def _check_separator(separator: object) -> str | None:
