@@ -12,8 +12,7 @@ MODEL, X = linear_case(120)
 FAR = X[abs(MODEL.margin(X)) > 1.5][:8]
 AUDIT = (
     "task=audit release=list.csv data=file data.path=table.csv model=scores model.column=score "
-    "model.cutoff=0 model.favourable=above model_class=linear sampler.n_samples=400 radius=0.3 "
-    "gaming=false"
+    "model.cutoff=0 model.favourable=above model_class=linear radius=0.3 gaming=false"
 )
 
 
@@ -33,7 +32,13 @@ def audit(command):
 
 @pytest.mark.slow
 def test_one_table_compares_counts_and_orders(audit, command):
-    status, _, err = audit("reasons.count=1,3", "reasons.ordered=true,false", "kappa=0.9", "-m")
+    status, _, err = audit(
+        "reasons.count=1,3",
+        "reasons.ordered=true,false",
+        "kappa=0.9",
+        "sampler.n_samples=400",
+        "-m",
+    )
     assert status == 0, err
     status, out, err = command("task=gather")
     assert status == 0, err

@@ -12,15 +12,9 @@ from vsexplore.report import page
 
 SCORES = ["model=scores", "model.column=pd", "model.cutoff=0.08", "model.favourable=below"]
 RUN = ["data=file", "data.path=table.csv", *SCORES, "model_class=linear", "experiment=smoke"]
-RUN += [
-    "budget=1000",
-    "levels=[0]",
-    "explainer.k=8",
-    "gaming=false",
-    "baseline=false",
-    "cache=null",
-]
-RUN += ["allow_real_rows=true"]
+RUN += ["budget=1000", "gaming=false", "cache=null", "allow_real_rows=true"]
+AUDIT = [*RUN, "task=audit"]
+RUN += ["levels=[0]", "explainer.k=8", "baseline=false"]
 TABLE = applicants(200)[0].assign(
     pd=lambda rows: (rows["debt ratio"] - rows["income"] / 5e4 + 1) / 5
 )
@@ -44,7 +38,7 @@ def test_a_folder_keeps_its_run_and_settings_until_another_is_whole(command):
     assert command(*RUN, "space.immutable=nope", "hydra.run.dir=r")[0] == 2
     assert content("r") == before
 
-    status, _, err = command(*RUN, "task=audit", "release=r/release.csv", "hydra.run.dir=r")
+    status, _, err = command(*AUDIT, "release=r/release.csv", "hydra.run.dir=r")
     assert status == 2 and "release.csv, which is an input of this run" in err
     assert content("r") == before
 
@@ -76,7 +70,7 @@ def test_the_readers_options_reach_the_lists(command, monkeypatch, tmp_path):
     rows.to_csv("table.csv", index=False, sep=";", decimal=",", encoding="cp1251")
     listed = rows[:6].assign(income=rows["income"].map("{:,.0f}".format).str.replace(",", "."))
     listed.drop(columns="pd").to_csv("list.csv", index=False, sep=";", encoding="cp1251")
-    own = [*RUN, "data.decimal=,", "data.encoding=cp1251", "space.identifiers=notes", "task=audit"]
+    own = [*AUDIT, "data.decimal=,", "data.encoding=cp1251", "space.identifiers=notes"]
 
     status, _, err = command(*own, "release=list.csv")
     assert status == 2 and "line 2, column 'debt ratio'" in err and "data.percent=" in err

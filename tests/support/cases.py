@@ -33,6 +33,8 @@ def linear_case(n=600, seed=0):
 
 def quick_explore(model, X, **options):
     defaults = QUICK | {"radius": 0.3, "explainer": vs.KMedoids(40)}
+    if "alpha" in options or options.get("strategy", "margin") not in ("margin", "targeted"):
+        del defaults["levels"]
     return vs.explore(model, X, **(defaults | options))
 
 

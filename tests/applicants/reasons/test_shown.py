@@ -28,6 +28,8 @@ def with_reasons(rows):
 
 def audit(rows, reasons=TWO, model=MODEL, table=X, **options):
     options = QUICK | {"kappa": 0.9, "allow_real_rows": True} | options
+    if "budget" in options or getattr(options.get("applicants"), "notice", None):
+        del options["sampler"]  # The game alone judges these, and takes no sampler.
     return vs.audit(model, table, rows, reasons=reasons, **options)
 
 
@@ -225,7 +227,9 @@ def test_a_search_by_certainty_shows_reasons_and_counts_them(strategy):
 @pytest.mark.parametrize("strategy", ["margin", "targeted", "designed"])
 def test_a_search_by_the_game_shows_reasons_and_counts_them(strategy):
     options = {"kappa": 0.45, "budget": 1000, "reasons": TWO, "allow_real_rows": True}
-    search = {"strategy": strategy, "explainer": vs.KMedoids(16), "max_shown": 8}
+    search = {"strategy": strategy, "explainer": vs.KMedoids(16)}
+    if strategy == "designed":
+        search["max_shown"] = 8
     result = quick_explore(MODEL, X, **search, **options)
     assert result.verdict == "safe"
     assert_shows_its_reasons(result.release)
