@@ -27,8 +27,8 @@ def stage(title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
         def advance() -> None:
             nonlocal logged
             bars.advance(task.id)
-            left = task.time_remaining
-            if bars.disable and left and monotonic() - logged >= _SECONDS_BETWEEN_LINES:
+            is_due = bars.disable and monotonic() - logged >= _SECONDS_BETWEEN_LINES
+            if is_due and (left := task.time_remaining):
                 logged, wait = monotonic(), timedelta(seconds=left)
                 _log.info("%s: %d of %d, about %s left", title, task.completed, total, wait)
 
