@@ -41,13 +41,14 @@ def test_a_short_stage_does_not(monkeypatch, caplog):
     assert logged(monkeypatch, caplog, [1] * 6) == ["Work (6.0 s)"]
 
 
-@pytest.mark.parametrize(("slow", "most_minutes"), [(0, 4), (1, 12)])
-def test_a_slow_start_gives_no_wild_estimate(monkeypatch, caplog, slow, most_minutes):
+@pytest.mark.parametrize(("slow", "most_seconds"), [(0, 180), (1, 719)])
+def test_a_slow_start_gives_no_wild_estimate(monkeypatch, caplog, slow, most_seconds):
     """Going by the slow step, three minutes of work would seem to be hours."""
     seconds = [1 / 8] * 1440
     seconds[slow] = 25 - 10 * slow
     first = logged(monkeypatch, caplog, seconds)[0]
-    assert 2 <= int(re.search(r"about 0:(\d\d):", first)[1]) < most_minutes
+    minutes, rest = map(int, re.search(r"about 0:(\d\d):(\d\d)", first).groups())
+    assert 120 <= 60 * minutes + rest <= most_seconds
 
 
 def test_a_terminal_shows_the_time_left_above_a_stage_of_another_thread(monkeypatch):

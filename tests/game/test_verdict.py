@@ -55,9 +55,10 @@ def test_the_budget_is_twenty_unless_given_and_certainty_gives_no_verdict():
 def test_the_verdict_goes_by_no_option_of_the_measurement_nor_by_the_rows_order():
     usual = judged(FAR)
     measure = {"sampler": vs.Polytope(10), "lies": "table", "applicants": "returning"}
-    other = judged(FAR[::-1], budget=None, gaming=True, **measure)
+    assert judged(FAR[::-1], budget=None, **measure).summary["tempted"] == usual.summary["tempted"]
+    other = judged(FAR[::-1], applicants="returning", gaming=True)
     assert other.summary["tempted"] == usual.summary["tempted"]
-    assert {*other.tables} - {*usual.tables} >= {"gaming", "disclosures"}
+    assert {*other.tables} - {*usual.tables} == {"gaming", "disclosures"}
 
 
 @pytest.mark.parametrize("seed", range(3))
