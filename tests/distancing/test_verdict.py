@@ -14,7 +14,7 @@ from scipy.stats import binom
 import vsexplore as vs
 from vsexplore.core import Diagnostics, Draws
 from vsexplore.distancing import targeted
-from vsexplore.report.tables import CURVE_COLUMNS
+from vsexplore.recording.tables import CURVE_COLUMNS
 
 audit = partial(vs.audit, lies="table")
 quick_explore = partial(cases.quick_explore, lies="table")

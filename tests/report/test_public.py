@@ -136,7 +136,7 @@ def test_the_nearest_examples_are_the_products(published, visit):
     _, judges = readers(population, population.table[release.index.to_numpy()], seed=0)
     encoding, rows = population.encoding, published.table.iloc[judges.rows]
     own, examples = judges.points.copy(), judges.candidates.points.copy()
-    spreads = published.result.summary["data"]["spreads"]
+    spreads = published.result.summary["page"]["spreads"]
     for feature in (each for each in encoding.features if spreads[each.name]):
         # The page is not told the table's median, at which codes sit, and takes the examples'.
         middle = release[feature.name][release[feature.name] >= 0].median()

@@ -7,7 +7,7 @@ from loans import LINEAR, RATIO, STEPS, loans
 
 import vsexplore as vs
 from vsexplore.data.space import fit_space
-from vsexplore.report.sentences import changes, lie_sentence
+from vsexplore.recording.sentences import changes, lie_sentence
 
 LABELS = {"income": "Pay <a year>", "dti": "Debt to income (%)", "sex": "Gender"}
 CODES = {"bureau": {-9: "no record"}}

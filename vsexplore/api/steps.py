@@ -25,9 +25,9 @@ from vsexplore.game.playing import Game, Threat
 from vsexplore.privacy.coarsening import pooled_groups
 from vsexplore.privacy.exposure import Examiner
 from vsexplore.privacy.people import People
-from vsexplore.report.building import build_result
+from vsexplore.recording.building import build_result
+from vsexplore.recording.study import Study
 from vsexplore.report.result import Result
-from vsexplore.report.study import Study
 from vsexplore.samplers.choice import exact_sampler
 
 _NO_VERSION_SPACE = (

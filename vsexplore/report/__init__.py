@@ -1,1 +1,1 @@
-"""What a study found: its tables, wording, files, figures and page."""
+"""Text, figures, pages and files, all made from a record and its tables. It measures nothing."""

@@ -14,7 +14,7 @@ from vsexplore.report.figures.slices import levels_figure
 from vsexplore.report.figures.style import png
 from vsexplore.report.headline import Summary
 from vsexplore.report.narrative import Tables
-from vsexplore.report.public import release_page
+from vsexplore.report.public import public_page
 from vsexplore.report.rendering import render
 from vsexplore.report.words import Words
 
@@ -30,17 +30,7 @@ def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
     context = {"summary": summary, "tables": tables, "words": words}
     files = _pages("report.html", _figures(summary, tables), narrative=narrative, **context)
     if headline.has_public_files(summary):
-        is_ordered = bool((summary["reasons"] or {}).get("ordered"))
-        # A run that records no choice of words may have the model's own labels, such as "Bad".
-        is_named = "decision_words" in summary["record"]["settings"]
-        files["release.html"] = release_page(
-            tables["release"],
-            words,
-            summary["data"]["spreads"],
-            ordered_reasons=is_ordered,
-            has_real_cases=summary["privacy"]["n_exposed"] > 0,
-            decision_words=summary["data"]["decisions"] if is_named else ("refused", "accepted"),
-        )
+        files["release.html"] = public_page(summary, tables["release"])
     return files
 
 

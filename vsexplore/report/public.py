@@ -40,6 +40,17 @@ class _Column:
     is_rounded: bool
 
 
+def public_page(summary: Mapping[str, Any], release: pd.DataFrame) -> str:
+    return release_page(
+        release,
+        Words(summary["data"]),
+        summary["page"]["spreads"],
+        ordered_reasons=bool(summary["reasons"] and summary["reasons"]["ordered"]),
+        has_real_cases=summary["privacy"]["n_exposed"] > 0,
+        decision_words=summary["data"]["decisions"],
+    )
+
+
 def release_page(
     release: pd.DataFrame,
     words: Words,

@@ -11,7 +11,7 @@ import jinja2
 import pandas as pd
 
 from vsexplore._version import VERSION
-from vsexplore.report.sentences import shown
+from vsexplore.report.words import shown
 
 
 def render(template: str, figures: Mapping[str, bytes] | None = None, **context: Any) -> str:

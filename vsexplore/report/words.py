@@ -85,3 +85,11 @@ def exactly(value: Any) -> str:
     if isinstance(value, float | np.floating) and not np.isnan(value):
         return np.format_float_positional(value, trim="-")
     return "" if pd.isna(value) is True else str(value)
+
+
+def shown(value: object) -> str:
+    if pd.isna(value) is True:
+        return "missing"
+    if not isinstance(value, float | int | np.number) or isinstance(value, bool):
+        return str(value)
+    return f"{value:,.0f}" if abs(float(value)) >= 1e4 else f"{value:,.5g}"

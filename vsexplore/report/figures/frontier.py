@@ -9,8 +9,6 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vsexplore.design.search import DESIGNED, MARGIN, ONE_SIDED, OTHER
-from vsexplore.report.explaining import EVERYTHING
 from vsexplore.report.figures.style import (
     BLUE,
     GREY,
@@ -24,11 +22,11 @@ from vsexplore.report.figures.style import (
 )
 
 _SERIES = {
-    DESIGNED: ("designed releases", "o", ORANGE),
-    MARGIN: ("margin-distancing", "s", BLUE),
-    EVERYTHING: ("all the candidates", "D", GREY),
-    ONE_SIDED: ("withheld on one side", "v", PURPLE),
-    OTHER: ("the release that was judged", "^", PURPLE),
+    "designed": ("designed releases", "o", ORANGE),
+    "margin-distancing": ("margin-distancing", "s", BLUE),
+    "all candidates": ("all the candidates", "D", GREY),
+    "one-sided": ("withheld on one side", "v", PURPLE),
+    "other": ("the release that was judged", "^", PURPLE),
 }
 
 
@@ -45,7 +43,7 @@ def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figur
             name += f" ({_sizes(rows['n_released'])})"
             place = rows["leak"], rows["match"]
             axis.plot(*place, marker, color=colour, markerfacecolor=fill, label=name, clip_on=False)
-    if len(designs := frontier[frontier["kind"] == DESIGNED]):
+    if len(designs := frontier[frontier["kind"] == "designed"]):
         _shade_by_stand_in(figure, designs)
     if not by_certainty and len(bounded := frontier.dropna(subset="upper")):
         reach = bounded["match"], bounded["leak"], bounded["upper"]

@@ -6,7 +6,7 @@ from vsexplore.adapters.base import knock_outs_of
 from vsexplore.adapters.points import PointsTable
 from vsexplore.applicants.reasons.given import Reasoner
 from vsexplore.core import Traits
-from vsexplore.report.study import Study
+from vsexplore.recording.study import Study
 
 _LETTERS_CHECKED = 200
 _REFERENCES = {

@@ -3,14 +3,12 @@
 from typing import Any
 
 from vsexplore.applicants.one_column import one_column_lies
-from vsexplore.data.encoding import Numeric
-from vsexplore.privacy.coarsening import public_spread
-from vsexplore.report.sentences import lie_sizes
-from vsexplore.report.study import Study
+from vsexplore.recording.sentences import lie_sizes
+from vsexplore.recording.study import Study
 from vsexplore.tables.frames import thinned
 
 
-def about_the_data(study: Study, margin_width: float | None, scale: str) -> dict[str, Any]:
+def about_the_data(study: Study, margin_width: float | None) -> dict[str, Any]:
     population, game = study.population, study.game
     encoding, n_refused = population.encoding, int((~population.table.favourable).sum())
     codes = {
@@ -39,7 +37,6 @@ def about_the_data(study: Study, margin_width: float | None, scale: str) -> dict
         "unpublished": [str(name) for name in encoding.columns if name not in encoding.published],
         "labels": {str(name): encoding.label(name) for name in encoding.labels},
         "codes": codes,
-        "spreads": _spreads(study, scale),
         "decisions": list(population.decisions.words),
         "margin_region": _margin_region(study, margin_width),
     }
@@ -68,13 +65,3 @@ def _margin_region(study: Study, width: float | None) -> str:
     if study.measurement is None:
         return "refused people who are in reach of a lie"
     return f"people within {study.game.threat.radius:g} of someone with the other decision"
-
-
-def _spreads(study: Study, scale: str) -> dict[str, float | None]:
-    """Of the columns that count in the public page's search. Categories have none."""
-    encoding = study.population.encoding
-    return {
-        str(each.name): public_spread(each, column, scale) if isinstance(each, Numeric) else None
-        for each, column in zip(encoding.features, study.people.values.T, strict=True)
-        if each.name in encoding.published and each.name not in encoding.formulas
-    }

@@ -9,7 +9,7 @@ import pandas as pd
 from vsexplore.data.groups import memberships
 from vsexplore.game.bound import Choice
 from vsexplore.game.outcome import Outcome
-from vsexplore.report.study import Study
+from vsexplore.recording.study import Study
 
 NO_RELEASE, THIS_RELEASE = "no release", "this release"
 

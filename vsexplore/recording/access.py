@@ -7,8 +7,8 @@ from vsexplore._rows import nearest_distances, rows_among
 from vsexplore.applicants.liars import could_flip
 from vsexplore.data.groups import memberships
 from vsexplore.explain.anchors import Anchors
-from vsexplore.report.study import Study
-from vsexplore.report.tables import beside
+from vsexplore.recording.study import Study
+from vsexplore.recording.tables import beside
 
 
 def access_tables(

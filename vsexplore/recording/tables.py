@@ -18,7 +18,7 @@ from vsexplore.distancing.verifier import Finding
 from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.privacy.coarsening import rounded_lies
 from vsexplore.privacy.people import People
-from vsexplore.report.sentences import changes, lie_sentence
+from vsexplore.recording.sentences import changes, lie_sentence
 
 CURVE_COLUMNS = [
     "omitted_pct",

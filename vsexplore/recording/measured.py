@@ -10,7 +10,7 @@ from vsexplore.distancing.estimates import Estimate
 from vsexplore.distancing.grounds import Grounds
 from vsexplore.distancing.measuring import Measurement
 from vsexplore.privacy.people import People
-from vsexplore.report import certainty_wording, tables
+from vsexplore.recording import certainty_wording, tables
 
 NOT_MEASURED: dict[str, Any] = {
     "distancing": None,

@@ -10,16 +10,9 @@ from vsexplore.applicants.one_column import OneColumnLie
 from vsexplore.applicants.rules import Rules
 from vsexplore.data.derived import with_inputs
 from vsexplore.data.encoding import Encoding, Numeric
+from vsexplore.report.words import shown
 
 _NAMED_CHANGES = 3
-
-
-def shown(value: object) -> str:
-    if pd.isna(value) is True:
-        return "missing"
-    if not isinstance(value, float | int | np.number) or isinstance(value, bool):
-        return str(value)
-    return f"{value:,.0f}" if abs(float(value)) >= 1e4 else f"{value:,.5g}"
 
 
 class Change(NamedTuple):

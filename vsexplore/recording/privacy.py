@@ -7,7 +7,7 @@ import pandas as pd
 
 from vsexplore._rows import n_sharing, nearest_several
 from vsexplore.privacy.exposure import RARE_VALUE, REAL, SINGLED_OUT
-from vsexplore.report.study import Study
+from vsexplore.recording.study import Study
 
 _SAMPLE_ROWS = 500
 _COLUMNS = ["row", "shared_by", "to_nearest_applicant", "applicant_to_next", "finding"]

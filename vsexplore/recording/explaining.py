@@ -10,7 +10,7 @@ from vsexplore.data.groups import memberships
 from vsexplore.design.search import MARGIN, OTHER, rough_leaks
 from vsexplore.distancing.measuring import Measurement
 from vsexplore.explain.match import Match, Readers, readers
-from vsexplore.report.study import Study
+from vsexplore.recording.study import Study
 
 EVERYTHING = "all candidates"
 

@@ -1,27 +1,25 @@
 """From a study to a result."""
 
-import platform
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
 from vsexplore._progress import stage
-from vsexplore._version import VERSION
 from vsexplore.explain.anchors import Anchors
-from vsexplore.report import assumptions, facts, headline, measured, tables
-from vsexplore.report.access import access_tables
-from vsexplore.report.explaining import explaining
-from vsexplore.report.game_tables import game_entries, game_tables
-from vsexplore.report.privacy import nearness
+from vsexplore.recording import assumptions, facts, measured, tables
+from vsexplore.recording.access import access_tables
+from vsexplore.recording.explaining import explaining
+from vsexplore.recording.game_tables import game_entries, game_tables
+from vsexplore.recording.privacy import nearness
+from vsexplore.recording.provenance import provenance
+from vsexplore.recording.public_facts import public_facts
+from vsexplore.recording.slices import slice_tables
+from vsexplore.recording.study import Study
+from vsexplore.report import headline
 from vsexplore.report.remedies import for_the_analyst
 from vsexplore.report.result import Result
-from vsexplore.report.slices import slice_tables
-from vsexplore.report.study import Study
 
-_PACKAGES = ("torch", "numpy", "scipy", "pandas", "scikit-learn")
 _WHY_WITHHELD = {
     "margin": "too near the boundary",
     "targeted": "no room for it within the limit",
@@ -53,7 +51,8 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
     why = why if study.was_found else f"the verdict is {study.verdict}"
     curve: pd.DataFrame = found.pop("curve")
     return Result(
-        summary=summary | {"record": _record(study, settings)},
+        summary=summary
+        | {"page": public_facts(study, settings), "record": provenance(study, settings)},
         curve=curve,
         judged=judged,
         release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
@@ -104,7 +103,7 @@ def _summary(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
             "assumed_class": str(population.model_class),
             "decisions_checked": population.checked_against is not None,
         },
-        "data": facts.about_the_data(study, settings["margin_width"], settings["space"].scale),
+        "data": facts.about_the_data(study, settings["margin_width"]),
     }
     summary["notes"] += assumptions.release_notes(study)
     if smaller := choice.smaller_radius:
@@ -117,29 +116,3 @@ def _summary(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
     summary |= measured.measured_entries(study.measurement, noun)
     details = study.measurement.finding.details
     return summary | {key: value for key, value in details.items() if key not in summary}
-
-
-def _record(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """What a reader needs to repeat the run."""
-    runtime = study.publication.runtime
-    used: dict[str, Any] = {"device": str(runtime.device)}
-    if study.measurement:
-        estimator = study.measurement.estimator
-        used |= {"sampler": estimator.sampler, "check": estimator.checker or False}
-    return {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "data_sha256": study.population.digest(),
-        "seed": runtime.seed,
-        "settings": {k: _as_json(x) for k, x in {**settings, **used}.items() if k != "cache"},
-        "versions": {
-            "python": platform.python_version(),
-            "vsexplore": VERSION,
-            **{name: version(name) for name in _PACKAGES},
-        },
-    }
-
-
-def _as_json(value: object) -> object:
-    if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else repr(value)
