@@ -58,6 +58,8 @@ decisions: null
 decision_words:
   accepted: accepted
   refused: refused
+publisher: null
+subject: null
 release: null
 published: null
 allow_real_rows: false

@@ -88,3 +88,16 @@ def test_an_audit_names_what_it_does_not_take(setting, message):
     model, X = linear_case(100)
     with pytest.raises(vs.VsexploreError, match=message):
         vs.audit(model, X, X[:4], **setting)
+
+
+@pytest.mark.parametrize("name", ["publisher", "subject"])
+@pytest.mark.parametrize("given", [" ", 7, ["Northbank"]])
+def test_the_public_page_is_signed_only_with_words(name, given):
+    with pytest.raises(vs.VsexploreError, match=f"^{name} must be words"):
+        vs.explore(None, None, **{name: given})
+
+
+def test_the_publisher_and_the_subject_reach_the_page():
+    model, X = linear_case(100)
+    said = {"publisher": "Northbank", "subject": "applications for a home loan"}
+    assert vs.audit(model, X, X[:4], budget=20, **said).summary["page"].items() >= said.items()

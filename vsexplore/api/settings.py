@@ -78,6 +78,8 @@ class Settings:
     model_class: ClassChoice
     decisions: Any
     decision_words: Any
+    publisher: str | None
+    subject: str | None
     check: Any
     allow_real_rows: bool
     gaming: bool
@@ -110,6 +112,8 @@ class Settings:
             self._check_suits(self.sampler)
         self.space = check_space(self.space)
         self.decision_words = check_words(self.decision_words)
+        self.publisher = _words("publisher", self.publisher)
+        self.subject = _words("subject", self.subject)
         check_class_choice(self.model_class)
         is_exact = isinstance(self.check, Sampler) and Traits.of(self.check).exact
         if not (is_exact or isinstance(self.check, bool)):
@@ -265,6 +269,14 @@ def check_honours(sampler: Sampler, augmentation: Augmentation) -> None:
             f"{Traits.of(sampler).name} sampler. Use sampler=hyperparameters, or another "
             "augmentation."
         )
+
+
+def _words(name: str, text: Any) -> str | None:
+    if text is None:
+        return None
+    if not isinstance(text, str) or not text.strip():
+        raise VsexploreError(f"{name} must be words for the public page, or None, not {text!r}.")
+    return " ".join(text.split())
 
 
 def _or(value: Any, default: str) -> Any:

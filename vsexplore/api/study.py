@@ -51,6 +51,8 @@ def explore(
     model_class: ClassChoice = None,
     decisions: Hashable | None = None,
     decision_words: Mapping[str, str] | None = None,
+    publisher: str | None = None,
+    subject: str | None = None,
     check: bool | Sampler = True,
     levels: Sequence[float] = LEVELS,
     alpha: float | Sequence[float] | None = None,
@@ -106,6 +108,8 @@ def explore(
             model's differ.
         decision_words: what the public files say in place of `"accepted"` and `"refused"`, under
             those keys.
+        publisher: whose decisions these are, for the public page, such as `"Northbank"`.
+        subject: what they are about, such as `"applications for a home loan"`.
         check: whether certainties by retraining must also hold for the whole version space; or the
             sampler to check it with.
         levels: the percentages to withhold.
@@ -166,6 +170,8 @@ def audit(
     model_class: ClassChoice = None,
     decisions: Hashable | None = None,
     decision_words: Mapping[str, str] | None = None,
+    publisher: str | None = None,
+    subject: str | None = None,
     check: bool | Sampler = True,
     allow_real_rows: bool = False,
     gaming: bool = True,

@@ -15,6 +15,7 @@ from vsexplore.cli.schema import CONFIG_DIRECTORY
 from vsexplore.errors import VsexploreError
 
 _PATH_KEY = re.compile(r"\+*(.*\.path|release|published|cache|hydra\.(run|sweep)\.dir)")
+_WORDS_KEY = re.compile(r"\+*(publisher|subject)")
 BY_COLUMN = {
     "model.knock_outs": "{Debt too high:dti > 43,Under age:age < 18}",
     "space.steps": "{income:5000,age:2}",
@@ -61,7 +62,7 @@ def _quoted(argument: str, sweeping: bool) -> str:
     )
     # In a sweep a comma separates values, unless the whole is one path.
     is_list = sweeping and "," in value and not key.endswith(".dir") and not Path(value).exists()
-    if value == "," or (_PATH_KEY.fullmatch(key) and not is_list):
+    if value == "," or _WORDS_KEY.fullmatch(key) or (_PATH_KEY.fullmatch(key) and not is_list):
         return literal
     try:
         OverridesParser.create().parse_override(argument)

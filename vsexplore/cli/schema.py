@@ -69,6 +69,8 @@ class Config:
     model_class: Any
     decisions: str | None
     decision_words: dict[str, str]
+    publisher: str | None
+    subject: str | None
     release: str | None
     published: str | None
     strategy: Any  # a name, or a class by `_target_`
