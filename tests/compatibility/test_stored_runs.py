@@ -36,7 +36,9 @@ def test_it_opens_whole(directory):
         np.testing.assert_allclose(sheet[list(numbers)].astype(float), numbers)
     stored = json.loads((directory / "summary.json").read_bytes())
     del stored["format_version"], stored["files"]
-    assert result.summary == stored and result.verdict == "safe"
+    assert stored.pop("data").items() <= result.summary["data"].items()
+    assert stored.items() <= result.summary.items()
+    assert result.verdict == "safe" and result.summary["judge_again"]
     assert len(result.judged) and result.judged.equals(result.release)
 
 

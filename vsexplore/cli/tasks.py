@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,8 @@ from vsexplore.explain.profiles import Profiles
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, as_file, fit_reference
 from vsexplore.report.folder import SUMMARY, RunFolder
-from vsexplore.report.headline import has_public_files, lacks_production_check, paragraphs
+from vsexplore.report.headline import lacks_production_check, paragraphs
+from vsexplore.report.record import public_tables
 from vsexplore.report.result import Result, save_into
 from vsexplore.report.storage import PRIVATE
 from vsexplore.report.survey import PAGE
@@ -109,7 +110,7 @@ class _StudyTask:
         settings = self._own_settings(job)
         keywords = {key: x for key, x in vars(settings).items() if key not in unused(settings)}
         result = self.study(model, dataset.X, groups=groups, **lists, **keywords)
-        result.summary["model"] |= about
+        result.summary["model"] |= cast(Any, about)
         result.summary["record"]["config"] = job.config
         with stage("Writing the report"):
             save_into(folder, replace(result, model_files=_model_files(job, model)))
@@ -142,7 +143,7 @@ def _printed(result: Result, directory: Path) -> list[str]:
     if lacks_production_check(result.summary):
         lines.append("Not checked against production: name its recorded decisions with decisions=.")
     lines.append(f"Report:  {directory / 'report.html'}")
-    if has_public_files(result.summary):
+    if public_tables(result.summary):
         lines.append(f"Release: {directory / 'release.csv'}, and release.html beside it")
     return lines
 

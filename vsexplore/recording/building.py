@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from vsexplore._progress import stage
 from vsexplore.explain.anchors import Anchors
-from vsexplore.recording import assumptions, facts, measured, tables
+from vsexplore.recording import explaining, facts, game_tables, measured, tables
 from vsexplore.recording.access import access_tables
-from vsexplore.recording.explaining import explaining
-from vsexplore.recording.game_tables import game_entries, game_tables
 from vsexplore.recording.privacy import nearness
 from vsexplore.recording.provenance import provenance
 from vsexplore.recording.public_facts import public_facts
 from vsexplore.recording.slices import slice_tables
 from vsexplore.recording.study import Study
 from vsexplore.report import headline
+from vsexplore.report.assumptions import assumptions
+from vsexplore.report.certainty_record import Certainties
+from vsexplore.report.record import PrivacyFacts, Record, WouldPass
 from vsexplore.report.remedies import for_the_analyst
 from vsexplore.report.result import Result
 
@@ -29,90 +31,109 @@ _WHY_WITHHELD = {
 
 def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
     """`settings` are the study's keywords. They are recorded, and choose the extra tables."""
-    population, examples = study.population, study.candidates.examples
     found = {"curve": tables.curve([])}
     if study.measurement:
         own_metric = settings["metric"] if callable(settings["metric"]) else None
         found = measured.measured_tables(study.measurement, study.people, own_metric)
     with stage("Working out who is affected"):
-        found |= game_tables(study, gaming=settings["gaming"])
+        found |= game_tables.game_tables(study, gaming=settings["gaming"])
         found |= access_tables(study, settings["anchors"], settings["margin_width"])
     near, privacy = nearness(study)
     found |= {"privacy": near} if len(near) else {}
-    explained, more = explaining(study)
     axes, sliced = slice_tables(study.measurement)
-    summary = _summary(study, settings) | explained | {"privacy": privacy, "slice": axes}
-    summary["reason"] = " ".join(
-        filter(None, [*headline.in_brief(summary), for_the_analyst(summary)])
-    )
+    found |= explaining.explaining_tables(study) | sliced
 
     judged = tables.published(study.publication, study.judged)
     why = _WHY_WITHHELD.get(study.choice.strategy, "the strategy left it out")
     why = why if study.was_found else f"the verdict is {study.verdict}"
     curve: pd.DataFrame = found.pop("curve")
     return Result(
-        summary=summary
-        | {"page": public_facts(study, settings), "record": provenance(study, settings)},
+        summary=_in_words(_record(study, settings, privacy, _certainties(study, settings, axes))),
         curve=curve,
         judged=judged,
         release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
-        withheld=tables.withheld(population, examples[~study.chosen], why),
-        tables=found | more | sliced,
+        withheld=tables.withheld(study.population, study.candidates.examples[~study.chosen], why),
+        tables=found,
     )
 
 
-def _summary(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _in_words(record: Record) -> Record:
+    """With the texts that are stored beside its figures."""
+    reason = " ".join(filter(None, [*headline.in_brief(record), for_the_analyst(record)]))
+    return {**record, "reason": reason, "assumptions": assumptions(record)}
+
+
+def _record(
+    study: Study, settings: Mapping[str, Any], privacy: PrivacyFacts, certainties: Certainties
+) -> Record:
     population, threat, choice = study.population, study.game.threat, study.choice
-    n_judged, noun = int(study.judged.sum()), "explanations" if study.task == "explore" else "rows"
-    metric = study.measurement.estimator.criterion.metric if study.measurement else "max"
-    summary = {
+    n_judged, shown = int(study.judged.sum()), study.publication.reasons.candidates
+    rule_departs = facts.rule_departs(study)
+    return {
         "task": study.task,
         "verdict": study.verdict,
         "reason": "",
         "obstacle": study.obstacle,
-        "within_kappa": study.within_kappa,
-        **game_entries(study),
+        "judge_again": False,
+        "leak": game_tables.leak(study),
+        "tempted": game_tables.tempted(study),
+        "attacker": game_tables.who_gains_most(study),
         "budget": threat.budget,
         "kappa": threat.kappa,
         "radius": threat.radius,
-        "metric": metric,
-        "lie_metric": metric,
-        "lies": settings["lies"],
         "applicants": {
             "returning": settings["applicants"].returning,
             "signs": threat.signs.in_words(),
-            "notice": threat.notice and threat.notice.method.describe(),
+            "notice": facts.about_reasons(threat.notice) if threat.notice else None,
         },
         "signs_to_declare": facts.signs_to_declare(study),
-        "reasons": settings["reasons"] and settings["reasons"].describe(),
-        "rule_departs": assumptions.rule_departs(study),
-        **({"strategy": choice.strategy} if choice.strategy else {}),
+        "reasons": None if shown is None else facts.about_reasons(shown.reasoner),
+        "rule_departs": rule_departs,
+        "strategy": choice.strategy or None,
         "n_explanations": len(study.judged),
         "n_judged": n_judged,
         "n_released": n_judged if study.verdict == "safe" else 0,
         "n_published_earlier": len(population.published),
         "n_misstated": study.n_misstated,
         "omitted_pct": choice.trial.omitted_pct if study.was_found else None,
-        **measured.NOT_MEASURED,
+        "would_pass": _would_pass(study),
+        "match": explaining.shares(study.judges.match(study.judged)),
+        "match_of_candidates": explaining.shares(study.judges.match(np.ones_like(study.judged))),
+        "shows_both_decisions": len(set(study.candidates.examples.favourable[study.judged])) == 2,
         "anchors_counted": isinstance(study.publication.augmentation, Anchors),
-        "assumptions": list(assumptions.of_the_game(study)),
+        "assumptions": [],
         "doubts": list(population.doubts),
-        "notes": [*population.notes, *study.candidates.notes, *study.notes],
-        "model": {
-            "description": str(population.model),
-            "assumed_class": str(population.model_class),
-            "decisions_checked": population.checked_against is not None,
-        },
+        "notes": list(facts.notes(study, rule_departs=rule_departs)),
+        "game": facts.about_the_game(study),
+        "model": facts.about_the_model(population),
         "data": facts.about_the_data(study, settings["margin_width"]),
+        "privacy": privacy,
+        **certainties,
+        "page": public_facts(study, settings),
+        "record": provenance(study, settings),
     }
-    summary["notes"] += assumptions.release_notes(study)
-    if smaller := choice.smaller_radius:
-        found = smaller.judgement
-        summary["would_pass"] = {"radius": smaller.radius, "n_released": int(found.kept.sum())} | {
-            key: getattr(found, key) for key in ("value", "lower", "upper")
-        }
-    if study.measurement is None:
-        return summary
-    summary |= measured.measured_entries(study.measurement, noun)
-    details = study.measurement.finding.details
-    return summary | {key: value for key, value in details.items() if key not in summary}
+
+
+def _would_pass(study: Study) -> WouldPass | None:
+    if not (smaller := study.choice.smaller_radius):
+        return None
+    found = smaller.judgement
+    return {
+        "radius": smaller.radius,
+        "n_released": int(found.kept.sum()),
+        "value": found.value,
+        "lower": found.lower,
+        "upper": found.upper,
+    }
+
+
+def _certainties(study: Study, settings: Mapping[str, Any], axes: Any) -> Certainties:
+    measurement, noun = study.measurement, "explanations" if study.task == "explore" else "rows"
+    metric = measurement.estimator.criterion.metric if measurement else "max"
+    found: Any = {"within_kappa": study.within_kappa, "metric": metric, "lie_metric": metric}
+    found |= {"lies": settings["lies"], "slice": axes}
+    if measurement is None:
+        return found | measured.NOT_MEASURED
+    details = measurement.finding.details
+    further = {key: x for key, x in details.items() if key not in Record.__annotations__}
+    return found | measured.measured_entries(measurement, noun) | further

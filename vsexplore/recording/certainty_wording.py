@@ -12,7 +12,7 @@ from vsexplore.distancing.estimator import LeakEstimator
 from vsexplore.distancing.grounds import Grounds
 from vsexplore.distancing.verifier import Finding
 from vsexplore.explain.augmentation import FullRegion, can_honour
-from vsexplore.recording.assumptions import describe_augmentation
+from vsexplore.recording.facts import describe_augmentation
 from vsexplore.samplers.choice import can_compare
 
 

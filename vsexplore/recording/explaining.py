@@ -9,40 +9,40 @@ import pandas as pd
 from vsexplore.data.groups import memberships
 from vsexplore.design.search import MARGIN, OTHER, rough_leaks
 from vsexplore.distancing.measuring import Measurement
-from vsexplore.explain.match import Match, Readers, readers
+from vsexplore.explain.match import Match, Readers
 from vsexplore.recording.study import Study
+from vsexplore.report.record import Shares
 
 EVERYTHING = "all candidates"
 
 
-def explaining(study: Study) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Entries for the summary, and tables. They are of the release that was judged, safe or not."""
-    population, candidates, kept = study.population, study.publication.candidates, study.judged
-    _, judges = readers(population, candidates, study.publication.runtime.seed)
-    own, whole = judges.matched(kept), judges.matched(np.ones_like(kept))
-    by_group = []
+def shares(match: Match) -> Shares:
+    refused, accepted, mean = (None if np.isnan(share) else share for share in match)
+    return {"refused": refused, "accepted": accepted, "mean": mean}
+
+
+def explaining_tables(study: Study) -> dict[str, pd.DataFrame]:
+    """They are of the release that was judged, safe or not."""
+    measurement, judges = study.measurement, study.judges
+    frontier = _by_certainty(measurement, judges) if measurement else _by_the_game(study, judges)
+    tables = {"match": pd.DataFrame(_by_group(study)), "frontier": pd.DataFrame(frontier)}
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def _by_group(study: Study) -> Iterator[dict[str, Any]]:
+    population, judges = study.population, study.judges
+    own, whole = judges.matched(study.judged), judges.matched(np.ones_like(study.judged))
     for attribute, group, members in memberships(population.groups, len(population.table)):
         among = members[judges.rows]
         sides = judges.favourable[among]
-        by_group.append(
-            {"attribute": attribute, "group": group}
-            | {"n_refused": int((~sides).sum()), "n_accepted": int(sides.sum())}
-            | Match.of(own[among], sides)._asdict()
-            | {"mean_of_candidates": Match.of(whole[among], sides).mean}
-        )
-    summary = {
-        "match": _entry(Match.of(own, judges.favourable)),
-        "match_of_candidates": _entry(Match.of(whole, judges.favourable)),
-        "shows_both_decisions": len(set(candidates.favourable[kept])) == 2,
-    }
-    measurement = study.measurement
-    frontier = _by_certainty(measurement, judges) if measurement else _by_the_game(study, judges)
-    tables = {"match": pd.DataFrame(by_group), "frontier": pd.DataFrame(frontier)}
-    return summary, {name: table for name, table in tables.items() if len(table)}
-
-
-def _entry(match: Match) -> dict[str, float | None]:
-    return {name: None if np.isnan(share) else share for name, share in match._asdict().items()}
+        yield {
+            "attribute": attribute,
+            "group": group,
+            "n_refused": int((~sides).sum()),
+            "n_accepted": int(sides.sum()),
+            **Match.of(own[among], sides)._asdict(),
+            "mean_of_candidates": Match.of(whole[among], sides).mean,
+        }
 
 
 def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:

@@ -10,28 +10,38 @@ from vsexplore.data.groups import memberships
 from vsexplore.game.bound import Choice
 from vsexplore.game.outcome import Outcome
 from vsexplore.recording.study import Study
+from vsexplore.report.record import Leak, Play, Tempted
 
 NO_RELEASE, THIS_RELEASE = "no release", "this release"
 
 
-def game_entries(study: Study) -> dict[str, Any]:
-    judgement, outcome = study.choice.judgement, study.choice.judgement.outcome
+def leak(study: Study) -> Leak | None:
     if len(study.game.players) == 0:
-        return {"leak": None, "tempted": None, "attacker": None}
-    bounds = {"lower": judgement.lower, "upper": judgement.upper}
+        return None
+    found = study.choice.judgement
+    is_within = bool(found.is_safe)
+    return {"value": found.value, "lower": found.lower, "upper": found.upper, "within": is_within}
+
+
+def tempted(study: Study) -> Tempted | None:
+    if len(study.game.players) == 0:
+        return None
+    judgement, outcome = study.choice.judgement, study.choice.judgement.outcome
     earlier = outcome.added_earlier if outcome else None
     return {
-        "leak": {"value": judgement.value, **bounds, "within": bool(judgement.is_safe)},
-        "tempted": {
-            "added": judgement.value,
-            **bounds,
-            "without": outcome and outcome.without,
-            "ceiling": 1000 * float(study.in_reach.mean()),
-            "earlier": earlier,
-            "new": None if earlier is None else judgement.value - earlier,
-        },
-        "attacker": _side_by_side(outcome, *outcome.worst) if outcome and outcome.added else None,
+        "added": judgement.value,
+        "lower": judgement.lower,
+        "upper": judgement.upper,
+        "without": outcome.without if outcome else None,
+        "ceiling": 1000 * float(study.in_reach.mean()),
+        "earlier": earlier,
+        "new": None if earlier is None else judgement.value - earlier,
     }
+
+
+def who_gains_most(study: Study) -> Play | None:
+    outcome = study.choice.judgement.outcome
+    return _side_by_side(outcome, *outcome.worst) if outcome and outcome.added else None
 
 
 def game_tables(study: Study, *, gaming: bool) -> dict[str, pd.DataFrame]:
@@ -45,7 +55,7 @@ def game_tables(study: Study, *, gaming: bool) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _side_by_side(outcome: Outcome, with_it: Choice, without: Choice) -> dict[str, Any]:
+def _side_by_side(outcome: Outcome, with_it: Choice, without: Choice) -> Play:
     def name(choice: Choice) -> str:
         return "stay honest" if choice.way is None else outcome.contest.played[choice.way].name
 

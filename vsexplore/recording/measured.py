@@ -18,7 +18,6 @@ NOT_MEASURED: dict[str, Any] = {
     "lie_certainty": [],
     "pairs_shown_for": None,
     "lies_shown_for": None,
-    "would_pass": None,
 }
 
 

@@ -1,19 +1,18 @@
 """Whether the rows that were judged give anyone away, and how near they are to real people."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from vsexplore._rows import n_sharing, nearest_several
 from vsexplore.privacy.exposure import RARE_VALUE, REAL, SINGLED_OUT
 from vsexplore.recording.study import Study
+from vsexplore.report.record import PrivacyFacts
 
 _SAMPLE_ROWS = 500
 _COLUMNS = ["row", "shared_by", "to_nearest_applicant", "applicant_to_next", "finding"]
 
 
-def nearness(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
+def nearness(study: Study) -> tuple[pd.DataFrame, PrivacyFacts]:
     """For each row: how many of the table's rows have exactly its values, its distance to the
     nearest, that one's distance to the next, and its finding. Then the figures for the summary."""
     real, rows = study.population.table.points, study.candidates.examples[study.judged]

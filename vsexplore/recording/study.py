@@ -11,8 +11,10 @@ from vsexplore.binding.population import Population
 from vsexplore.design.search import Selection
 from vsexplore.distancing.measuring import Measurement
 from vsexplore.explain.candidates import Candidates
+from vsexplore.explain.match import Readers, readers
 from vsexplore.game.playing import Game
 from vsexplore.privacy.people import People
+from vsexplore.report.record import Verdict
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +45,12 @@ class Study:
         return self.choice.judgement.kept
 
     @cached_property
+    def judges(self) -> Readers:
+        """The applicants by whom the match is measured."""
+        publication = self.publication
+        return readers(self.population, publication.candidates, publication.runtime.seed)[1]
+
+    @cached_property
     def n_misstated(self) -> dict[str, int]:
         population = self.population
         lists = {"release": population.proposed, "published": population.published}
@@ -65,7 +73,7 @@ class Study:
         return "undecided"
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         if self.obstacle is None:
             return "safe"
         is_ruled_out = self.obstacle in ("wrong decisions", "known already", "leak", "real people")

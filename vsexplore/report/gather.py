@@ -9,7 +9,7 @@ import pandas as pd
 
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
-from vsexplore.report import headline
+from vsexplore.report.record import Record
 from vsexplore.report.result import Result
 from vsexplore.report.survey import Survey
 
@@ -91,28 +91,21 @@ def _as_number(setting: str) -> object:
         return setting
 
 
-def _verdict(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """What an earlier version called its verdict was the answer to the paper's question."""
-    match = summary.get("match") or {}
+def _verdict(summary: Record) -> dict[str, Any]:
+    certainty = summary["distancing"] and summary["distancing"]["leak"]
     row: dict[str, Any] = dict.fromkeys(["within_kappa", "verdict", "obstacle", *_FIGURES]) | {
-        "n_released": summary["n_released"],
-        "n_judged": summary.get("n_judged", summary["n_released"]),
-        "match": match.get("mean"),
-        "match_refused": match.get("refused"),
-        "match_accepted": match.get("accepted"),
-    }
-    if headline.is_outdated(summary):
-        row |= {"verdict": JUDGE_AGAIN, "n_released": 0}
-        if summary.get("budget") is not None:
-            return row
-        figures = [*summary["certainty"], *summary.get("lie_certainty", [])]
-        worst: Any = summary.get("leak") or max(figures, key=lambda x: x["upper"] or 0, default={})
-        within_kappa = {"safe": True, "unsafe": False}.get(summary["verdict"])
-        return row | {"within_kappa": within_kappa, "certainty": worst.get("value")}
-    counts, measured = summary["tempted"] or {}, summary["distancing"] or {}
-    return row | {
         "within_kappa": summary["within_kappa"],
-        "certainty": (measured.get("leak") or {}).get("value"),
+        "certainty": certainty["value"] if certainty else None,
+        "n_released": summary["n_released"],
+        "n_judged": summary["n_judged"],
+        "match": summary["match"]["mean"],
+        "match_refused": summary["match"]["refused"],
+        "match_accepted": summary["match"]["accepted"],
+    }
+    if summary["judge_again"]:
+        return row | {"verdict": JUDGE_AGAIN, "n_released": 0}
+    counts: Mapping[str, Any] = summary["tempted"] or {}
+    return row | {
         "verdict": summary["verdict"],
         "obstacle": summary["obstacle"],
         "leak": counts.get("added"),

@@ -3,10 +3,7 @@
 The console and the pages both take their words from here.
 """
 
-from collections.abc import Mapping
-from typing import Any
-
-Summary = Mapping[str, Any]
+from vsexplore.report.record import ReasonFacts, Record
 
 HEADINGS = {
     "safe": "Yes: safe to publish",
@@ -27,16 +24,7 @@ NOT_CHECKED = (
 _NAMED_COLUMNS = 8
 
 
-def is_outdated(summary: Summary) -> bool:
-    """Whether the run was made before the game gave the verdict."""
-    return "within_kappa" not in summary
-
-
-def has_public_files(summary: Summary) -> bool:
-    return summary.get("verdict") == "safe" and not is_outdated(summary)
-
-
-def in_brief(summary: Summary) -> list[str]:
+def in_brief(summary: Record) -> list[str]:
     """The verdict's reason, as a few sentences each."""
     is_of_interest = summary["verdict"] == "safe" or summary["task"] == "audit"
     return [
@@ -48,7 +36,7 @@ def in_brief(summary: Summary) -> list[str]:
     ]
 
 
-def finding(summary: Summary) -> str:
+def finding(summary: Record) -> str:
     """What decided the verdict."""
     obstacle = summary["obstacle"]
     if obstacle == "real people":
@@ -66,7 +54,7 @@ def finding(summary: Summary) -> str:
     return _against_the_budget(summary)
 
 
-def privacy(summary: Summary) -> str:
+def privacy(summary: Record) -> str:
     found = summary["privacy"]
     if found["n_exposed"] == 0:
         blends = f" Each blends {found['blend']} people or more." if found["blend"] > 1 else ""
@@ -82,9 +70,9 @@ def privacy(summary: Summary) -> str:
     return text
 
 
-def _against_the_budget(summary: Summary) -> str:
-    count = summary["n_judged"]
-    if summary["tempted"] is None:
+def _against_the_budget(summary: Record) -> str:
+    count, leak = summary["n_judged"], summary["leak"]
+    if leak is None:
         return "The model refuses no row of the table, so there is nobody to play the game."
     if summary["data"]["reach"] == "unknown":
         return (
@@ -99,15 +87,15 @@ def _against_the_budget(summary: Summary) -> str:
         examples = f"The {count:,} example{'s' if count != 1 else ''} {which}"
     if n_earlier := summary["n_published_earlier"]:
         examples += f", with the {n_earlier:,} published earlier,"
-    added, lower, upper = (per_thousand(summary["tempted"][x]) for x in ("added", "lower", "upper"))
-    bound = f"at most {upper}" if summary["leak"]["within"] else f"between {lower} and {upper}"
+    added, lower, upper = map(per_thousand, (leak["value"], leak["lower"], leak["upper"]))
+    bound = f"at most {upper}" if leak["within"] else f"between {lower} and {upper}"
     return (
         f"{examples} would let {added} more of every 1,000 refused applicants get through by a lie "
         f"({bound}). The budget is {summary['budget']:,g}."
     )
 
 
-def context(summary: Summary) -> str:
+def context(summary: Record) -> str:
     """The wins with no release, what the new rows add, and the ceiling."""
     if (counts := summary["tempted"]) is None or counts["without"] is None:
         return ""
@@ -117,7 +105,7 @@ def context(summary: Summary) -> str:
         theirs = per_thousand(attacker["wins_without"])
         text += f" For those who gain most by the examples, that figure is {theirs}."
     if summary["n_published_earlier"]:
-        earlier, new = per_thousand(counts["earlier"]), per_thousand(counts["new"])
+        earlier, new = per_thousand(counts["earlier"] or 0), per_thousand(counts["new"] or 0)
         text += f" The earlier rows alone add {earlier}, and the new ones another {new}."
     text += f" The ceiling is {ceiling} in 1,000: all in this table who have a lie that works"
     text += "." if summary["data"]["reach"] == "exact" else ", as far as a search can find."
@@ -126,7 +114,7 @@ def context(summary: Summary) -> str:
     return text
 
 
-def verified(summary: Summary) -> str:
+def verified(summary: Record) -> str:
     """The columns that nobody can misreport."""
     names, sizes = summary["data"]["verified"], summary["data"]["lie_sizes"]
     if not names:
@@ -136,12 +124,12 @@ def verified(summary: Summary) -> str:
     return f"{', '.join(names)}."
 
 
-def lacks_production_check(summary: Summary) -> bool:
+def lacks_production_check(summary: Record) -> bool:
     """Whether the user's own model went unchecked. One that was trained here is in no use."""
-    return not (summary["model"].get("decisions_checked") or "auc" in summary["model"])
+    return not (summary["model"]["decisions_checked"] or "auc" in summary["model"])
 
 
-def whom(summary: Summary) -> str:
+def whom(summary: Record) -> str:
     """Whom the verdict is about, and what they know."""
     applicants, labels = summary["applicants"], summary["data"]["labels"]
     chance = f"{summary['kappa']:.0%}"
@@ -156,7 +144,7 @@ def whom(summary: Summary) -> str:
     return " ".join(parts)
 
 
-def match(summary: Summary) -> str:
+def match(summary: Record) -> str:
     """Empty where it was not measured."""
     own, whole = summary["match"], summary["match_of_candidates"]
     if own["mean"] is None:
@@ -173,10 +161,10 @@ def match(summary: Summary) -> str:
     )
 
 
-def paragraphs(summary: Summary) -> list[str]:
+def paragraphs(summary: Record) -> list[str]:
     """The verdict, and then the answer to the paper's question if that was asked."""
     verdict = f"{summary['verdict'].upper()}: {summary['reason']}"
-    if is_outdated(summary):
+    if summary["judge_again"]:
         return [f"JUDGE AGAIN: {JUDGE_AGAIN} It had found {verdict}"]
     found = [verdict]
     if measured := summary["distancing"]:
@@ -188,7 +176,7 @@ def per_thousand(count: float) -> str:
     return f"{round(count, 1) + 0.0:,g}"
 
 
-def _reasons(reasons: Mapping[str, Any]) -> str:
+def _reasons(reasons: ReasonFacts) -> str:
     if reasons["count"] == 1:
         return "the main reason"
     order = "in order" if reasons["ordered"] else "in no order"

@@ -13,6 +13,7 @@ from vsexplore.report.jobs import finished_jobs
 from vsexplore.report.result import Result, folder_of
 from vsexplore.report.storage import read_run
 from vsexplore.report.survey import TASK, Survey
+from vsexplore.report.upgrade import upgraded
 
 
 def load(run_directory: str | os.PathLike[str]) -> Any:
@@ -50,7 +51,8 @@ def _load_run(directory: Path) -> Result | Survey:
         return Survey(summary, frames)
     main = {name: frames.pop(name) for name in ("curve", "release", "withheld")}
     judged = frames.pop("judged", main["release"])  # Earlier versions kept only safe rows.
-    return Result(summary=summary, judged=judged, tables=frames, model_files=model_files, **main)
+    record = upgraded(summary)
+    return Result(summary=record, judged=judged, tables=frames, model_files=model_files, **main)
 
 
 def _overrides(job: Path) -> dict[str, str]:

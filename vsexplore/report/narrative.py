@@ -1,12 +1,12 @@
 """What the report says in plain words. It reads a run's summary and tables alone."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import pandas as pd
 
 from vsexplore.report import headline, remedies
-from vsexplore.report.headline import Summary, per_thousand
+from vsexplore.report.headline import per_thousand
+from vsexplore.report.record import Play, Record
 from vsexplore.report.words import Words
 
 Tables = Mapping[str, pd.DataFrame]
@@ -15,7 +15,7 @@ KINDS = {"reader": "Readers", "informed": "Informed applicants"}
 _NAMED_SIZES = 3
 
 
-def answers(summary: Summary) -> Iterator[tuple[str, str]]:
+def answers(summary: Record) -> Iterator[tuple[str, str]]:
     """The first screen, below the decision: a heading and a few sentences each."""
     yield "What to do", remedies.next_step(summary)
     if headline.lacks_production_check(summary):
@@ -37,7 +37,7 @@ def answers(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "How well it explains", headline.match(summary) or "This run did not measure that."
 
 
-def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
+def facts(summary: Record, tables: Tables) -> Iterator[tuple[str, str]]:
     """The rest of what a committee signs."""
     yield "Examples", _examples(summary, tables)
     yield "What counts as a lie", _sizes(summary)
@@ -46,7 +46,7 @@ def facts(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
         yield "Who gains most", _who_gains(attacker)
 
 
-def checks(summary: Summary, tables: Tables) -> list[str]:
+def checks(summary: Record, tables: Tables) -> list[str]:
     """The doubts, which rule out `safe`, come before the notes."""
     lines = list(dict.fromkeys([*summary["doubts"], *summary["notes"]]))
     if unnamed := Words(summary["data"]).unnamed_codes(tables["release"]):
@@ -66,7 +66,7 @@ def riskiest(tables: Tables, count: int) -> list[str]:
     ]
 
 
-def surprises(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
+def surprises(summary: Record, tables: Tables) -> Iterator[tuple[str, str]]:
     """What a reader might take for a mistake in this run's certainties."""
     if summary["within_kappa"] and summary["obstacle"] == "leak":
         yield (
@@ -100,7 +100,7 @@ def surprises(summary: Summary, tables: Tables) -> Iterator[tuple[str, str]]:
         )
 
 
-def _examples(summary: Summary, tables: Tables) -> str:
+def _examples(summary: Record, tables: Tables) -> str:
     decisions = Words(summary["data"]).decisions(tables["judged"])
     counts = [f"{decisions.count(word):,} {word.lower()}" for word in sorted(set(decisions))]
     split = f": {' and '.join(counts)}" if counts else ""
@@ -111,7 +111,7 @@ def _examples(summary: Summary, tables: Tables) -> str:
     return f"{len(decisions):,} were judged{split}.{others} None is released."
 
 
-def _sizes(summary: Summary) -> str:
+def _sizes(summary: Record) -> str:
     if not (sizes := summary["data"]["lie_sizes"]):
         return "No column can be changed within the radius that was set."
     parts, more = sizes[:_NAMED_SIZES], len(sizes) - _NAMED_SIZES
@@ -122,7 +122,7 @@ def _sizes(summary: Summary) -> str:
     return f"{'; '.join(parts)}."
 
 
-def _in_reach(summary: Summary) -> str:
+def _in_reach(summary: Record) -> str:
     data = summary["data"]
     if data["n_refused"] == 0:
         return "Nobody is refused."
@@ -143,7 +143,7 @@ def _in_reach(summary: Summary) -> str:
     return " ".join(parts)
 
 
-def _who_gains(attacker: Mapping[str, Any]) -> str:
+def _who_gains(attacker: Play) -> str:
     tries, wins, without = (per_thousand(attacker[x]) for x in ("tries", "wins", "wins_without"))
     return (
         f"{KINDS[attacker['kind']]} who lie on a chance above {attacker['kappa']:.0%}. Having read "

@@ -12,24 +12,24 @@ from vsexplore.report.figures.frontier import frontier_figure
 from vsexplore.report.figures.people import agreement_figure, gaming_figure, groups_figure
 from vsexplore.report.figures.slices import levels_figure
 from vsexplore.report.figures.style import png
-from vsexplore.report.headline import Summary
 from vsexplore.report.narrative import Tables
 from vsexplore.report.public import public_page
+from vsexplore.report.record import Record, public_tables
 from vsexplore.report.rendering import render
 from vsexplore.report.words import Words
 
 Drawings = dict[str, Callable[[], Figure]]
 
 
-def report_files(summary: Summary, tables: Tables) -> dict[str, str | bytes]:
+def report_files(summary: Record, tables: Tables) -> dict[str, str | bytes]:
     """File names and contents."""
-    if headline.is_outdated(summary):
+    if summary["judge_again"]:
         return _pages("outdated.html", _curves(summary, tables), summary=summary)
     words = Words(summary["data"])
     tables = {name: _with_group_labels(name, table, words) for name, table in tables.items()}
     context = {"summary": summary, "tables": tables, "words": words}
     files = _pages("report.html", _figures(summary, tables), narrative=narrative, **context)
-    if headline.has_public_files(summary):
+    if public_tables(summary):
         files["release.html"] = public_page(summary, tables["release"])
     return files
 
@@ -41,38 +41,36 @@ def _pages(template: str, drawings: Drawings, **context: object) -> dict[str, st
     return {f"{name}.png": image for name, image in figures.items()} | {"report.html": report}
 
 
-def notebook_view(summary: Summary, tables: Tables) -> str:
-    drawings = {} if headline.is_outdated(summary) else _figures(summary, tables)
+def notebook_view(summary: Record, tables: Tables) -> str:
+    drawings = {} if summary["judge_again"] else _figures(summary, tables)
     main = [name for name in ("decision", "frontier", "gaming") if name in drawings][:1]
     figures: dict[str, bytes] = {name: png(drawings[name]()) for name in main}
     return render("notebook.html", figures, summary=summary, headline=headline)
 
 
-def _curves(summary: Summary, tables: Tables) -> Drawings:
+def _curves(summary: Record, tables: Tables) -> Drawings:
     # Without table pairs, the invented lies are all that there is to draw.
     curve = tables["curve"] if summary["data"]["n_pairs"] else tables.get("lies", tables["curve"])
     return {"curve": partial(curve_figure, curve, summary)} if curve["value"].notna().any() else {}
 
 
-def _figures(summary: Summary, tables: Tables) -> Drawings:
+def _figures(summary: Record, tables: Tables) -> Drawings:
     """How to draw each figure that has something to show."""
     figures = _curves(summary, tables)
     if figures and summary["task"] == "explore":
         figures["decision"] = partial(decision_figure, tables, summary)
         if "agreement" in tables and tables["agreement"]["with_model"].notna().any():
             figures["agreement"] = partial(agreement_figure, tables["agreement"])
-    if "slice" in tables:
-        figures["slice"] = partial(levels_figure, tables["slice"], summary["slice"]["labels"])
+    if axes := summary["slice"]:
+        figures["slice"] = partial(levels_figure, tables["slice"], axes["labels"])
     if len(tables["groups"]) > 1:
         # Without table pairs, those in reach are the margin region already.
         has_reach = summary["data"]["reach"] != "unknown" and summary["distancing"] is not None
         figures["groups"] = partial(groups_figure, tables["groups"], has_reach=has_reach)
     if len(tables.get("frontier", ())) > 1:
         figures["frontier"] = partial(frontier_figure, tables["frontier"], summary)
-    if "attackers" in tables:
-        figures["gaming"] = partial(
-            gaming_figure, tables["attackers"], summary["tempted"]["ceiling"]
-        )
+    if "attackers" in tables and (counts := summary["tempted"]):
+        figures["gaming"] = partial(gaming_figure, tables["attackers"], counts["ceiling"])
     return figures
 
 

@@ -1,9 +1,9 @@
 """What to do next: in plain words for a committee, and by the settings' names for the analyst."""
 
-from vsexplore.report.headline import Summary
+from vsexplore.report.record import Record
 
 # For each obstacle, the committee's request and the analyst's way to meet it.
-_REMEDIES = {
+_REMEDIES: dict[str | None, tuple[str, str]] = {
     "wrong decisions": (
         "correct or remove those examples, and judge the list again",
         "Correct or remove those rows.",
@@ -34,21 +34,22 @@ _BLEND = (
 )
 
 
-def next_step(summary: Summary) -> str:
+def next_step(summary: Record) -> str:
     if summary["verdict"] == "safe":
         if not summary["shows_both_decisions"]:
             return (
                 "Ask your analyst for a release that shows both decisions, as this explains little."
             )
         return "Read the facts below, and sign. The page release.html can then be published."
-    if summary["obstacle"] == "real people" and not (summary["leak"] or {}).get("within"):
+    leak = summary["leak"]
+    if summary["obstacle"] == "real people" and not (leak and leak["within"]):
         return (
             "Publish nothing yet. Ask your analyst to design a release, of blends of ten people "
             "that keep to the budget."
         )
     if remedy := _REMEDIES.get(summary["obstacle"]):
         return f"Publish nothing yet. Ask your analyst to {remedy[0]}."
-    if summary.get("strategy") != "designed":
+    if summary["strategy"] != "designed":
         return (
             "Publish nothing yet. Ask your analyst to design a release, of a few examples chosen "
             "to explain well and leak little."
@@ -60,14 +61,15 @@ def next_step(summary: Summary) -> str:
     return text
 
 
-def for_the_analyst(summary: Summary) -> str:
-    obstacle, is_designed = summary["obstacle"], summary.get("strategy") == "designed"
+def for_the_analyst(summary: Record) -> str:
+    obstacle, is_designed = summary["obstacle"], summary["strategy"] == "designed"
     parts = [_REMEDIES[obstacle][1]] if obstacle in _REMEDIES else []
     if obstacle == "undecided":
         n_players = summary["data"]["n_examined"]
         parts.append(f"The bound rests on {n_players:,} refused rows, and more may narrow it.")
     # Where nobody in the table has a lie that works, no other release or rule would do better.
-    could_leak_less = obstacle in ("leak", "undecided") and summary["tempted"]["ceiling"] > 0
+    ceiling = summary["tempted"]["ceiling"] if summary["tempted"] else 0
+    could_leak_less = obstacle in ("leak", "undecided") and ceiling > 0
     if is_designed and (could_leak_less or obstacle == "known already"):
         parts.append(_no_design(summary))
     elif could_leak_less:
@@ -79,7 +81,7 @@ def for_the_analyst(summary: Summary) -> str:
     return " ".join(filter(None, [*parts, *summary["doubts"]]))
 
 
-def _no_design(summary: Summary) -> str:
+def _no_design(summary: Record) -> str:
     if advice := summary["would_pass"]:
         return (
             f"No design passes at radius {summary['radius']:g}. The largest radius found at which "
@@ -88,7 +90,7 @@ def _no_design(summary: Summary) -> str:
     return "No design passes, at this radius or a smaller one. Verify more columns."
 
 
-def _declaration(summary: Summary) -> str:
+def _declaration(summary: Record) -> str:
     if not (signs := summary["signs_to_declare"]):
         return ""
     return (

@@ -3,19 +3,19 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from vsexplore.errors import VsexploreError
 from vsexplore.report.folder import RunFolder
 from vsexplore.report.headline import paragraphs
+from vsexplore.report.record import Record, public_tables
 from vsexplore.report.storage import write_run
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
-    summary: dict[str, Any]
+    summary: Record
     """The verdict with its reason, assumptions, notes and record: what `summary.json` holds."""
     curve: pd.DataFrame
     """Certainty and its 95% bounds by level, radius and metric."""
@@ -62,7 +62,7 @@ def save_into(folder: RunFolder, result: Result) -> None:
     from vsexplore.report.page import report_files
 
     files = report_files(result.summary, result._frames) | result.model_files
-    write_run(folder, result.summary, result._frames, files)
+    write_run(folder, result.summary, result._frames, files, public_tables(result.summary))
 
 
 def folder_of(directory: object) -> Path:

@@ -5,7 +5,7 @@ CSV files are for people. A run reopens from the Parquet copies under `tables/` 
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ import pyarrow
 from vsexplore._files import write_atomically
 from vsexplore.errors import VsexploreError
 from vsexplore.report.folder import FORMAT_VERSION, SUMMARY, RunFolder
-from vsexplore.report.headline import has_public_files
 from vsexplore.report.parquet import json_value, read_frame, write_frame
 from vsexplore.tables.export import write_csv
 
@@ -33,10 +32,10 @@ def write_run(
     summary: Mapping[str, Any],
     frames: Mapping[str, pd.DataFrame],
     files: Mapping[str, str | bytes],
+    public: Collection[str] = (),
 ) -> None:
-    apart = {*MAY_HOLD_PEOPLE}
-    if has_public_files(summary):
-        apart -= {"release", "anchors"} if summary["anchors_counted"] else {"release"}
+    """`public` names the tables that may be published."""
+    apart = {*MAY_HOLD_PEOPLE} - {*public}
     sheets = {
         f"{PRIVATE}/{name}.csv" if name in apart else f"{name}.csv": name
         for name in frames

@@ -85,8 +85,10 @@ def _figure(sweep: Sweep, name: str, table: pd.DataFrame) -> bytes:
         widest = table["radius"] == table.groupby("job")["radius"].transform("max")
         return png(agreement_figure(table[widest], by="variant"))
     summaries = [sweep.results[job].summary for job in table["job"].unique()]
-    metric = "lie_metric" if name == "lies" else "metric"
-    limits = {(x["radius"], x.get(metric, x["metric"]), x["kappa"]) for x in summaries}
+    limits = {
+        (x["radius"], x["lie_metric"] if name == "lies" else x["metric"], x["kappa"])
+        for x in summaries
+    }
     return png(curves_figure(table, "invented lie" if name == "lies" else "table pair", limits))
 
 

@@ -1,16 +1,17 @@
 """What readers call a column, a code or a decision. The files keep the table's own names."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from vsexplore.report.record import DataFacts
+
 _LETTERS_ACROSS_A4 = 116
 
 
 class Words:
-    def __init__(self, data: Mapping[str, Any]) -> None:
+    def __init__(self, data: DataFacts) -> None:
         """`data` is that entry of a run's summary."""
         self._labels = data["labels"]
         self._n_features = len(data["features"]) - len(data["unpublished"])

@@ -54,11 +54,6 @@ class Reasons:
                 f"rule must be a function from rows to their reasons, not {self.rule!r:.60}."
             )
 
-    def describe(self) -> dict[str, Any]:
-        """As the summary has it."""
-        reference = self.reference if isinstance(self.reference, str) else "given"
-        return {"count": self.count, "reference": reference, "ordered": self.ordered}
-
 
 def check_reasons(name: str, reasons: object) -> Reasons | None:
     if not isinstance(reasons, Reasons | None):

@@ -10,7 +10,7 @@ from vsexplore.core import Comparisons
 from vsexplore.game.knowledge import INFORMED, READER, Knowledge, Way
 from vsexplore.game.ranking import ranked_ways
 
-_NAME = "the version space"
+NAME = "the version space"
 
 
 def ways(known: Knowledge) -> Iterator[Way]:
@@ -27,14 +27,14 @@ def ways(known: Knowledge) -> Iterator[Way]:
         return
     everyone, after_refusal = np.arange(len(reach)), RhoAfterRefusal(draws, reach.truths)
     if draws.weights is None:
-        own = reach.by_score(f"by {_NAME}", after_refusal)
+        own = reach.by_score(f"by {NAME}", after_refusal)
     else:
         weights = draws.weights[:-1].mean(axis=1)
-        own = reach.along(f"by {_NAME}", weights)
-        yield from ranked_ways(known, f"{_NAME}'s mean", weights.__rmatmul__, own)
+        own = reach.along(f"by {NAME}", weights)
+        yield from ranked_ways(known, f"{NAME}'s mean", weights.__rmatmul__, own)
     rho = Rho(draws)(everyone, reach.truths)
     for lie in (*own, *known.ready_lies):
         # Whoever is refused by no draw concludes that the boundary is very near.
         belief = np.where(rho < 1, after_refusal(everyone, lie.points), 1.0)
-        yield Way(READER, f"belief under {_NAME}", lie, belief)
-        yield Way(INFORMED, f"ranked by belief under {_NAME}", lie, belief + 1e-4 * rho)
+        yield Way(READER, f"belief under {NAME}", lie, belief)
+        yield Way(INFORMED, f"ranked by belief under {NAME}", lie, belief + 1e-4 * rho)
