@@ -36,7 +36,7 @@ def added(game):
 @pytest.mark.parametrize(("n", "n_wins"), [(8, 0), (100, 0), (100, 7), (2000, 40)])
 def test_a_plain_count_gets_the_limits_of_clopper_and_pearson(n, n_wins):
     game, rng = contest([], [reader(n, n_wins, n_wins)]), np.random.default_rng(0)
-    lower, upper = np.mean([game.bounds(0.05, rng) for _ in range(20)], axis=0)
+    lower, upper = np.mean([game.bounds(0.05, rng) for _ in range(20)], axis=0)[:, 0]
     assert upper == pytest.approx(1000 * beta.ppf(0.95, n_wins + 1, n - n_wins), rel=0.06)
     # The unseen player is taken off the count, so this one is a little lower.
     exact = 1000 * beta.ppf(0.05, n_wins, n - n_wins + 1) if n_wins else 0
@@ -62,13 +62,13 @@ def test_the_more_cautious_count_where_everyone_lied_anyway():
 def test_a_way_that_only_just_fails_to_pay_counts_in_the_bound():
     near, far = (contest([], [reader(1000, 200, n_wins)]) for n_wins in (58, 25))
     assert added(near) == added(far) == 0
-    assert near.bounds(0.05, np.random.default_rng(0))[1] > 60
-    assert far.bounds(0.05, np.random.default_rng(0))[1] < 5
+    assert near.bounds(0.05, np.random.default_rng(0))[1][0] > 60
+    assert far.bounds(0.05, np.random.default_rng(0))[1][0] < 5
 
 
 def test_the_bound_is_paired():
     same = reader(1000, 300, 280)
-    assert contest([same], [same]).bounds(0.05, np.random.default_rng(0))[1] < 5
+    assert contest([same], [same]).bounds(0.05, np.random.default_rng(0))[1][0] < 5
 
 
 @pytest.mark.parametrize("slope", [1, 3, 30])

@@ -42,7 +42,7 @@ def skip_the_game(monkeypatch):
     """For loops that only measure certainty. The game is left unplayed, so nothing is safe."""
 
     def undecided(game, kept, risk=None):
-        return Judgement(kept, None, 1000.0, 0.0, 1000.0, game.threat.budget)
+        return Judgement(kept, None, 1000.0, 0.0, 1000.0, game.threat.budget, risk)
 
     monkeypatch.setattr(steps, "judge", undecided)
 

@@ -86,15 +86,18 @@ class Contest:
         reached = n_tiers[choice.way, list(self.cautions).index(choice.kappa)]
         return (reached - tiers).clip(0, 1) * (tiers >= 0)
 
-    def bounds(self, risk: float, rng: np.random.Generator) -> tuple[float, float]:
-        """A lower bound at the usual risk, and an upper one at this, per 1,000 refused."""
+    def bounds(self, risk: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Lower bounds at the usual risk, and upper ones at this, per 1,000 refused. There is one
+        of each for every caution, and it holds for those above too."""
         contenders, n_draws = self._contenders(), math.ceil(_DRAWS_BEYOND_A_BOUND / risk)
         size, draws = max(1, min(250, _WEIGHTS_AT_ONCE // self.n_players)), []
         for _ in range(-(-n_draws // size)):
             weights = rng.standard_exponential((self.n_players + 1, size), dtype=np.float32)
             draws.append(contenders._leaks(weights[1:], weights[0]) / weights.sum(axis=0))
-        least, most = 1000 * np.hstack(draws).clip(0, 1)
-        return float(np.quantile(least, RISK)), float(np.quantile(most, 1 - risk, method="higher"))
+        least, most = 1000 * np.concatenate(draws, axis=2).clip(0, 1)
+        return np.quantile(least, RISK, axis=1), np.quantile(
+            most, 1 - risk, axis=1, method="higher"
+        )
 
     @cached_property
     def _payoffs(self) -> Payoffs:
@@ -127,9 +130,10 @@ class Contest:
         )
 
     def _leaks(self, weights: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-        """(2, weightings): the added wins if the `unseen` player loses by the release, or gains."""
+        """(2, cautions, weightings): the most added wins at each caution or above, if the `unseen`
+        player loses by the release, or gains."""
         tries, wins = self._payoffs.counts(weights)
-        pays, leaks = wins - self.cautions * tries, np.zeros((2, len(unseen)))
+        pays, leaks = wins - self.cautions * tries, np.zeros((2, len(self.cautions), len(unseen)))
 
         def best(pool: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """The pay and the wins (weightings, cautions) of the pool's best way."""
@@ -146,6 +150,7 @@ class Contest:
                 pay, won = best(self._pool(kind, opened)[len(usual) :])
                 for side, outcome in enumerate((0, 1)):
                     is_better = pay + unseen[:, None] * (outcome - self.cautions) > pay_without
-                    added = (is_better * (won - wins_without)).max(axis=1)
+                    added = (is_better * (won - wins_without)).T
                     leaks[side] = np.maximum(leaks[side], added)
-        return leaks + np.outer([-1, 1], unseen)
+        from_above = np.maximum.accumulate(leaks[:, ::-1], axis=1)[:, ::-1]
+        return from_above + np.outer([-1, 1], unseen)[:, None]

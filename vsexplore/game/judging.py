@@ -20,6 +20,8 @@ class Judgement:
     lower: float
     upper: float
     budget: float
+    risk: float
+    """The chance that `upper` is too low."""
 
     @property
     def is_safe(self) -> bool:
@@ -38,12 +40,12 @@ def judge(game: Game, kept: np.ndarray, risk: float = RISK) -> Judgement:
     budget = game.threat.budget
     if game.can_be_played:
         outcome = game.play(kept)
-        return Judgement(kept, outcome, outcome.added, *outcome.bounds(risk), budget)
+        return Judgement(kept, outcome, outcome.added, *outcome.bounds(risk), budget, risk)
     if len(game.players) == 0:
-        return Judgement(kept, None, np.nan, np.nan, np.nan, budget)
+        return Judgement(kept, None, np.nan, np.nan, np.nan, budget, risk)
     # Nobody can say which lies work, so every one counts against anything that is published.
     most = 1000.0 * game.publication.shown(kept).any()
-    return Judgement(kept, None, most, 0.0, most, budget)
+    return Judgement(kept, None, most, 0.0, most, budget, risk)
 
 
 def judge_if_hopeful(game: Game, kept: np.ndarray, risk: float) -> Judgement | None:

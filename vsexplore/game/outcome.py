@@ -9,6 +9,7 @@ import numpy as np
 from vsexplore._runtime import child_seed
 from vsexplore.game.audiences import EARLIER
 from vsexplore.game.bound import Choice, Contest
+from vsexplore.game.knowledge import KINDS
 
 # Where a way only just pays, the leak jumps, and the bootstrap's 95% bound is too low about twice
 # as often as it should be. So no bound takes more than this, which leaves room for that.
@@ -57,9 +58,18 @@ class Outcome:
         return max(each.wins for each in self.contest.choices() if each.kappa == least_cautious)
 
     def bounds(self, risk: float) -> tuple[float, float]:
-        """Of `added`. With nothing to read there is nothing to gain, whoever plays."""
-        if not self.audiences:
-            return 0.0, 0.0
+        """Of `added`."""
+        _, lower, upper = self.by_caution(risk)[0].tolist()
+        return lower, upper
+
+    def by_caution(self, risk: float) -> np.ndarray:
+        """(cautions, 3): `added` and its bounds, if each caution in turn were the least."""
+        contest = self.contest
+        if not self.audiences:  # With nothing to read there is nothing to gain, whoever plays.
+            return np.zeros((len(contest.cautions), 3))
+        pairs = zip(self.with_release(), contest.choices(), strict=True)
+        gains = np.reshape([x.wins - without.wins for x, without in pairs], (len(KINDS), -1))
+        added = np.maximum.accumulate(gains.max(axis=0, initial=0)[::-1])[::-1]
         rng = np.random.default_rng(child_seed(self.seed, "bound"))
-        lower, upper = self.contest.bounds(min(risk, _MOST_RISK), rng)
-        return min(lower, self.added), max(upper, self.added)
+        lower, upper = contest.bounds(min(risk, _MOST_RISK), rng)
+        return np.column_stack([added, np.minimum(lower, added), np.maximum(upper, added)])

@@ -26,6 +26,12 @@ def cautions_from(kappa: float) -> np.ndarray:
     return np.array([kappa, *_TENTHS[kappa < _TENTHS]])
 
 
+def every_caution(kappa: float) -> np.ndarray:
+    """Kappa and all the tenths, in order. Ways that are played at these serve a contest at those
+    from any one of them upwards."""
+    return np.unique([kappa, *_TENTHS])
+
+
 @dataclass(frozen=True, eq=False)
 class Played:
     """A way, and what came of it. Players try in the order of their tiers, the first tier first."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -27,7 +27,7 @@ from vsexplore.game.letters import Letters
 from vsexplore.game.lies import Lie, Reach
 from vsexplore.game.likely_signs import likely_signs
 from vsexplore.game.outcome import Outcome
-from vsexplore.game.payoffs import Played, cautions_from
+from vsexplore.game.payoffs import Played, cautions_from, every_caution
 from vsexplore.game.policy import Policy
 
 _LEAST_PLAYERS, _MOST_PLAYERS = 5000, 50_000
@@ -48,6 +48,8 @@ class Threat:
     notice: Reasoner | None
     sampler: Sampler | None
     """The Bayesian attacker's. Clones have none."""
+    verified: frozenset[Hashable] = frozenset()
+    """Further columns that nobody can misreport, beyond those of the feature space."""
 
     @property
     def cautions(self) -> np.ndarray:
@@ -103,15 +105,17 @@ class Game:
     def in_reach(self) -> np.ndarray:
         """For each player, whether a search that may ask the real model finds a lie that works."""
         reach, rng = self.background.reach, self._rng("reach")
-        found = flipping_lies(self._referee, self.rules, reach.start, rng)[1]
+        found = flipping_lies(self.referee, self.rules, reach.start, rng)[1]
         for option in reach.options:
             left = ~found[option.who]
-            found[option.who[left]] = self._referee.accepts(option.profiles(reach.start, left))
+            found[option.who[left]] = self.referee.accepts(option.profiles(reach.start, left))
         return found
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules(self.publication.population.encoding, self.threat.radius)
+        encoding = self.publication.population.encoding
+        immutable = (*encoding.immutable, *self.threat.verified)
+        return Rules(replace(encoding, immutable=immutable), self.threat.radius)
 
     @cached_property
     def background(self) -> Background:
@@ -121,14 +125,17 @@ class Game:
             Reach(self.rules, population.encoding.values(players.rows)),
             crowd,
             threat.signs,
-            likely_signs(population, threat.signs, self._rng("signs")),
+            likely_signs(
+                replace(population, encoding=self.rules.encoding), threat.signs, self._rng("signs")
+            ),
             Letters.of(threat.notice.explain(players)) if threat.notice else None,
-            self._referee.is_linear,
+            self.referee.is_linear,
             Policy.of(population, crowd, self._rng("policy")),
         )
 
     @cached_property
-    def _referee(self) -> Population:
+    def referee(self) -> Population:
+        """Its model says which lies work."""
         population = self.publication.population
         return replace(population, model=self.imitation) if self.imitation else population
 
@@ -148,9 +155,9 @@ class Game:
             if (digest, attacker) not in self._played:
                 ways = list(attacker(known))
                 for lie in {way.lie for way in ways} - set(wins):
-                    wins[lie] = self._referee.accepts(lie.values)
+                    wins[lie] = self.referee.accepts(lie.values)
                 self._played[digest, attacker] = [
-                    Played.of(way, wins[way.lie], self.threat.cautions) for way in ways
+                    Played.of(way, wins[way.lie], every_caution(self.threat.kappa)) for way in ways
                 ]
         return [way for attacker in team for way in self._played[digest, attacker]]
 
