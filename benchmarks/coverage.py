@@ -1,6 +1,6 @@
 """Coverage of the default credit MLP: `python -m benchmarks.coverage`.
 
-With `--figures DIRECTORY`, draws the pictures of docs/coverage.md instead.
+With `--figures DIRECTORY`, draws the pictures of docs/researchers.md instead.
 """
 
 import argparse

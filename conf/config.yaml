@@ -1,4 +1,4 @@
-# docs/configuration.md describes every key.
+# docs/runs.md says where each key is described.
 defaults:
   - schema
   - task: explore
@@ -117,4 +117,4 @@ hydra:
         vsexplore experiment=release  a release that may be published
         vsexplore data=file data.path=applicants.csv model=scores model.column=pd model.cutoff=0.08 model.favourable=below
         vsexplore -m experiment=smoke seed=0,1 && vsexplore task=gather
-    footer: In the source, docs/configuration.md describes every key.
+    footer: In the source, docs/runs.md says where each key is described.

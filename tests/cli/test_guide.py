@@ -12,7 +12,7 @@ import vsexplore as vs
 from vsexplore.design import stand_ins, strategies
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs" / "lenders.md").read_text(encoding="utf-8")
 REASONS = re.search(r"## Reason codes\n.*?\n(?=## )", GUIDE, re.DOTALL)[0]
 WALK = GUIDE.replace(REASONS, "")
 

@@ -1,4 +1,4 @@
-"""docs/version_spaces.md, run as it is written."""
+"""docs/researchers.md, run as it is written."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ import pytest
 import vsexplore as vs
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "version_spaces.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "researchers.md").read_text(encoding="utf-8")
 
 
 def blocks(language):

@@ -47,7 +47,7 @@ class Grounds:
 
     @property
     def obstacle(self) -> str | None:
-        """None if the release is within kappa. docs/outputs.md says what each one means."""
+        """None if the release is within kappa. docs/runs.md says what each one means."""
         deciding = self.deciding
         if self.finding.is_safe:
             return None

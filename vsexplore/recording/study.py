@@ -58,7 +58,7 @@ class Study:
 
     @cached_property
     def obstacle(self) -> str | None:
-        """What stands in the way of `safe`, or None. docs/outputs.md says what each one means."""
+        """What stands in the way of `safe`, or None. docs/runs.md says what each one means."""
         judgement = self.choice.judgement
         if self.n_misstated["release"]:
             return "wrong decisions"

@@ -45,7 +45,7 @@ class Sweep:
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
-        """A row for each job that judged rows, by its name. docs/sweeps.md has the columns."""
+        """A row for each job that judged rows, by its name. docs/runs.md has the columns."""
         rows = {
             job: _verdict(x.summary) for job, x in self.results.items() if isinstance(x, Result)
         }

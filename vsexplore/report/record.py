@@ -1,7 +1,7 @@
 """The record of what a study really did and found. All that the console and the pages say comes
 from it and the study's tables.
 
-It is `Result.summary`, and is saved as summary.json. docs/outputs.md says what each entry means.
+It is `Result.summary`, and is saved as summary.json. docs/runs.md says what each entry means.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict

@@ -1,4 +1,4 @@
-"""The run directory. docs/outputs.md describes the format.
+"""The run directory. docs/runs.md describes the format.
 
 CSV files are for people. A run reopens from the Parquet copies under `tables/` and
 `private/`, which keep the index and every dtype.
