@@ -37,7 +37,7 @@ class Judgement:
 def judge(game: Game, kept: np.ndarray, risk: float = RISK) -> Judgement:
     """The judgement, whose upper bound is too low with chance `risk`. A search that might have
     ended in any of several releases must divide the run's risk among them."""
-    budget = game.threat.budget
+    budget, risk = game.threat.budget, min(risk, game.threat.risk)
     if game.can_be_played:
         outcome = game.play(kept)
         return Judgement(kept, outcome, outcome.added, *outcome.bounds(risk), budget, risk)

@@ -11,10 +11,6 @@ from vsexplore.game.audiences import EARLIER
 from vsexplore.game.bound import Choice, Contest
 from vsexplore.game.knowledge import KINDS
 
-# Where a way only just pays, the leak jumps, and the bootstrap's 95% bound is too low about twice
-# as often as it should be. So no bound takes more than this, which leaves room for that.
-_MOST_RISK = 0.01
-
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -71,5 +67,5 @@ class Outcome:
         gains = np.reshape([x.wins - without.wins for x, without in pairs], (len(KINDS), -1))
         added = np.maximum.accumulate(gains.max(axis=0, initial=0)[::-1])[::-1]
         rng = np.random.default_rng(child_seed(self.seed, "bound"))
-        lower, upper = contest.bounds(min(risk, _MOST_RISK), rng)
+        lower, upper = contest.bounds(risk, rng)
         return np.column_stack([added, np.minimum(lower, added), np.maximum(upper, added)])

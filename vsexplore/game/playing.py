@@ -30,6 +30,9 @@ from vsexplore.game.outcome import Outcome
 from vsexplore.game.payoffs import Played, cautions_from, every_caution
 from vsexplore.game.policy import Policy
 
+# Where a way only just pays, the leak jumps, and the bootstrap's 95% bound is too low about twice
+# as often as it should be. So no bound takes more than this, which leaves room for that.
+MOST_RISK = 0.01
 _LEAST_PLAYERS, _MOST_PLAYERS = 5000, 50_000
 _WINS_AT_THE_BUDGET = 100
 # For the Bayesian: its sampler's effort, and the most rows and comparisons that it takes.
@@ -50,6 +53,8 @@ class Threat:
     """The Bayesian attacker's. Clones have none."""
     verified: frozenset[Hashable] = frozenset()
     """Further columns that nobody can misreport, beyond those of the feature space."""
+    risk: float = MOST_RISK
+    """The most chance that an upper bound is too low."""
 
     @property
     def cautions(self) -> np.ndarray:
