@@ -48,6 +48,7 @@ space:
   derived: null
   values: null
   labels: null
+  value_names: null
   valid: null
 profiles:
   blend: null

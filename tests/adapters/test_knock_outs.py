@@ -6,6 +6,7 @@ import games
 import numpy as np
 import pandas as pd
 import pytest
+from pages import Page
 from sklearn.linear_model import LogisticRegression
 
 import vsexplore as vs
@@ -168,7 +169,8 @@ def test_a_rules_name_goes_through_an_audit_and_onto_the_public_page(tmp_path):
     options = QUICK | {"reasons": vs.Reasons(2), "model_class": "linear"}
     result = vs.audit(MODEL, TABLE, rows, **options)
     page = (result.save(tmp_path / "run") / "release.html").read_text(encoding="utf-8")
-    assert "<li>Debt too high</li><li>No address</li>" in page and "dti &gt; 43" not in page
+    assert re.search(r"Debt too high dti: [\d.]+ No address home: ", Page(page).text)
+    assert "dti &gt; 43" not in page
     again = vs.audit(MODEL, TABLE, vs.read_table(tmp_path / "run" / "release.csv"), **options)
     assert again.verdict == "safe"
     assert again.release["reason_1"].tolist() == result.release["reason_1"].tolist()

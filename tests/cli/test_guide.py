@@ -82,7 +82,7 @@ def test_the_section_on_reason_codes(command):
     assert "Debt to income" in set(result.release["reason_1"])
     assert "their notice" in set(result.tables["disclosures"]["disclosure"])
     page = (result.save("explained") / "release.html").read_text(encoding="utf-8")
-    assert "<li>Debt to income</li>" in page
+    assert "<li>Debt to income: <strong" in page
 
 
 @pytest.mark.slow

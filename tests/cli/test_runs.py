@@ -13,6 +13,7 @@ from vsexplore.cli.arguments import tidied
 from vsexplore.cli.build import build
 from vsexplore.cli.schema import CONFIG_DIRECTORY
 from vsexplore.models.reference import MLP, Logistic, fit_reference
+from vsexplore.report.public import page_warnings
 from vsexplore.samplers.choice import DefaultSampler
 
 SCORES = ["model=scores", "model.column=pd", "model.cutoff=0.08", "model.favourable=below"]
@@ -263,7 +264,9 @@ def test_the_release_preset_ends_safe_and_publishes_nobody(command):
     summary = vs.load("run").summary
     assert summary["tempted"]["upper"] <= summary["budget"] == 20 < summary["tempted"]["ceiling"]
     assert summary["shows_both_decisions"] and summary["data"]["verified"]
-    assert "No example is a real person" in Path("run/release.html").read_text(encoding="utf-8")
+    page = Path("run/release.html").read_text(encoding="utf-8")
+    assert "No example is a real person" in page and ">university</dd>" in page
+    assert page_warnings(summary, vs.load("run").release) == []
     assert len(pd.read_csv("run/release.csv")) == summary["n_released"]
 
 

@@ -128,6 +128,9 @@ def test_anything_but_arithmetic_is_refused(text):
         ({"values": {"dti": [3, 5]}}, "values of 'dti' exclude"),
         ({"labels": {"dept": "Debt"}}, "Did you mean 'debt'"),
         ({"special": {"debt": {-9: 1}}}, "name of a code"),
+        ({"value_names": {"dept": {0: "none"}}}, "Did you mean 'debt'"),
+        ({"value_names": {"debt": ["none"]}}, "value_names of 'debt' must be like"),
+        ({"value_names": {"debt": {0: False}}}, "name of 0 in 'debt' must be some text"),
     ],
 )
 def test_bad_declarations_name_their_cause(options, message):

@@ -1,4 +1,4 @@
-"""A browser, and two releases to open in it."""
+"""A browser, and three releases to open in it."""
 
 import os
 import shutil
@@ -129,3 +129,51 @@ def wide(tmp_path_factory):
 @pytest.fixture(params=["narrow", "wide"])
 def published(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def lender(tmp_path_factory):
+    """A lender's own page: 11 columns, of which two are coded, two share a label, three are dummies
+    and one is derived and has gaps. A knock-out reads two of them."""
+    rng, n = np.random.default_rng(0), 300
+    table = pd.DataFrame(
+        {
+            "score": rng.integers(56, 87, n),
+            "value": rng.uniform(1e9, 9e9, n).round(2),
+            "edu": rng.integers(1, 4, n),
+            "job": rng.choice([10, 20, 30], n),
+            "card": rng.integers(0, 9000, n),
+            "loan": rng.integers(0, 9000, n),
+            "pay": np.where(np.arange(n) % 7 == 0, np.nan, rng.integers(20_000, 90_000, n)),
+        }
+    )
+    table[["own", "rent", "kin"]] = np.eye(3, dtype=int)[np.arange(n) % 3]
+    table["dti"] = 100 * (table["card"] + table["loan"]) / table["pay"]
+    table.loc[:15, "job"] = [10, 20] * 8
+    table.loc[1, ["card", "loan", "dti"]] = 8999, 8888, 100 * 17_887 / table.loc[1, "pay"]
+
+    def points(rows):
+        debts = (rows["card"] + rows["loan"]) / 900 + rows["dti"].fillna(150) / 4
+        plus = rows["value"] / 1e9 + rows["edu"] + rows["job"] / 10 + rows["pay"].fillna(0) / 1e4
+        return rows["score"] - 68 + plus - debts + 5 * rows["own"] - 9 * rows["rent"] - rows["kin"]
+
+    model = vs.wrap(points, 1, knock_outs={"Owes too much": "card + loan > 17654"})
+    labels = {"score": "Bureau score", "value": "Assets (£)", "edu": "Education"}
+    labels |= {"job": "Occupation", "card": "Debts", "loan": "Debts", "pay": "Yearly pay (£)"}
+    labels |= {"own": "Owns", "rent": "Rents", "kin": "With family", "dti": "Debt to income (%)"}
+    names = {"edu": {1: "school", 2.0: "college", "3": "university", 4: "doctorate"}}
+    names["JOB"] = {10: "clerk", 20: "nurse <i>", 30: "judge"}
+    space = vs.FeatureSpace(
+        features=list(table),
+        categorical="job",
+        derived={"dti": "100 * (card + loan) / pay"},
+        special={"score": {-9: "no record"}},
+        labels=labels,
+        value_names=names | {name: {0: "no", 1: "yes"} for name in ("own", "rent", "kin")},
+    )
+    options = {"publisher": "North & South <Bank>", "subject": "applications for a home loan"}
+    options |= {"decision_words": {"accepted": "approved", "refused": "declined"}}
+    directory = tmp_path_factory.mktemp("lender")
+    return _published(
+        table, model, space, directory, reasons=vs.Reasons(3), gaming=False, **options
+    )

@@ -25,6 +25,7 @@ BY_COLUMN = {
     "space.derived": "{dti:100*debt/income,equity:value-loan}",
     "space.values": "{term:[36,60],cards:[0,1,2]}",
     "space.labels": "{dti:Debt to income,term:Months}",
+    "space.value_names": "{education:{1:school,2:university},home:{OWN:owns}}",
     "applicants.signs": "{income:up,debt:down}",
     "profiles.rounding": "{income:1000,age:5}",
     "model.headings": "{points:Final,unused:[Owner]}",

@@ -21,12 +21,13 @@ class Space:
     categorical: Any
     identifiers: Any
     mutable: Any
-    directions: Any  # these six by column
+    directions: Any  # these seven by column
     limits: Any
     special: Any
     derived: Any
     values: Any
     labels: Any
+    value_names: Any
     valid: str | None
 
 

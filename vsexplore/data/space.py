@@ -46,6 +46,8 @@ class FeatureSpace:
         valid: what every lie and profile must satisfy, such as `"debt <= 5 * income"`, or a
             function of the table.
         labels: what sentences and pages call a column. Columns that share one are one reason.
+        value_names: what the public page calls a coded column's values, such as
+            `{"education": {1: "school", 2: "university"}}`. They change no distance.
 
     >>> FeatureSpace(steps={"income": 5000}, immutable=["age"]).immutable
     ('age',)
@@ -66,6 +68,7 @@ class FeatureSpace:
     values: Mapping[Hashable, Sequence[float]] | None = None
     valid: Source | None = None
     labels: Mapping[Hashable, str] | None = None
+    value_names: Mapping[Hashable, Mapping[Any, str]] | None = None
 
     def __post_init__(self) -> None:
         check_choice("scale", self.scale, ("standard", "minmax", "none"))
@@ -116,6 +119,14 @@ def _check_values(name: str, values: Any) -> tuple[float, ...]:
     raise VsexploreError(f"The values of {name} must list the amounts that exist, like [36, 60].")
 
 
+def _check_names(name: str, names: Any) -> dict[Any, str]:
+    if not isinstance(names, Mapping):
+        raise VsexploreError(
+            f"The value_names of {name} must be like {{1: 'school'}}, not {names!r:.60}."
+        )
+    return {x: _check_text(f"The name of {x!r} in {name}", text) for x, text in names.items()}
+
+
 def _check_source(title: str, source: Any) -> Source | None:
     if not (isinstance(source, str | None) or callable(source)):
         raise VsexploreError(f"{title} must be a formula as text, or a function, not {source!r}.")
@@ -136,12 +147,14 @@ _BY_COLUMN: dict[str, tuple[Callable[[str, Any], Any], str]] = {
     "derived": (lambda name, source: _check_source(f"The formula of {name}", source), "'a + b'"),
     "values": (_check_values, "[36, 60]"),
     "labels": (lambda name, label: _check_text(f"The label of {name}", label), "'Yearly income'"),
+    "value_names": (_check_names, "{1: 'low', 2: 'high'}"),
 }
+_WORDS = ("labels", "value_names")
 
 
 def described_columns(space: FeatureSpace) -> list[Hashable]:
     """The columns that a space speaks of as features."""
-    options = ("immutable", "mutable", "categorical", *(x for x in _BY_COLUMN if x != "labels"))
+    options = ("immutable", "mutable", "categorical", *(x for x in _BY_COLUMN if x not in _WORDS))
     return [name for option in options for name in getattr(space, option) or ()]
 
 
