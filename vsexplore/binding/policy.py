@@ -4,26 +4,23 @@ import numpy as np
 
 from vsexplore._checks import listing
 from vsexplore.adapters.base.knock_outs import knock_outs_of
-from vsexplore.binding.binder import Binder
+from vsexplore.binding.binder import Scored
 from vsexplore.data.formulas import as_written, columns_of
-from vsexplore.data.space import by_column
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.text_columns import check_not_made_a_gap
 
 
-def check_knock_outs(binder: Binder) -> None:
+def check_knock_outs(scored: Scored) -> None:
     """Refuses a rule that names an unknown category, or that may take a code for an amount."""
-    if not knock_outs_of(binder.given_model):
-        return
-    rows, special = binder.rows, by_column(binder.schema.space, "special", binder.X)
-    for formula in knock_outs_of(binder.model).formulas(rows):
-        formula.check_categories(rows, binder.schema.space.categorical)
+    rows, space = scored.rows, scored.schema.space
+    for formula in knock_outs_of(scored.model).formulas(rows):
+        formula.check_categories(rows, space.categorical)
         for name, value in formula.equalities():
-            check_not_made_a_gap(binder.X, name, value, formula.title)
+            check_not_made_a_gap(scored.X, name, value, formula.title)
         columns = columns_of(rows, formula.inputs)
         # Recorded decisions show what production does with a code.
-        for name in formula.inputs if binder.recorded is None else ():
-            is_code = rows[name].isin(list(special.get(name, ()))).to_numpy()
+        for name in formula.inputs if scored.recorded is None else ():
+            is_code = rows[name].isin(list((space.special or {}).get(name, ()))).to_numpy()
             if not is_code.any():
                 continue
             amounts = {**columns, name: np.where(is_code, np.nan, columns[name])}

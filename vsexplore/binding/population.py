@@ -14,10 +14,9 @@ from vsexplore._rows import positions_among
 from vsexplore.adapters.base import margins_from
 from vsexplore.adapters.linear import LinearModel
 from vsexplore.adapters.scores import Scores
-from vsexplore.binding.binder import Binder
-from vsexplore.binding.checks import CHECKS, Remark
+from vsexplore.binding.binder import encode_table, score_table, without_lists_identifiers
+from vsexplore.binding.checks import model_remarks, table_remarks
 from vsexplore.binding.decisions import Decisions, check_words
-from vsexplore.binding.policy import check_knock_outs
 from vsexplore.core import Examples, Model, ModelClass
 from vsexplore.data.encoding import Encoding, Numeric
 from vsexplore.data.groups import group_table
@@ -130,6 +129,7 @@ def bind(
     recorded: Hashable | None = None,
     keep_ignored: bool = False,
 ) -> Population:
+    """The model bound to its table, once both have passed every check."""
     if not isinstance(model, Model):
         raise VsexploreError(
             f"A {type(model).__name__} does not say which decision applicants want. "
@@ -139,35 +139,28 @@ def bind(
         raise VsexploreError(
             f"decisions must name a column of the table, not be a {type(recorded).__name__}."
         )
-    binder = Binder(
-        given_model=model,
-        X=as_frame(X),
-        space=space,
-        class_choice=model_class,
-        decision_words=check_words(decision_words),
-        groups=groups,
-        recorded=recorded,
-        keep_ignored=keep_ignored,
-        given_lists={"published": published, "release": release},
-    )
-    if len(binder.X) == 0:
+    X, words = as_frame(X), check_words(decision_words)
+    if len(X) == 0:
         raise VsexploreError("X has no rows. Pass the whole table of applicants.")
-    check_knock_outs(binder)
-    remarks = [remark for check in CHECKS for remark in check(binder) or ()]
-    remarks += [Remark(x, is_doubt=True) for each in binder.lists.values() for x in each.doubts]
+    lists = {"published": published, "release": release}
+    tables_space = without_lists_identifiers(space, X, lists)
+    scored = score_table(model, X, tables_space, groups, recorded, words)
+    remarks = list(model_remarks(scored, output_is_stated=getattr(model, "output", "") != "auto"))
+    encoded = encode_table(scored, lists, model_class, keep_ignored)
+    remarks += table_remarks(scored, encoded, space.identifiers)
     return Population(
-        model=binder.model,
-        decisions=binder.decisions,
-        encoding=binder.encoding,
-        table=binder.table,
-        cells=binder.encoding.cells(binder.rows),
-        groups=group_table(groups, binder.X),
-        identifiers=binder.X[binder.schema.having("identifier")],
-        published=binder.examples["published"],
-        proposed=binder.examples["release"],
-        model_class=binder.assumed[0],
-        class_reason=binder.assumed[1],
-        checked_against=next(iter(binder.schema.having("decision")), None),
+        model=scored.model,
+        decisions=scored.decisions,
+        encoding=encoded.encoding,
+        table=encoded.table,
+        cells=encoded.encoding.cells(scored.rows),
+        groups=group_table(groups, X),
+        identifiers=X[scored.schema.having("identifier")],
+        published=encoded.examples["published"],
+        proposed=encoded.examples["release"],
+        model_class=encoded.model_class,
+        class_reason=encoded.class_reason,
+        checked_against=scored.recorded,
         notes=tuple(remark.message for remark in remarks),
         doubts=tuple(remark.message for remark in remarks if remark.is_doubt),
     )

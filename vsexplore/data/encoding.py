@@ -148,6 +148,8 @@ class Encoding:
     def ignoring(self, constants: pd.DataFrame) -> "Encoding":
         """Without coordinates for these columns, whose one row stands for any. Those that a
         formula needs keep their distance."""
+        if constants.empty:
+            return self
         read = [name for name in self.columns if name not in constants]
         needed = with_inputs([*read, *(self.valid.inputs if self.valid else ())], self.formulas)
         features = tuple(
