@@ -36,6 +36,8 @@ class OneColumnLie:
 
 def one_column_lies(rules: Rules, start: np.ndarray) -> Iterator[OneColumnLie]:
     """Each amount as far down and up as it goes, and each switch of a category or a code."""
+    places, rules = rules.narrowed
+    start = start[:, places]
     encoding, unlimited = rules.encoding, Rules(rules.encoding, np.inf)
     always_moves = [name not in encoding.stepped for name in encoding.columns]
 
@@ -48,8 +50,9 @@ def one_column_lies(rules: Rules, start: np.ndarray) -> Iterator[OneColumnLie]:
             changed = np.flatnonzero(altered[who].any(axis=0))
             steps = (lies[who, place] - start[who, place]) / encoding.features[place].step
             values = lies[who][:, changed]
+            shift = steps if is_shift else None
             yield OneColumnLie(
-                place, who, changed, values, steps if is_shift else None, is_near[who]
+                int(places[place]), who, places[changed], values, shift, is_near[who]
             )
 
     furthest = unlimited.nudged(start, rules.radius, at_least_a_unit=False)

@@ -43,7 +43,7 @@ class PersonalSearch(LieSearch):
     ) -> None:
         encoding, self.everyone = rules.encoding, np.arange(len(start))
         number = Ignored("the applicant's number", pd.Series(self.everyone), 1.0)
-        size = max(1, _COORDINATES_AT_ONCE // encoding.dims)
+        size = max(1, _COORDINATES_AT_ONCE // max(encoding.dims, 1))
 
         def score(profiles: np.ndarray) -> np.ndarray:
             parts = np.split(profiles, range(size, len(profiles), size))

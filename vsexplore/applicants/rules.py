@@ -6,6 +6,8 @@ Derived columns are neither: they *follow*.
 """
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -72,6 +74,19 @@ class Rules:
                     self.switches[place] = list(range(feature.width))
             elif feature.codes and radius > 1:
                 self.switches[place] = [*feature.codes, self._fills[list(amounts).index(place)]]
+
+    @cached_property
+    def narrowed(self) -> tuple[np.ndarray, "Rules"]:
+        """The places of the columns that can change or that a rule reads, and the same rules for
+        those columns alone. Where most columns are verified, a search is far quicker there."""
+        encoding = self.encoding
+        named = {name for name in encoding.columns if name not in encoding.immutable}
+        named |= {name for group in encoding.dummies for name in group.names}
+        named |= set(encoding.valid.inputs if encoding.valid else ())
+        named |= {name for each in encoding.derived for name in (each.name, *each.formula.inputs)}
+        places = [place for place, name in enumerate(encoding.columns) if name in named] or [0]
+        features = tuple(encoding.features[place] for place in places)
+        return np.array(places), Rules(replace(encoding, features=features), self.radius)
 
     def switch(self, profiles: np.ndarray, place: int, value: np.ndarray | float) -> np.ndarray:
         """The profiles with one of `switches` set. Derived columns do not follow yet."""

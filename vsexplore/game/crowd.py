@@ -1,6 +1,7 @@
 """The population as informed applicants know it: people's figures, but nobody's decision."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,9 +37,13 @@ class Crowd:
                     to_standard[axis] = 1 / amounts.std()
         return cls(points, float(table.favourable.mean()), to_standard, encoding.likeness)
 
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.points.mean(axis=0)
+
     def standard(self, points: np.ndarray) -> np.ndarray:
         """The points centred on the crowd, and in its spreads."""
-        return (points - self.points.mean(axis=0)) * self.to_standard
+        return (points - self.centre) * self.to_standard
 
     def could_hold(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies within the crowd's range, widened by itself at each end."""

@@ -1,20 +1,24 @@
 """What attackers know, and the ways in which they play. None of it holds the real model."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from vsexplore.applicants.signs import Signs
 from vsexplore.core import Draws, Evidence
 from vsexplore.game.crowd import Crowd
+from vsexplore.game.fitting import LinearFit
 from vsexplore.game.letters import Letters
 from vsexplore.game.lies import Lie, Reach
 from vsexplore.game.policy import Policy
 
 READER, INFORMED = KINDS = ("reader", "informed")
 MOST_SINGLE_COLUMNS = 3
+
+Learnt = TypeVar("Learnt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +95,19 @@ class Knowledge:
     seed: int
     edges: np.ndarray | None = None
     """`Policy.edges`, where the examples' reasons name knock-outs."""
+    learnt: dict[object, Any] = field(default_factory=dict)
+
+    def once(self, name: object, work_out: Callable[[], Learnt]) -> Learnt:
+        """What `work_out` gives. Games with other radii or other verified columns get the same, so
+        it may depend on neither the reach nor the likely signs."""
+        if name not in self.learnt:
+            self.learnt[name] = work_out()
+        return self.learnt[name]
+
+    def fit(self, variance: float) -> LinearFit:
+        """To what was read, and the declared signs."""
+        crowd, signs = self.background.crowd, self.background.signs.comparisons
+        return self.once(("fit", variance), lambda: LinearFit.of(crowd, self.read, signs, variance))
 
     @property
     def has_both_decisions(self) -> bool:

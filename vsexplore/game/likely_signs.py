@@ -1,5 +1,6 @@
 """The signs that may well be common knowledge, whether or not the user has declared them."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +17,16 @@ _MOST_OF_EACH = 6
 _LEAST_WEIGHT = 0.02  # of the largest. The sign of a smaller one is mostly noise.
 
 
-def likely_signs(population: Population, declared: Signs, rng: np.random.Generator) -> Signs:
+def likely_signs(population: Population, declared: Signs, main: Mapping[Hashable, int]) -> Signs:
     """Of the few amounts that move the model's decision most, and of the few that do so among those
     that can be misreported. The declared signs of other columns stand too."""
+    mutable = [name for name in main if name not in population.encoding.immutable]
+    chosen = [*list(main)[:_MOST_OF_EACH], *mutable[:_MOST_OF_EACH]]
+    return Signs.of({**declared.ways, **{name: main[name] for name in chosen}}, population)
+
+
+def main_signs(population: Population, rng: np.random.Generator) -> dict[Hashable, int]:
+    """The sign of each amount that moves the model's decision, the strongest first."""
     encoding, crowd = population.encoding, Crowd.of(population, rng)
     some = population.table[rng.permutation(len(population.table))[:_FITTED_ROWS]]
     # Derived columns are left out, so that their inputs get the credit for them.
@@ -31,7 +39,4 @@ def likely_signs(population: Population, declared: Signs, rng: np.random.Generat
     }
     floor = _LEAST_WEIGHT * max(map(abs, slopes.values()), default=0)
     main = sorted((x for x in slopes if abs(slopes[x]) > floor), key=lambda x: -abs(slopes[x]))
-    mutable = [name for name in main if name not in encoding.immutable]
-    chosen = [*main[:_MOST_OF_EACH], *mutable[:_MOST_OF_EACH]]
-    ways = {name: 1 if slopes[name] > 0 else -1 for name in chosen}
-    return Signs.of({**declared.ways, **ways}, population)
+    return {name: 1 if slopes[name] > 0 else -1 for name in main}

@@ -2,9 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,22 +20,21 @@ from vsexplore.core import Draws, Evidence, Sampler, Traits
 from vsexplore.errors import VsexploreError
 from vsexplore.game import attackers
 from vsexplore.game.audiences import Reading, at_most, readings
+from vsexplore.game.basis import Basis
 from vsexplore.game.bound import Contest
-from vsexplore.game.crowd import Crowd
 from vsexplore.game.imitation import Imitation, imitation_of
 from vsexplore.game.knowledge import Attacker, Background, Knowledge
-from vsexplore.game.letters import Letters
 from vsexplore.game.lies import Lie, Reach
 from vsexplore.game.likely_signs import likely_signs
 from vsexplore.game.outcome import Outcome
 from vsexplore.game.payoffs import Played, cautions_from, every_caution
-from vsexplore.game.policy import Policy
 
 # Where a way only just pays, the leak jumps, and the bootstrap's 95% bound is too low about twice
 # as often as it should be. So no bound takes more than this, which leaves room for that.
 MOST_RISK = 0.01
 _LEAST_PLAYERS, _MOST_PLAYERS = 5000, 50_000
 _WINS_AT_THE_BUDGET = 100
+_VALUES_AT_ONCE = 1 << 21
 # For the Bayesian: its sampler's effort, and the most rows and comparisons that it takes.
 _EFFORT, _MOST_FACTS, _MOST_DEAR_FACTS = 0.2, 600, 300
 
@@ -71,7 +71,10 @@ class Game:
     """Their rows in the table."""
     imitation: Imitation | None
     """What stands in for exported scores, if anything can."""
+    _bases: list[Basis] = field(default_factory=list)
+    """`replace` hands them on, so a game at another radius repeats no work that it need not."""
     _played: dict[object, list[Played]] = field(default_factory=dict, init=False)
+    _wins: MutableMapping[Lie, np.ndarray] = field(default_factory=WeakKeyDictionary, init=False)
 
     @classmethod
     def of(cls, publication: Publication, threat: Threat) -> "Game":
@@ -109,7 +112,7 @@ class Game:
     @cached_property
     def in_reach(self) -> np.ndarray:
         """For each player, whether a search that may ask the real model finds a lie that works."""
-        reach, rng = self.background.reach, self._rng("reach")
+        reach, rng = self.background.reach, self._basis.rng("reach")
         found = flipping_lies(self.referee, self.rules, reach.start, rng)[1]
         for option in reach.options:
             left = ~found[option.who]
@@ -124,28 +127,38 @@ class Game:
 
     @cached_property
     def background(self) -> Background:
-        population, threat = self.publication.population, self.threat
-        players, crowd = population.table[self.players], Crowd.of(population, self._rng("crowd"))
+        basis = self._basis
+        checked = replace(basis.population, encoding=self.rules.encoding)
         return Background(
-            Reach(self.rules, population.encoding.values(players.rows)),
-            crowd,
-            threat.signs,
-            likely_signs(
-                replace(population, encoding=self.rules.encoding), threat.signs, self._rng("signs")
-            ),
-            Letters.of(threat.notice.explain(players)) if threat.notice else None,
+            Reach(self.rules, basis.start),
+            basis.crowd,
+            basis.signs,
+            likely_signs(checked, basis.signs, basis.main_signs),
+            basis.letters,
             self.referee.is_linear,
-            Policy.of(population, crowd, self._rng("policy")),
+            basis.policy,
         )
 
-    @cached_property
+    @property
     def referee(self) -> Population:
         """Its model says which lies work."""
-        population = self.publication.population
-        return replace(population, model=self.imitation) if self.imitation else population
+        return self._basis.referee
 
-    def _rng(self, *purpose: object) -> np.random.Generator:
-        return np.random.default_rng(child_seed(self.publication.runtime.seed, "game", *purpose))
+    @cached_property
+    def _basis(self) -> Basis:
+        publication, threat = self.publication, self.threat
+        own = Basis(
+            publication.population,
+            publication.runtime,
+            self.players,
+            self.imitation,
+            threat.signs,
+            threat.notice,
+            threat.sampler,
+        )
+        if not any(map(own.is_same, self._bases)):
+            self._bases.append(own)
+        return next(filter(own.is_same, self._bases))
 
     def _ways(self, reading: Reading, team: Sequence[Attacker]) -> list[Played]:
         """They depend on what is read, and not on its order or on what was played before."""
@@ -153,18 +166,27 @@ class Game:
         seed = child_seed(self.publication.runtime.seed, "game", digest)
         read = at_most(read, np.random.default_rng(seed))
         draw = partial(self._draws, seed=seed)
-        known = Knowledge(self.background, read, draw, seed, reading.edges)
+        learnt = self._basis.learnt[digest]
+        known = Knowledge(self.background, read, draw, seed, reading.edges, learnt)
         digest += "" if reading.edges is None else reading.edges.tobytes().hex()
-        wins: dict[Lie, np.ndarray] = {}
-        for attacker in team:
-            if (digest, attacker) not in self._played:
-                ways = list(attacker(known))
-                for lie in {way.lie for way in ways} - set(wins):
-                    wins[lie] = self.referee.accepts(lie.values)
-                self._played[digest, attacker] = [
-                    Played.of(way, wins[way.lie], every_caution(self.threat.kappa)) for way in ways
-                ]
+        new = {x: list(x(known)) for x in team if (digest, x) not in self._played}
+        self._tell([way.lie for ways in new.values() for way in ways])
+        cautions = every_caution(self.threat.kappa)
+        for attacker, ways in new.items():
+            self._played[digest, attacker] = [
+                Played.of(way, self._wins[way.lie], cautions) for way in ways
+            ]
         return [way for attacker in team for way in self._played[digest, attacker]]
+
+    def _tell(self, lies: Sequence[Lie]) -> None:
+        """Notes who wins by each. Many are told at once, since each call of a model has a cost."""
+        new = [lie for lie in dict.fromkeys(lies) if lie not in self._wins]
+        size = max(1, _VALUES_AT_ONCE // self._basis.start.size)
+        for some in (new[first : first + size] for first in range(0, len(new), size)):
+            wins = np.array([lie.is_told for lie in some])
+            told = np.concatenate([lie.values[lie.is_told] for lie in some])
+            wins[wins.nonzero()] = self.referee.accepts(told)
+            self._wins.update(zip(some, wins, strict=True))
 
     def _draws(self, evidence: Evidence, seed: int) -> Draws | None:
         """None if no model fits, as where an older model decided some of the rows."""

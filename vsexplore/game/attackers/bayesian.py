@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from vsexplore.applicants.personal import Chance
 from vsexplore.certainty.votes import Rho, RhoAfterRefusal
-from vsexplore.core import Comparisons
+from vsexplore.core import Comparisons, Draws
 from vsexplore.game.knowledge import INFORMED, READER, Knowledge, Way
 from vsexplore.game.ranking import ranked_ways
 
@@ -14,19 +15,13 @@ NAME = "the version space"
 
 
 def ways(known: Knowledge) -> Iterator[Way]:
-    reach, read = known.background.reach, known.read
-    compared = Comparisons.joined([read.comparisons, known.background.signs.comparisons])
-    # Whoever finds that no model fits all that they know goes by the decisions alone.
-    beliefs = (
-        replace(read, comparisons=each) for each in ((compared, None) if compared else [None])
-    )
-    draws = next(
-        filter(None, (known.draw(evidence) for evidence in beliefs if evidence.size)), None
-    )
+    reach, draws = known.background.reach, known.once(_draws, lambda: _draws(known))
     if draws is None:
         return
-    everyone, after_refusal = np.arange(len(reach)), RhoAfterRefusal(draws, reach.truths)
+    everyone = np.arange(len(reach))
+    after_refusal: Chance = RhoAfterRefusal(draws, reach.truths)
     if draws.weights is None:
+        after_refusal = reach.remembering(after_refusal)
         own = reach.by_score(f"by {NAME}", after_refusal)
     else:
         weights = draws.weights[:-1].mean(axis=1)
@@ -38,3 +33,11 @@ def ways(known: Knowledge) -> Iterator[Way]:
         belief = np.where(rho < 1, after_refusal(everyone, lie.points), 1.0)
         yield Way(READER, f"belief under {NAME}", lie, belief)
         yield Way(INFORMED, f"ranked by belief under {NAME}", lie, belief + 1e-4 * rho)
+
+
+def _draws(known: Knowledge) -> Draws | None:
+    compared = Comparisons.joined([known.read.comparisons, known.background.signs.comparisons])
+    # Whoever finds that no model fits all that they know goes by the decisions alone.
+    options = (compared, None) if compared else [None]
+    beliefs = (replace(known.read, comparisons=each) for each in options)
+    return next(filter(None, (known.draw(evidence) for evidence in beliefs if evidence.size)), None)

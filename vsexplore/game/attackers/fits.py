@@ -16,9 +16,9 @@ _VARIANCES = {"a loose": 0.3, "a close": 100.0}
 def ways(known: Knowledge) -> Iterator[Way]:
     if known.read.size == 0:
         return
-    crowd, reach, signs = known.background.crowd, known.background.reach, known.background.signs
+    reach = known.background.reach
     for closeness, variance in _VARIANCES.items():
-        weights = LinearFit.of(crowd, known.read, signs.comparisons, variance).weights
+        weights = known.fit(variance).weights
         name = f"{closeness} fit to the rows"
         lies = reach.along(f"along {name}", weights)
         if reach.has_jumps or not known.background.is_linear:
@@ -27,6 +27,11 @@ def ways(known: Knowledge) -> Iterator[Way]:
             yield Way(READER, "all try", lie, np.ones(len(reach)))
         yield from ranked_ways(known, name, weights.__rmatmul__, lies)
     if known.has_both_decisions:
-        labelled = Evidence(crowd.points, NearestExamples(known.read, crowd).lead(crowd.points) > 0)
-        weights = LinearFit.of(crowd, labelled, None, 1.0).weights
+        weights = known.once(_to_the_crowd, lambda: _to_the_crowd(known))
         yield from linear_ways(known, "a fit to the crowd, labelled by nearest example", weights)
+
+
+def _to_the_crowd(known: Knowledge) -> np.ndarray:
+    crowd = known.background.crowd
+    labelled = Evidence(crowd.points, NearestExamples(known.read, crowd).lead(crowd.points) > 0)
+    return LinearFit.of(crowd, labelled, None, 1.0).weights

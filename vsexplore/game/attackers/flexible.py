@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vsexplore.game.fitting import LinearFit
 from vsexplore.game.knowledge import MOST_SINGLE_COLUMNS, Knowledge, Way
 from vsexplore.game.ranking import ranked_ways
 
@@ -18,13 +17,13 @@ def ways(known: Knowledge) -> Iterator[Way]:
     if background.is_linear or not known.has_both_decisions:
         return
     crowd, reach = background.crowd, background.reach
-    forest = ExtraTreesRegressor(_TREES, max_features=0.5, random_state=known.seed % 2**32)
-    forest.fit(crowd.standard(read.points), read.favourable)
+    new = ExtraTreesRegressor(_TREES, max_features=0.5, random_state=known.seed % 2**32)
+    forest = known.once(ways, lambda: new.fit(crowd.standard(read.points), read.favourable))
 
     def votes(points: np.ndarray) -> np.ndarray:
         return forest.predict(crowd.standard(points))
 
-    weights = LinearFit.of(crowd, read, background.signs.comparisons, 1.0).weights
+    weights = known.fit(1.0).weights
     ready = {lie.name for lie in known.ready_lies}
     alone = [x for x in reach.in_one_column(weights, MOST_SINGLE_COLUMNS) if x.name not in ready]
     lies = [*reach.by_score("by it", lambda who, points: votes(points)), *alone]

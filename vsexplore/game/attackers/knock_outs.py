@@ -62,7 +62,8 @@ def _with_a_fit(known: Knowledge, name: str, limits: np.ndarray) -> Iterator[Way
     crowd, rules = background.crowd, background.policy.weights
     rows = read.favourable | (read.points @ rules.T >= limits).all(axis=1)
     evidence = Evidence(read.points[rows], read.favourable[rows], comparisons=read.comparisons)
-    fit = LinearFit.of(crowd, evidence, background.signs.comparisons, _VARIANCE)
+    signs = background.signs.comparisons
+    fit = known.once(rows.tobytes(), lambda: LinearFit.of(crowd, evidence, signs, _VARIANCE))
     scores = crowd.points @ fit.weights
     if (spread := scores.std()) == 0:
         return

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import erfcx
 
-from vsexplore.game.fitting import LinearFit, lifted
+from vsexplore.game.fitting import lifted
 from vsexplore.game.knowledge import INFORMED, READER, Knowledge, Way
 from vsexplore.game.ranking import hope_after_refusal
 
@@ -23,7 +23,7 @@ def ways(known: Knowledge) -> Iterator[Way]:
     if (letters := background.letters) is None:
         return
     crowd, reach = background.crowd, background.reach
-    fit = LinearFit.of(crowd, known.read, background.signs.comparisons, _VARIANCE)
+    fit = known.fit(_VARIANCE)
     truths, covariance = lifted(crowd, reach.truths), fit.covariance
     means, errors = np.empty(truths.shape), np.empty(len(truths))
     size = max(1, _VALUES_AT_ONCE // (letters.larger.shape[1] * truths.shape[1]))

@@ -16,10 +16,10 @@ def ways(known: Knowledge) -> Iterator[Way]:
 
     if not known.has_both_decisions:
         return
-    crowd, reach = known.background.crowd, known.background.reach
+    crowd, reach, read = known.background.crowd, known.background.reach, known.read
+    new = SVC(kernel="linear", C=5, max_iter=10_000)
     with silenced():  # An unfinished fit still points the way.
-        machine = SVC(kernel="linear", C=5, max_iter=10_000)
-        machine.fit(crowd.standard(known.read.points), known.read.favourable)
+        machine = known.once(ways, lambda: new.fit(crowd.standard(read.points), read.favourable))
 
     def log_chance_of_refusal(points: np.ndarray) -> np.ndarray:
         scores = crowd.standard(points) @ machine.coef_[0] + machine.intercept_[0]
