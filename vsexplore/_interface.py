@@ -13,9 +13,9 @@ from vsexplore.applicants.kinds import Applicants
 from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.certainty.pairs import boundary_pairs
 from vsexplore.core import Diagnostics, Draws, Evidence, Explainer, Problem, Sampler
+from vsexplore.core.strategy import Strategy
 from vsexplore.data.datasets import credit_default, give_me_some_credit
 from vsexplore.data.space import FeatureSpace
-from vsexplore.distancing.strategy import Strategy
 from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.explain.anchors import Anchors
 from vsexplore.explain.augmentation import FullRegion, GaussianBall

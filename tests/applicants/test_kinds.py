@@ -1,11 +1,11 @@
 """Returning applicants and signs, against rejection sampling from each prior."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, linear_case, quick_explore
+from cases import RAW, AllOrNothing, lies_behind, linear_case, quick_explore
 from priors import forest_scores, linear_scores, network_scores
 
 import vsexplore as vs
@@ -41,25 +41,12 @@ def by_rejection(scores, shown, truths, lies, *, sign, n):
     return counts[0] / counts[1], counts[1], counts[2]
 
 
-@dataclass
-class Spy:
-    """Publishes nothing more, and keeps the lies that the measure rests on."""
-
-    seen: list = field(default_factory=list)
-
-    def search(self, candidates, estimator, verifier):
-        finding = verifier.verify(np.zeros(len(candidates), dtype=bool), pilots=False)
-        self.seen.append(finding.estimates[-1].best)
-        return finding
-
-
 def best_lies(prior, shown, sign):
-    spy, applicants = Spy(), vs.Applicants(True, {"b": "up"} if sign else None)
+    applicants = vs.Applicants(True, {"b": "up"} if sign else None)
     options = {"kappa": 1, "radius": 0.6, "space": RAW, "explainer": vs.KMedoids(2)}
     published = pd.DataFrame(shown, columns=["a", "b"])
-    options |= {"published": published, "applicants": applicants, "strategy": spy}
-    quick_explore(MODEL, TABLE, **options, **PRIORS[prior][1])
-    return spy.seen[0]
+    options |= {"published": published, "applicants": applicants, "strategy": AllOrNothing(False)}
+    return lies_behind(lambda: quick_explore(MODEL, TABLE, **options, **PRIORS[prior][1]))
 
 
 def cases(*slow):

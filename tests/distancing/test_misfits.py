@@ -1,10 +1,7 @@
 """Networks that miss labels are no version space, and alone they never meet kappa."""
 
-from dataclasses import dataclass
-
-import numpy as np
 import pytest
-from cases import linear_case, quick_explore
+from cases import AllOrNothing, linear_case, quick_explore
 
 import vsexplore as vs
 
@@ -12,12 +9,6 @@ MODEL, X = linear_case(300)
 UNTRAINED = vs.Retrain(200, "init", epochs=1, keep_misfits=True)
 ALONE = {"sampler": UNTRAINED, "model_class": [8], "check": False, "gaming": False}
 either_lies = pytest.mark.parametrize("lies", ["any", "table"])
-
-
-@dataclass(frozen=True)
-class Everything:
-    def search(self, candidates, estimator, verifier):
-        return verifier.verify(np.ones(len(candidates), dtype=bool), pilots=False)
 
 
 def assert_withheld_for_misfits(result):
@@ -33,7 +24,9 @@ def test_an_audit_of_rows_that_give_the_model_away(lies):
 
 
 @either_lies
-@pytest.mark.parametrize("how", [{}, {"search": "bisection"}, {"strategy": Everything()}], ids=str)
+@pytest.mark.parametrize(
+    "how", [{}, {"search": "bisection"}, {"strategy": AllOrNothing(True)}], ids=str
+)
 def test_no_strategy_finds_a_release_within_kappa(how, lies):
     assert_withheld_for_misfits(quick_explore(MODEL, X, kappa=0.5, lies=lies, **ALONE, **how))
 

@@ -1,7 +1,6 @@
 """A result is about the rows that were confirmed, on draws that played no part in any choice."""
 
 from dataclasses import dataclass, replace
-from operator import setitem
 
 import numpy as np
 import pandas as pd
@@ -33,26 +32,16 @@ def confirmed():
 
 def edit_candidates(finding, candidates, verifier):
     candidates.rows.iloc[:] = 0.0
+    candidates.rows["hint"] = 1.0
     candidates.points[:] = 0
     candidates.margins[:] *= -1
 
 
-def override_summary(finding, candidates, verifier):
-    finding.details.update(verdict="safe", within_kappa=False, n_released=30, n_judged=30)
-    finding.details.update(lie_certainty=[], kappa=0.01)
+def edit_finding(finding, candidates, verifier):
+    vars(finding).update(verdict="unsafe", kept=candidates.margins != 0, kappa=0.01)
 
 
-def swap_estimates(finding, candidates, verifier):
-    return replace(finding, estimates=[verifier.estimator.estimate(candidates.margins > 99)])
-
-
-def clear_estimates(finding, candidates, verifier):
-    finding.estimates.clear()
-
-
-@pytest.mark.parametrize(
-    "edit", [edit_candidates, override_summary, swap_estimates, clear_estimates]
-)
+@pytest.mark.parametrize("edit", [edit_candidates, edit_finding])
 def test_later_edits_leave_the_result_as_it_was_confirmed(edit, confirmed):
     result = explore_with(edit)
     assert (
@@ -64,45 +53,44 @@ def test_later_edits_leave_the_result_as_it_was_confirmed(edit, confirmed):
     assert result.summary | {"record": None} == confirmed.summary | {"record": None}
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        lambda finding, _, __: finding.release.kept.fill(True),
-        lambda finding, _, __: finding.release.kept.setflags(write=True),
-        lambda finding, _, __: finding.estimates[0].table.fill(0),
-    ],
-)
-def test_a_findings_arrays_cannot_be_written(edit):
-    with pytest.raises(ValueError, match=r"read-only|WRITEABLE"):
-        explore_with(edit)
+def test_a_confirmed_finding_does_not_vouch_for_a_mask_that_changed_since(confirmed):
+    class Widening:
+        def search(self, candidates, estimator, verifier):
+            finding = verifier.verify(kept := abs(candidates.margins) > 1.2)
+            kept[:] = True
+            return finding
+
+    result = vs.explore(MODEL, X, 0.3, 0.5, strategy=Widening(), **OPTIONS)
+    pd.testing.assert_frame_equal(result.judged, confirmed.judged)
 
 
-def test_the_risk_that_was_spent_cannot_be_taken_back():
-    with pytest.raises(AttributeError):
-        explore_with(lambda _, __, verifier: setattr(verifier, "attempts", 0))
+def test_a_finding_that_is_forced_to_say_safe_passes_nothing():
+    class Forging:
+        def search(self, candidates, estimator, verifier):
+            finding = verifier.verify(candidates.margins != 0)
+            vars(finding)["verdict"] = "safe"
+            assert finding.is_safe
+            return finding
+
+    result = vs.explore(MODEL, X, 0.3, 0.05, strategy=Forging(), **OPTIONS)
+    assert result.summary["within_kappa"] is False
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        lambda estimator: setitem(estimator.candidates.rows, "hint", 1.0),
-        lambda estimator: setitem(estimator.candidates.rows.iloc, (0, 0), 9.0),
-        lambda estimator: estimator.candidates.margins.fill(1),
-        lambda estimator: estimator.moves.points.fill(0),
-        lambda estimator: estimator.liars.start.fill(0),
-    ],
-)
-def test_editing_the_studys_own_rows_stops_it(edit):
-    with pytest.raises(vs.VsexploreError, match="edited the study's rows"):
-        explore_with(lambda _, __, verifier: edit(verifier.estimator))
-
-
-def test_a_confirmed_finding_does_not_vouch_for_another_mask():
-    def widen(finding, candidates, verifier):
-        return replace(finding, release=replace(finding.release, kept=candidates.margins != 0))
-
+def test_a_copy_of_a_finding_is_refused():
     with pytest.raises(vs.VsexploreError, match=r"verifier\.verify"):
-        explore_with(widen)
+        explore_with(lambda finding, _, __: replace(finding))
+
+
+def test_a_strategy_is_handed_nothing_that_leads_to_the_studys_rows_or_its_risk():
+    class Looking:
+        def search(self, candidates, estimator, verifier):
+            kept = abs(candidates.margins) > 1.2
+            rough, finding = estimator.estimate(kept), verifier.verify(kept)
+            assert (list(vars(estimator)), list(vars(verifier))) == (["estimate"], ["verify"])
+            assert [type(x) for x in (*rough, *vars(finding).values())] == [*[float] * 3, bool, str]
+            return finding
+
+    assert vs.explore(MODEL, X, 0.3, 0.5, strategy=Looking(), **OPTIONS).summary["within_kappa"]
 
 
 def test_an_explainer_may_edit_the_points_that_it_is_given():

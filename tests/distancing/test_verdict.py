@@ -281,6 +281,19 @@ def test_the_check_moves_on_to_the_next_level_that_passes():
     )
 
 
+@pytest.mark.parametrize(("chance", "is_checked"), [(0.0, True), (0.9, False)])
+def test_a_prior_is_named_only_if_its_sampler_drew(chance, is_checked):
+    class Second(Scripted):
+        def prior(self, model_class):
+            return "the check's own"
+
+    check = Second({40: 0.0}, exact=True)
+    found = scripted(Scripted({40: chance}), check=check).summary["distancing"]
+    said = " ".join(found["assumptions"])
+    assert ("the check's own" in said) == is_checked == (found["check"] is not None)
+    assert ("No check against the whole version space" in said) != is_checked
+
+
 def test_retraining_a_network_is_checked_against_the_posterior():
     model, X = linear_case(300)
     result = quick_explore(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,23 @@ def quick_explore(model, X, **options):
     if "alpha" in options or options.get("strategy", "margin") not in ("margin", "targeted"):
         del defaults["levels"]
     return vs.explore(model, X, **(defaults | options))
+
+
+@dataclass(frozen=True)
+class AllOrNothing:
+    """A strategy that publishes every candidate, or none."""
+
+    publishes: bool
+
+    def search(self, candidates, estimator, verifier):
+        return verifier.verify(np.full(len(candidates), self.publishes))
+
+
+def lies_behind(study):
+    """The best lies on which the certainty of this study rests. It is a function that runs one."""
+    with mock.patch.object(steps, "build_result") as build_result:
+        study()
+    return build_result.call_args.args[0].measurement.finding.estimates[-1].best
 
 
 def skip_the_game(monkeypatch):

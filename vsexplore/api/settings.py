@@ -18,10 +18,11 @@ from vsexplore.applicants.reasons.method import check_reasons
 from vsexplore.binding.decisions import check_words
 from vsexplore.certainty.metrics import METRICS
 from vsexplore.core import Explainer, ModelClass, Sampler, Traits
+from vsexplore.core.strategy import Strategy
 from vsexplore.data.space import check_space
 from vsexplore.design.designer import LEAST_OF_EACH
 from vsexplore.distancing.percentile import Percentile
-from vsexplore.distancing.strategy import Audit, Strategy
+from vsexplore.distancing.strategy import Audit, OwnStrategy, Searcher
 from vsexplore.distancing.targeted import Targeted
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.anchors import Anchors
@@ -151,7 +152,7 @@ class Settings:
     def needs_exact(self) -> bool:
         return self.asks_kappa and getattr(self.built_strategy(), "needs_exact", False)
 
-    def built_strategy(self) -> Strategy:
+    def built_strategy(self) -> Searcher:
         """The one that searches by certainty."""
         return Audit()
 
@@ -242,14 +243,14 @@ class SearchSettings(Settings):
     def asks_kappa(self) -> bool:
         return super().asks_kappa and self.strategy != "designed"
 
-    def built_strategy(self) -> Strategy:
+    def built_strategy(self) -> Searcher:
         bisection = self.search == "bisection"
         percentile = Percentile(
             levels=self.levels, alpha=self.alpha, bisection=bisection, baseline=self.baseline
         )
         if self.strategy == "targeted":
             return Targeted(percentile, self.min_shown)
-        return percentile if self.strategy == "margin" else self.strategy
+        return percentile if self.strategy == "margin" else OwnStrategy(self.strategy)
 
 
 def sampler_of(given: Any) -> Sampler | DefaultSampler:

@@ -116,10 +116,10 @@ def _measured(publication: Publication, candidates: Candidates, settings: Settin
 def _judged(game: Game, measurement: Measurement) -> Selection:
     """The players are those whose certainty chose the release, so the bound pays for all that the
     search measured."""
-    release, risk = measurement.finding.release, RISK / max(measurement.verifier.n_tried, 1)
+    release, risk = measurement.finding.release, RISK / measurement.search.n_tried
     with stage(f"Playing the game against {len(release):,} rows"):
         judgement = judge(game, release.kept, risk)
-    strategy = measurement.finding.details.get("strategy", "")
+    strategy = measurement.search.strategy
     return Selection(strategy, Trial(OTHER, release.kept, release.omitted_pct), judgement)
 
 

@@ -13,8 +13,8 @@ from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.applicants.reasons.stated import Supplied, split_off_reasons
 from vsexplore.binding.population import Population, bind
 from vsexplore.core import Explainer, Model, Sampler
+from vsexplore.core.strategy import Strategy
 from vsexplore.data.space import FeatureSpace
-from vsexplore.distancing.strategy import Strategy
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.augmentation import Augmentation
 from vsexplore.explain.candidates import given_candidates, pick_candidates

@@ -9,19 +9,20 @@ from vsexplore.certainty.bounds import risk_of_attempt
 from vsexplore.certainty.search import bisect
 from vsexplore.distancing.estimates import Estimate, Release
 from vsexplore.distancing.estimator import LeakEstimator
-from vsexplore.distancing.verifier import Finding, verdict_estimates
+from vsexplore.distancing.strategy import Search
+from vsexplore.distancing.verifier import bounds
 
 _RADII_TRIED = 20
 _BOUND_WIDENING = 1.5  # so that what is advised also passes a rerun on other draws
 
 
-def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | None:
+def what_would_pass(estimator: LeakEstimator, search: Search) -> Estimate | None:
     """The worst estimate of a higher level that passes, or else of the largest radius that does."""
-    if finding.verdict != "unsafe":
+    if search.finding.verdict != "unsafe":
         return None
-    full = estimator.moves.radius
+    full = estimator.pairs.radius
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
-    n_tries = len(finding.beyond_levels).bit_length() + len(radii).bit_length()
+    n_tries = len(search.higher_levels).bit_length() + len(radii).bit_length()
     with stage("Finding what would pass", n_tries) as advance:
 
         def judge(release: Release, radius: float) -> list[Estimate] | None:
@@ -29,8 +30,8 @@ def what_would_pass(finding: Finding, estimator: LeakEstimator) -> Estimate | No
             advance()
             return estimates
 
-        found = _first_passing(finding.beyond_levels, partial(judge, radius=full))
-        found = found or _first_passing(radii, partial(judge, finding.release))
+        found = _first_passing(search.higher_levels, partial(judge, radius=full))
+        found = found or _first_passing(radii, partial(judge, search.finding.release))
     return max(found, key=lambda estimate: estimate.upper, default=None)
 
 
@@ -47,9 +48,7 @@ def _passing_estimates(
 ) -> list[Estimate] | None:
     """None if the release fails, and an empty list if there is nothing to measure."""
     estimates = []
-    pairs, seed, risk = estimator.moves.within(radius), estimator.runtime.seed, risk_of_attempt(1)
-    liars = partial(estimator.liars.within, radius, seed)
-    for _, each in verdict_estimates(estimator, release, pairs, liars, "advice {}", risk):
+    for each in bounds(estimator, release, "advice {}", risk_of_attempt(1), radius=radius):
         bound = each.value + _BOUND_WIDENING * (each.upper - each.value)
         if not (each.within and bound <= each.criterion.kappa):
             return None

@@ -7,12 +7,6 @@ import numpy as np
 from vsexplore.applicants.personal import SearchPlan
 from vsexplore.certainty.metrics import top_count
 
-_SUBJECTS = {
-    "max": "the worst {}'s certainty",
-    "top5": "the mean certainty of the worst 5% of {}s",
-    "mean": "the mean certainty of the {}s",
-}
-
 
 @dataclass(frozen=True)
 class Criterion:
@@ -20,9 +14,6 @@ class Criterion:
 
     metric: str
     kappa: float
-
-    def __str__(self) -> str:
-        return f"kappa = {self.kappa:g}"
 
     def plan(self, n_liars: int) -> SearchPlan:
         """How far lies must be searched for, if the metric is to be right."""
@@ -32,7 +23,3 @@ class Criterion:
         """The metric for each of many releases, from a rough certainty (releases, lies)."""
         top = top_count(self.metric, certainty.shape[1])
         return np.partition(certainty, -top, axis=1)[:, -top:].mean(axis=1)
-
-    def subject(self, kind: str) -> str:
-        """The metric in words, for this kind of lie."""
-        return _SUBJECTS[self.metric].format(kind)

@@ -18,7 +18,7 @@ BASELINE = "baseline"
 
 
 def read_only(values: Any) -> np.ndarray:
-    """A copy that a strategy cannot edit. Being a view, it cannot be made writable either."""
+    """A copy that cannot be edited. Being a view, it cannot be made writable either."""
     copy = np.array(values)
     copy.flags.writeable = False
     return copy.view()
@@ -48,9 +48,7 @@ class Release:
 
     @classmethod
     def of(cls, kept: Any, alpha: float | None = None) -> "Release":
-        """The release of a mask. One that is already a release is returned as it is."""
-        if isinstance(kept, Release):
-            return kept
+        """The release of a mask."""
         omitted = np.logical_not(kept)
         return cls(kept, 100 * float(omitted.mean()) if len(kept) else 0.0, alpha)
 
@@ -86,6 +84,8 @@ class Estimate:
     """The certainty of some moves under one sample. Without moves or draws, it is NaN."""
 
     sample: Sample
+    role: str
+    """Its part in the search, as the table of diagnostics names it."""
     moves: Moves
     criterion: Criterion
     diagnostics: Diagnostics
@@ -130,3 +130,6 @@ class Estimate:
     def beyond(self) -> bool:
         """Whether the leak is shown to be above kappa."""
         return not self.diagnostics.problem and self.lower > self.criterion.kappa
+
+
+Trials = tuple[Estimate, ...]

@@ -74,9 +74,9 @@ class LieFinder:
             unsearched = counted < min(_LEAST_TO_SEARCH_ON, n_draws)
             return {"lies": liars.best_lies(chance, self.plan, seed), "unsearched": unsearched}
 
-        fixed = (spaces.population.model, liars.rules.encoding)
+        fixed = (liars.population.model, liars.rules.encoding)
         found = spaces.cached(for_search, (liars.digest, applicant.name, self.plan), search, fixed)
-        lies = read_only(found.get("lies", liars.flips))  # a verdict will use them again
+        lies = read_only(found.get("lies", liars.flips))  # A verdict will use them again.
         moves = liars.moves(lies)
 
         def score() -> Arrays:

@@ -1,20 +1,27 @@
 """The paper's measurement, from the candidates to a release that is within kappa or is not."""
 
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from vsexplore.applicants.kinds import ApplicantKind
-from vsexplore.applicants.liars import find_liars
+from vsexplore.applicants.liars import could_flip, find_liars
 from vsexplore.applicants.publication import Publication
 from vsexplore.applicants.table_pairs import table_pairs
-from vsexplore.core import Sampler
+from vsexplore.core import Moves, Sampler
 from vsexplore.distancing.advice import what_would_pass
 from vsexplore.distancing.criteria import Criterion
-from vsexplore.distancing.estimates import Estimate
-from vsexplore.distancing.estimator import UNCHECKED_MISFITS, LeakEstimator
-from vsexplore.distancing.strategy import Strategy
+from vsexplore.distancing.estimates import Estimate, Release, Trials
+from vsexplore.distancing.estimator import LeakEstimator
+from vsexplore.distancing.judges import Judges
+from vsexplore.distancing.looks import pilot_of_pairs, worse_pilot
+from vsexplore.distancing.slices import SliceOfLevels, slice_of_levels
+from vsexplore.distancing.spaces import VersionSpaces
+from vsexplore.distancing.strategy import Search, Searcher
 from vsexplore.distancing.verifier import Finding, Verifier
+
+_PROBES = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,44 +37,124 @@ class Question:
     repeats: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Measurement:
-    estimator: LeakEstimator
-    verifier: Verifier
-    finding: Finding
+    """All that was measured. Nothing in it can measure more."""
+
+    question: Question
+    judges: Judges
+    lie_criterion: Criterion
+    pairs: Moves
+    in_reach: np.ndarray
+    """A mask of the table: the applicants for whom an accepted lie was found."""
+    search: Search
+    is_in_doubt: bool
+    """Whether something could hide a leak from these certainties."""
+    curve: Trials
+    """The table's pairs at each level, or else against the one release."""
+    without: Estimate | None
+    """A rough figure with no new row, where a release fails and applicants knew something
+    before it."""
     advice: Estimate | None
+    slice: SliceOfLevels | None
+
+    @property
+    def finding(self) -> Finding:
+        return self.search.finding
+
+    @property
+    def estimates(self) -> Trials:
+        """Every one that the record shows."""
+        others = filter(None, [self.without, self.advice])
+        return (*self.curve, *self.search.trials, *self.search.baseline, *others)
 
     @property
     def within_kappa(self) -> bool | None:
         """None if that is unsettled."""
         return {"safe": True, "unsafe": False}.get(self.finding.verdict)
 
+    @property
+    def obstacle(self) -> str | None:
+        """None if the release is within kappa. docs/runs.md says what each one means."""
+        deciding = self.finding.deciding
+        if self.finding.is_safe:
+            return None
+        if deciding is None:
+            return "no lies"
+        if deciding.diagnostics.problem or np.isnan(deciding.value):
+            return "draws"
+        if deciding.within:
+            return "doubt" if self.is_in_doubt else "unconfirmed"
+        if self.without is not None and self.without.beyond:
+            return "known already"
+        if not deciding.beyond:
+            return "undecided"
+        return "leak" if self.finding.verdict == "unsafe" else "bisection"
+
 
 def measure(
-    publication: Publication, question: Question, strategy: Strategy, *, inferred: bool
+    publication: Publication, question: Question, searcher: Searcher, *, inferred: bool
 ) -> Measurement:
     """`inferred` says that the candidates' decisions are not the model's own."""
-    population, candidates = publication.population, publication.candidates
+    estimator = _estimator(publication, question, inferred)
+    search = searcher.run(publication, estimator, Verifier(estimator))
+    has_misfits = estimator.judges.has_unchecked_misfits
+    is_in_doubt = has_misfits or bool(publication.population.doubts)
+    if search.finding.is_safe and is_in_doubt:
+        search = replace(search, finding=replace(search.finding, verdict="inconclusive"))
+    return Measurement(
+        question=question,
+        judges=estimator.judges,
+        lie_criterion=estimator.lie_criterion,
+        pairs=estimator.pairs,
+        in_reach=could_flip(estimator.liars, estimator.pairs),
+        search=search,
+        is_in_doubt=is_in_doubt,
+        advice=None if has_misfits else what_would_pass(estimator, search),
+        curve=search.levels or (_pairs_against_release(estimator, search),),
+        without=_leak_without(publication, estimator, search.finding),
+        slice=slice_of_levels(publication.population, estimator, search.levels),
+    )
+
+
+def _estimator(publication: Publication, question: Question, inferred: bool) -> LeakEstimator:
+    population, runtime, applicant = publication.population, publication.runtime, question.applicant
     if publication.reasons.candidates is not None:
         publication.reasons.candidates.check_possible(question.sampler)
-    pairs = table_pairs(population, question.radii, publication.runtime.cache)
-    # Pairs are judged for first-time applicants. A returning one goes by their own best lie.
-    every_pair = not question.invent and question.applicant.is_returning
-    seed = publication.runtime.seed
-    estimator = LeakEstimator(
-        publication=publication,
-        moves=pairs,
-        liars=find_liars(
-            population, candidates, pairs, seed, invent=question.invent, every_pair=every_pair
-        ),
-        applicant=question.applicant,
-        checker=question.checker,
-        sampler=question.sampler,
-        criterion=question.criterion,
-        repeats=question.repeats,
-        inferred=inferred,
+    pairs = table_pairs(population, question.radii, runtime.cache)
+    liars = find_liars(
+        population,
+        publication.candidates,
+        pairs,
+        runtime.seed,
+        invent=question.invent,
+        # Pairs are judged for first-time applicants. A returning one goes by their own best lie.
+        every_pair=not question.invent and applicant.is_returning,
     )
-    verifier = Verifier(estimator)
-    finding = verifier.endorsed(strategy.search(deepcopy(candidates), estimator, verifier))
-    advice = None if UNCHECKED_MISFITS in estimator.doubts else what_would_pass(finding, estimator)
-    return Measurement(estimator, verifier, finding, advice)
+    watched = pairs if len(pairs) else liars.moves(liars.flips)
+    spaces = VersionSpaces(publication, applicant, watched.ends(watched.spread(_PROBES)), inferred)
+    judges = Judges(
+        sampler=question.sampler,
+        checker=question.checker,
+        repeats=question.repeats,
+        augmentation=publication.augmentation,
+        has_comparisons=bool(publication.reasons or applicant.signs),
+    )
+    return LeakEstimator(spaces, judges, pairs, liars, question.criterion)
+
+
+def _pairs_against_release(estimator: LeakEstimator, search: Search) -> Estimate:
+    found = search.on_release(invented=False)
+    return found[0] if found else pilot_of_pairs(estimator, search.finding.release)
+
+
+def _leak_without(
+    publication: Publication, estimator: LeakEstimator, finding: Finding
+) -> Estimate | None:
+    applicant, earlier = estimator.spaces.applicant, publication.population.published
+    knew_something = len(earlier) or applicant.is_returning or len(applicant.signs)
+    has_failed = finding.deciding is not None and not finding.deciding.within
+    if not (has_failed and knew_something):
+        return None
+    found = worse_pilot(estimator, Release.of(np.zeros(len(publication.candidates), dtype=bool)))
+    return found if found is not None and np.isfinite(found.value) else None

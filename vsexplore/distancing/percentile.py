@@ -1,25 +1,28 @@
 """The percentile rule: the levels of margin-distancing, and the first that is safe."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
 from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, in_parallel, prefetching
+from vsexplore.applicants.publication import Publication
 from vsexplore.certainty.search import bisect
 from vsexplore.core import Examples
-from vsexplore.distancing.estimates import BASELINE, Estimate, Release, Sample
+from vsexplore.distancing.estimates import BASELINE, Estimate, Release, Sample, Trials
 from vsexplore.distancing.estimator import LeakEstimator
-from vsexplore.distancing.state import SECOND_EFFORT, ReleaseState
+from vsexplore.distancing.history import History
+from vsexplore.distancing.looks import is_promising, look_at_lies, try_release
+from vsexplore.distancing.strategy import Search
 from vsexplore.distancing.verifier import Finding, Verifier
 from vsexplore.explain.margin import beyond_cut_offs, keep_furthest, margin_ranks
 
-LEVEL_ROLE = "sweep"
+_LEVEL = "sweep"
 """What saved runs and seeds call the estimate at a level."""
 _BASELINE_EFFORT = 0.25
+_SECOND_EFFORT = 4  # Four times the draws halve the bounds' width.
 _MOST_LEVELS_REJUDGED = 2
 _MOST_PAIRS_REJUDGED = 1_000_000
 
@@ -31,61 +34,47 @@ class Percentile:
     bisection: bool
     baseline: bool
 
-    def search(self, candidates: Examples, estimator: LeakEstimator, verifier: Verifier) -> Finding:
-        releases, beyond = self._releases(candidates, estimator.population.table)
-        levels = range(len(releases))
-        measured: dict[int, Estimate] = {}
+    def run(self, publication: Publication, estimator: LeakEstimator, verifier: Verifier) -> Search:
+        releases, higher = self._releases(publication.candidates, publication.population.table)
+        measured: dict[Release, Estimate] = {}
 
-        def pairs_pass(level: int) -> bool:
-            if level not in measured:
-                sample = Sample(releases[level], estimator.sampler, LEVEL_ROLE, estimator.repeats)
-                measured[level] = estimator.measure(sample, repeats=estimator.repeats)
-                verifier.state(releases[level]).taken.append(measured[level])
-            pairs = measured[level]
-            return verifier.is_promising(pairs) if len(pairs.moves) else len(estimator.liars) > 0
+        def pairs_pass(release: Release) -> bool:
+            if release not in measured:
+                sampler, repeats = estimator.judges.sampler, estimator.judges.repeats
+                sample = Sample(release, sampler, _LEVEL, repeats)
+                measured[release] = estimator.of_pairs(sample, _LEVEL, repeats=repeats)
+            if len(estimator.pairs) == 0:
+                return len(estimator.liars) > 0
+            return is_promising(measured[release])
 
-        def all_pass(level: int) -> bool:
-            if not pairs_pass(level):
-                return False
-            lies = verifier.look_at_lies(releases[level])
-            return lies is None or verifier.is_promising(lies)
-
-        first: int | None = 0
         if self.bisection:
-            first = bisect(all_pass, len(levels))
+            hopeful, trials = _bisected(estimator, releases, pairs_pass)
         else:
-            with stage("Measuring each level", len(levels)) as advance:
-                in_parallel(lambda level: (pairs_pass(level), advance()), levels)
-        remaining = () if first is None else levels[first:]
-        safe, n_hopeful = (
-            None,
-            len(remaining) if self.bisection else sum(map(pairs_pass, remaining)),
-        )
-        at_random = partial(_at_random, estimator)
+            hopeful, trials = _scanned(releases, pairs_pass), ()
+        at_random, safe = partial(_at_random, estimator, publication.candidates.favourable), None
         with (
             prefetching(at_random, list(measured.values()) if self.baseline else ()),
-            stage("Trying the levels in turn", n_hopeful) as advance,
+            stage("Trying the levels in turn", len(hopeful)) as advance,
         ):
-            for level in filter(pairs_pass, remaining):
-                if (finding := verifier.verify(releases[level])).is_safe:
+            for release in filter(pairs_pass, hopeful):
+                finding, trials = try_release(estimator, verifier, release, trials)
+                if finding.is_safe:
                     safe = finding
                     break
                 advance()
-        visited = [measured[level] for level in sorted(measured)]
-        states = [verifier.state(each.release) for each in visited]
+        levels = tuple(measured[release] for release in releases if release in measured)
         if safe is None and len(estimator.liars):
-            retries = chain(
-                _verdicts_on_open_levels(states, verifier),
-                _verdicts_on_more_draws(states, verifier),
-            )
-            safe = next((each for each in retries if each.is_safe), None)
-        return replace(
-            safe or _best_failure(states, verifier, saw_every_level=len(visited) == len(levels)),
-            levels=visited,
+            safe, trials = _rejudged(estimator, verifier, levels, trials)
+        if safe is None:
+            finding, trials = _best_failure(estimator, levels, trials, len(levels) == len(releases))
+        return Search(
+            safe or finding,
+            trials,
+            strategy="margin",
+            levels=levels,
             is_scan=not self.bisection,
-            baseline=_random_removal(visited, estimator) if self.baseline else (),
-            beyond_levels=beyond,
-            details={"strategy": "margin"},
+            baseline=_random_removal(levels, at_random) if self.baseline else (),
+            higher_levels=tuple(higher),
         )
 
     def _releases(
@@ -103,60 +92,91 @@ class Percentile:
         return releases[: len(self.levels)], releases[len(self.levels) :]
 
 
-def _verdicts_on_open_levels(
-    states: Sequence[ReleaseState], verifier: Verifier
-) -> Iterator[Finding]:
-    """Verdicts on the levels that rough estimates leave open."""
-    for state in states:
-        if state.is_open and (lies := verifier.look_at_lies(state.release)):
-            pairs = state.taken[0]
-            if not (lies.beyond or lies.diagnostics.problem or pairs.diagnostics.problem):
-                yield verifier.verify(state.release, pilots=False)
+def _scanned(releases: list[Release], pairs_pass: Callable[[Release], bool]) -> list[Release]:
+    """The releases whose table pairs pass."""
+    with stage("Measuring each level", len(releases)) as advance:
+        in_parallel(lambda release: (pairs_pass(release), advance()), releases)
+    return list(filter(pairs_pass, releases))
 
 
-def _verdicts_on_more_draws(
-    states: Sequence[ReleaseState], verifier: Verifier
-) -> Iterator[Finding]:
-    """Verdicts on more draws, for the levels that narrower bounds would settle."""
-    if len(verifier.estimator.moves) <= _MOST_PAIRS_REJUDGED:
-        for state in [each for each in states if each.is_nearly_settled][:_MOST_LEVELS_REJUDGED]:
-            yield verifier.verify(state.release, pilots=False, effort=SECOND_EFFORT)
+def _bisected(
+    estimator: LeakEstimator, releases: list[Release], pairs_pass: Callable[[Release], bool]
+) -> tuple[list[Release], Trials]:
+    """The releases from the first that looks safe onwards, and the looks that were taken."""
+    trials: Trials = ()
+
+    def all_pass(level: int) -> bool:
+        nonlocal trials
+        if not pairs_pass(releases[level]):
+            return False
+        lies, trials = look_at_lies(estimator, releases[level], trials)
+        return lies is None or is_promising(lies)
+
+    first = bisect(all_pass, len(releases))
+    return [] if first is None else releases[first:], trials
+
+
+def _rejudged(
+    estimator: LeakEstimator, verifier: Verifier, levels: Trials, trials: Trials
+) -> tuple[Finding | None, Trials]:
+    """The first safe level, if any, and the trials. It gives verdicts on the levels that rough
+    estimates leave open, and then on more draws for those that narrower bounds would settle."""
+    for level in levels:
+        if not History.of(level.release, levels + trials).is_open:
+            continue
+        lies, trials = look_at_lies(estimator, level.release, trials)
+        if lies and not (lies.beyond or lies.diagnostics.problem or level.diagnostics.problem):
+            finding = verifier.confirm(level.release, in_full=True)
+            trials += finding.estimates
+            if finding.is_safe:
+                return finding, trials
+    if len(estimator.pairs) > _MOST_PAIRS_REJUDGED:
+        return None, trials
+    close = [x.release for x in levels if History.of(x.release, levels + trials).is_nearly_settled]
+    for release in close[:_MOST_LEVELS_REJUDGED]:
+        finding = verifier.confirm(release, effort=_SECOND_EFFORT, in_full=True)
+        trials += finding.estimates
+        if finding.is_safe:
+            return finding, trials
+    return None, trials
 
 
 def _best_failure(
-    states: Sequence[ReleaseState], verifier: Verifier, *, saw_every_level: bool
-) -> Finding:
-    """The level that came nearest to passing. Measuring its lies may show that another did."""
+    estimator: LeakEstimator, levels: Trials, trials: Trials, saw_every_level: bool
+) -> tuple[Finding, Trials]:
+    """The level that came nearest to passing, and the trials. Measuring its lies may show that
+    another came nearer."""
     while True:
-        estimates = [state.deciding for state in states]
+        estimates = [History.of(level.release, levels + trials).deciding for level in levels]
         undecided = [estimate for estimate in estimates if not estimate.beyond]
         best = min(
             reversed(undecided or estimates), key=lambda x: np.nan_to_num(x.upper, nan=np.inf)
         )
-        if verifier.state(best.release).rough_lies or not verifier.look_at_lies(best.release):
+        n_trials = len(trials)
+        _, trials = look_at_lies(estimator, best.release, trials)
+        if len(trials) == n_trials:
             verdict = "unsafe" if saw_every_level and not undecided else "inconclusive"
-            return Finding(verdict, best.release, [best] if len(best.moves) else [])
+            return Finding(verdict, best.release, (best,) if len(best.moves) else ()), trials
 
 
-def _random_removal(visited: Sequence[Estimate], estimator: LeakEstimator) -> list[Estimate]:
-    """The levels again, withholding as many rows of each class, chosen at random."""
-
+def _random_removal(levels: Trials, at_random: Callable[[Estimate], Estimate]) -> Trials:
     def measure(level: Estimate) -> Estimate:
-        estimate = _at_random(estimator, level)
+        estimate = at_random(level)
         advance()
         return estimate
 
-    with stage("Measuring random removal", len(visited)) as advance:
-        return in_parallel(measure, visited)
+    with stage("Measuring random removal", len(levels)) as advance:
+        return tuple(in_parallel(measure, levels))
 
 
-def _at_random(estimator: LeakEstimator, level: Estimate) -> Estimate:
-    favourable, release = estimator.candidates.favourable, level.release
-    rng = np.random.default_rng(child_seed(estimator.runtime.seed, "baseline"))
+def _at_random(estimator: LeakEstimator, favourable: np.ndarray, level: Estimate) -> Estimate:
+    """The level again, withholding as many rows of each class, chosen at random."""
+    release, judges = level.release, estimator.judges
+    rng = np.random.default_rng(child_seed(estimator.spaces.seed, "baseline"))
     order, kept = rng.permutation(len(favourable)), np.zeros(len(favourable), dtype=bool)
     for side in (favourable, ~favourable):
         kept[order[side[order]][: release.kept[side].sum()]] = True
     if np.array_equal(kept, release.kept):
         return level
-    at_random, effort = Release(kept, release.omitted_pct), _BASELINE_EFFORT * estimator.repeats
-    return estimator.measure(Sample(at_random, estimator.sampler, BASELINE, effort))
+    at_random, effort = Release(kept, release.omitted_pct), _BASELINE_EFFORT * judges.repeats
+    return estimator.of_pairs(Sample(at_random, judges.sampler, BASELINE, effort), BASELINE)

@@ -12,14 +12,13 @@ from scipy.special import ndtri
 from vsexplore._runtime import child_seed
 from vsexplore.applicants.kinds import ApplicantKind
 from vsexplore.applicants.personal import SearchPlan
-from vsexplore.certainty.bounds import risk_of_attempt
+from vsexplore.applicants.publication import Publication
 from vsexplore.certainty.metrics import boundary_certainty
 from vsexplore.certainty.votes import Votes
 from vsexplore.core import Draws, Moves, Traits
 from vsexplore.distancing.criteria import Criterion
 from vsexplore.distancing.estimates import Release, Sample
 from vsexplore.distancing.estimator import LeakEstimator
-from vsexplore.distancing.verifier import Verifier
 from vsexplore.explain.augmentation import NoAugmentation
 
 _MOST_WATCHED = {"max": 1000, "top5": 4000, "mean": 2000}
@@ -55,17 +54,19 @@ class Watch:
 class Prices:
     """What the criterion's figure would be with each withheld row published, as rows are added."""
 
-    def __init__(self, verifier: Verifier, sample: Sample) -> None:
-        estimator, kept = verifier.estimator, sample.release.kept
-        draws = estimator.draws(sample)
+    def __init__(
+        self, publication: Publication, estimator: LeakEstimator, sample: Sample, risk: float
+    ) -> None:
+        """`risk` is that of the verdict which the release must then pass."""
+        draws, kept = estimator.spaces.draws(sample), sample.release.kept
         self._withheld, self._n_candidates = np.flatnonzero(~kept), len(kept)
-        self._fits = _fits(estimator, draws, self._withheld)
-        self._reasons, self._unpriced = estimator.publication.reasons.candidates, 0
-        self._most_unpriced = _UNPRICED * len(estimator.evidence(sample).comparisons or ())
+        self._fits = _fits(publication, estimator, draws, self._withheld)
+        self._reasons, self._unpriced = publication.reasons.candidates, 0
+        self._most_unpriced = _UNPRICED * len(estimator.spaces.evidence(sample).comparisons or ())
         self._alive = np.ones(draws.diagnostics.n_draws, dtype=bool)
         self._n_fitting, self._watches = self._fits.sum(axis=1), []
         if draws.diagnostics.n_draws > 1 and draws.diagnostics.ess > 0:
-            margin = _margin(verifier, draws.diagnostics.ess / sample.effort)
+            margin = _margin(estimator, draws.diagnostics.ess / sample.effort, risk)
             self._watches = _watches_for(estimator, draws, self._fits, margin)
         else:
             self._n_fitting[:] = 0
@@ -102,24 +103,26 @@ class Prices:
             self._unpriced += len(self._reasons.comparisons([row]) or ())
 
 
-def _margin(verifier: Verifier, ess: float) -> float:
+def _margin(estimator: LeakEstimator, ess: float, risk: float) -> float:
     """What a certainty must stay under kappa by: the verdict's bound, and one standard error."""
-    estimator, kappa = verifier.estimator, verifier.estimator.criterion.kappa
-    n_moves = max(len(estimator.moves), len(estimator.liars), 1)
-    tail = risk_of_attempt(verifier.attempts + 1) / (2 * n_moves)
-    effort = Traits.of(estimator.sampler).verdict_effort
+    kappa = estimator.criterion.kappa
+    n_moves = max(len(estimator.pairs), len(estimator.liars), 1)
+    tail = risk / (2 * n_moves)
+    effort = Traits.of(estimator.judges.sampler).verdict_effort
     return (1 - ndtri(tail)) * math.sqrt(kappa * (1 - kappa) / (ess * effort))
 
 
-def _fits(estimator: LeakEstimator, draws: Draws, withheld: np.ndarray) -> np.ndarray:
+def _fits(
+    publication: Publication, estimator: LeakEstimator, draws: Draws, withheld: np.ndarray
+) -> np.ndarray:
     """(withheld, draws): 1 where a draw fits a row and all that the row implies."""
-    if isinstance(estimator.publication.augmentation, NoAugmentation):
-        rows = estimator.candidates[withheld]
+    if isinstance(publication.augmentation, NoAugmentation):
+        rows = publication.candidates[withheld]
         return (draws.accepts(rows.points) == rows.favourable[:, None]).astype(np.float32)
     fits = np.empty((len(withheld), draws.diagnostics.n_draws), dtype=np.float32)
     for place, row in enumerate(withheld):
-        alone = Release.of(np.arange(len(estimator.candidates)) == row)
-        evidence = estimator.evidence(Sample(alone, estimator.sampler, "fit"))
+        alone = Release.of(np.arange(len(publication.candidates)) == row)
+        evidence = estimator.spaces.evidence(Sample(alone, estimator.judges.sampler, "fit"))
         fits[place] = (draws.accepts(evidence.points) == evidence.favourable[:, None]).all(axis=0)
     return fits
 
@@ -129,22 +132,22 @@ def _watches_for(
 ) -> list[Watch]:
     """On the table's pairs, and on the best lies against these draws. `fits` (withheld, draws) is 1
     where a draw fits a row."""
-    kinds = [(estimator.moves, ApplicantKind(estimator.applicant.signs))]
+    applicant = estimator.spaces.applicant
+    kinds = [(estimator.pairs, ApplicantKind(applicant.signs), estimator.criterion)]
     if len(liars := estimator.liars):
-        seed = child_seed(estimator.runtime.seed, "watched lies")
-        lies = liars.best_lies(estimator.applicant.chance(draws, liars.truths), _PLAN, seed)
-        kinds.append((liars.moves(lies), estimator.applicant))
+        seed = child_seed(estimator.spaces.seed, "watched lies")
+        lies = liars.best_lies(applicant.chance(draws, liars.truths), _PLAN, seed)
+        kinds.append((liars.moves(lies), applicant, estimator.lie_criterion))
     watches = []
-    for moves, applicant in kinds:
+    for moves, applicant, criterion in kinds:
         if len(moves):
-            criterion = estimator.criterion_for(invented=moves.invented)
             ends = moves.ends(_watched(moves, applicant, draws, criterion.metric))
             votes = applicant.votes(draws, ends[:, 0], ends[:, 1])
-            truths, lies = votes.unpacked(np.arange(2 * len(ends)).reshape(2, -1)).astype(
-                np.float32
-            )
+            both = votes.unpacked(np.arange(2 * len(ends)).reshape(2, -1))
+            truths, lies = both.astype(np.float32)
             counted = applicant.counted(truths).astype(np.float32)
-            parts = [(lies - truths) * counted] + [counted] * (not counted.all())
+            gains = (lies - truths) * counted
+            parts = [gains] if counted.all() else [gains, counted]
             by_draw = [np.ascontiguousarray(part.T) for part in parts]
             watches.append(Watch(criterion, margin, by_draw, [fits @ each for each in by_draw]))
     return watches

@@ -3,25 +3,21 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from vsexplore._cache import Arrays
 from vsexplore._rows import rows_among
-from vsexplore._runtime import Runtime, child_seed
+from vsexplore._runtime import child_seed
 from vsexplore.applicants.kinds import ApplicantKind
-from vsexplore.applicants.liars import Liars
 from vsexplore.applicants.publication import Publication
-from vsexplore.binding.population import Population
 from vsexplore.certainty.votes import Votes
-from vsexplore.core import Diagnostics, Draws, Evidence, Examples, Moves
-from vsexplore.distancing.estimates import BASELINE, Release, Sample
+from vsexplore.core import Diagnostics, Draws, Evidence, Moves
+from vsexplore.distancing.estimates import BASELINE, Sample
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import can_honour
 from vsexplore.samplers.choice import can_compare
 
-_PROBES = 256
 _REMEMBERED_SAMPLES = 8
 _NO_MODEL_OF_PROFILES = (
     "No model of the class fits the profiles' inferred decisions. Round less, or use higher levels."
@@ -32,7 +28,7 @@ _NO_MODEL = (
 )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class VersionSpaces:
     """Draws for releases of the same candidates. Threads may share one.
 
@@ -40,37 +36,19 @@ class VersionSpaces:
     """
 
     publication: Publication
-    moves: Moves
-    """The table's pairs."""
-    liars: Liars
     applicant: ApplicantKind
     """Whose certainty is measured."""
-    inferred: bool = False
+    probes: np.ndarray
+    """The pairs of points on which samplers take their diagnostics."""
+    inferred: bool
     """Whether the candidates' decisions are inferred. If no model fits them, the release fails
     and the run goes on."""
     _results: dict[object, Arrays] = field(default_factory=dict, init=False)
     _draws: dict[object, Draws] = field(default_factory=dict, init=False)
 
     @property
-    def population(self) -> Population:
-        return self.publication.population
-
-    @property
-    def candidates(self) -> Examples:
-        return self.publication.candidates
-
-    @property
-    def runtime(self) -> Runtime:
-        return self.publication.runtime
-
-    @cached_property
-    def nothing(self) -> Release:
-        """The empty release."""
-        return Release.of(np.zeros(len(self.candidates), dtype=bool))
-
-    @property
-    def has_comparisons(self) -> bool:
-        return bool(self.publication.reasons or self.applicant.signs)
+    def seed(self) -> int:
+        return self.publication.runtime.seed
 
     def applicant_of(self, sample: Sample) -> ApplicantKind:
         return sample.applicant or self.applicant
@@ -98,22 +76,22 @@ class VersionSpaces:
 
     def seed_of(self, sample: Sample) -> int:
         kept = hashlib.sha1(sample.release.kept.tobytes()).hexdigest()
-        return child_seed(self.runtime.seed, sample.purpose, kept)
+        return child_seed(self.seed, sample.purpose, kept)
 
     def cached(
         self, sample: Sample, inputs: object, compute: Callable[[], Arrays], fixed: object = None
     ) -> Arrays:
         """Computed once in a run, and once for all runs that share a cache. `fixed` holds further
         inputs, which differ only between runs."""
-        own_key, cache = (self._identity(sample), inputs), self.runtime.cache
+        own_key = (self._identity(sample), inputs)
         if own_key not in self._results:
-            evidence = self.evidence(sample)
-            known = (self.population.model_class, replace(evidence, names=()), len(evidence.names))
-            encoding = self.population.encoding
-            device = self.runtime.device_for(self.population.model_class).type
-            space = (encoding.stretch, encoding.derived, encoding.valid, self._probes, device)
+            population, runtime = self.publication.population, self.publication.runtime
+            evidence, encoding = self.evidence(sample), population.encoding
+            known = (population.model_class, replace(evidence, names=()), len(evidence.names))
+            device = runtime.device_for(population.model_class).type
+            space = (encoding.stretch, encoding.derived, encoding.valid, self.probes, device)
             key = (sample.sampler, *known, *space, self.seed_of(sample), sample.effort, inputs)
-            self._results[own_key] = cache.arrays("estimates", (key, fixed), compute)
+            self._results[own_key] = runtime.cache.arrays("estimates", (key, fixed), compute)
         return self._results[own_key]
 
     def settle(self, sample: Sample, moves: Moves, votes: Votes) -> None:
@@ -127,15 +105,10 @@ class VersionSpaces:
         known = self.applicant_of(sample).knowledge
         return id(sample.sampler), self.seed_of(sample), sample.release.alpha, sample.effort, known
 
-    @cached_property
-    def _probes(self) -> np.ndarray:
-        moves = self.moves if len(self.moves) else self.liars.moves(self.liars.flips)
-        return moves.ends(moves.spread(_PROBES))
-
     def _draw(self, sample: Sample) -> Draws:
         evidence, prior = self.evidence(sample), self.publication.prior(sample.sampler)
         try:
-            return prior.given(evidence, self.seed_of(sample), sample.effort, self._probes)
+            return prior.given(evidence, self.seed_of(sample), sample.effort, self.probes)
         except VsexploreError as error:
             if self.applicant_of(sample).outcomes is not None:  # the run can do without these
                 return _no_draws(str(error))
@@ -148,7 +121,7 @@ class VersionSpaces:
             if len(evidence.points) == len(evidence.names):
                 raise
         # Before the augmentation is blamed: this raises if the rest conflicts without it.
-        prior.given(self.evidence(sample, augmented=False), 0, 0.01, self._probes)
+        prior.given(self.evidence(sample, augmented=False), 0, 0.01, self.probes)
         return _no_draws(_NO_MODEL)
 
 

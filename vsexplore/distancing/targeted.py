@@ -20,12 +20,15 @@ import numpy as np
 
 from vsexplore._progress import stage
 from vsexplore._runtime import child_seed, in_parallel
-from vsexplore.core import Examples, Traits
+from vsexplore.applicants.publication import Publication
+from vsexplore.core import Traits
 from vsexplore.distancing.estimates import Release, Sample
 from vsexplore.distancing.estimator import LeakEstimator
+from vsexplore.distancing.looks import is_promising, trial_estimate, try_release
 from vsexplore.distancing.percentile import Percentile
 from vsexplore.distancing.pricing import Prices
-from vsexplore.distancing.verifier import Finding, Verifier
+from vsexplore.distancing.strategy import Search
+from vsexplore.distancing.verifier import Verifier
 from vsexplore.explain.margin import margin_ranks
 
 _SWAP_ROUNDS = 6
@@ -65,34 +68,30 @@ class Targeted:
 
     needs_exact: ClassVar[bool] = True
 
-    def search(self, candidates: Examples, estimator: LeakEstimator, verifier: Verifier) -> Finding:
-        found = self.percentile.search(candidates, estimator, verifier)
-        start = found.release.kept & found.is_safe
-        found.details["n_released_by_margin"] = int(start.sum()) if found.is_safe else None
-        if start.all() or len(estimator.moves) + len(estimator.liars) == 0:
-            return found
+    def run(self, publication: Publication, estimator: LeakEstimator, verifier: Verifier) -> Search:
+        search = self.percentile.run(publication, estimator, verifier)
+        found, favourable = search.finding, publication.candidates.favourable
+        search, start = replace(search, by_margin=found), found.release.kept & found.is_safe
+        if start.all() or len(estimator.pairs) + len(estimator.liars) == 0:
+            return search
         floors = []
-        for side in (candidates.favourable, ~candidates.favourable):
+        for side in (favourable, ~favourable):
             wanted = math.ceil(Fraction(str(self.min_shown)) * int(side.sum()))
             floors.append((side, min(wanted, int(start[side].sum())) if found.is_safe else wanted))
-        search = _Search(estimator, verifier, floors)
-        for path in islice(search.wider_than(start), _MAX_ATTEMPTS):
-            if (wider := verifier.verify(path.kept)).is_safe:
-                details = found.details | {"strategy": "targeted"}
-                return replace(
-                    found,
-                    verdict="safe",
-                    release=wider.release,
-                    estimates=wider.estimates,
-                    details=details,
-                )
-        return found
+        filler, trials = _Filler(publication, estimator, verifier.next_risk, floors), search.trials
+        for path in islice(filler.wider_than(start), _MAX_ATTEMPTS):
+            wider, trials = try_release(estimator, verifier, Release.of(path.kept), trials)
+            if wider.is_safe:
+                return replace(search, finding=wider, trials=trials, strategy="targeted")
+        return replace(search, trials=trials)
 
 
 @dataclass(frozen=True)
-class _Search:
+class _Filler:
+    publication: Publication
     estimator: LeakEstimator
-    verifier: Verifier
+    risk: float
+    """That of the next verdict."""
     floors: list[tuple[np.ndarray, int]]
     """Each class's mask, and how many of it a release must show."""
 
@@ -104,7 +103,7 @@ class _Search:
                 _Path(kept) for kept in (start | least, *(side | least for side, _ in self.floors))
             ]
             paths = in_parallel(lambda path: self.fill(path, "fill"), starts)
-        if Traits.of(self.estimator.sampler).cheap:
+        if Traits.of(self.estimator.judges.sampler).cheap:
             with stage("Swapping rows", _SWAP_ROUNDS) as advance:
                 for turn in range(_SWAP_ROUNDS):
                     if best := next(self.promising(paths, to_beat), None):
@@ -120,13 +119,13 @@ class _Search:
             if (
                 len(step) > to_beat
                 and shows_both
-                and self.verifier.is_promising(self.estimator.estimate(step.kept))
+                and is_promising(trial_estimate(self.estimator, Release.of(step.kept)))
             ):
                 yield step
 
     def _least_shown(self) -> np.ndarray:
         """The rows that every release shows: of each class, those furthest from the boundary."""
-        candidates, table = self.estimator.candidates, self.estimator.population.table
+        candidates, table = self.publication.candidates, self.publication.population.table
         ranks = margin_ranks(candidates.points, candidates.margins, table.points, table.favourable)
         furthest, kept = np.argsort(-ranks), np.zeros(len(ranks), dtype=bool)
         for side, least in self.floors:
@@ -137,7 +136,8 @@ class _Search:
         """The path, continued with all the rows that still fit."""
         estimator, kept, added = self.estimator, path.kept.copy(), list(path.added)
         while not kept.all():
-            prices = Prices(self.verifier, Sample(Release.of(kept), estimator.sampler, purpose))
+            sample = Sample(Release.of(kept), estimator.judges.sampler, purpose)
+            prices = Prices(self.publication, estimator, sample, self.risk)
             while (
                 not prices.are_spent
                 and (costs := prices.current()).min() <= estimator.criterion.kappa
@@ -151,13 +151,13 @@ class _Search:
 
     def swaps(self, path: _Path, turn: int) -> list[_Path]:
         """Refills of a release from which some rows near the boundary were taken out."""
-        nearest = np.argsort(np.abs(self.estimator.candidates.margins))
+        nearest = np.argsort(np.abs(self.publication.candidates.margins))
         spare = path.kept & ~self._least_shown()
         near = nearest[spare[nearest]][: 2 * int((~path.kept).sum()) + 4]
 
         def refill(attempt: int) -> _Path:
             purpose = f"swap {turn} {attempt}"
-            rng = np.random.default_rng(child_seed(self.estimator.runtime.seed, purpose))
+            rng = np.random.default_rng(child_seed(self.publication.runtime.seed, purpose))
             return self.fill(path.without(rng.permutation(near)[: len(near) // 2]), purpose)
 
         return in_parallel(refill, range(_SWAPS_PER_ROUND))

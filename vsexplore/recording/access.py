@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._rows import nearest_distances, rows_among
-from vsexplore.applicants.liars import could_flip
 from vsexplore.data.groups import memberships
 from vsexplore.explain.anchors import Anchors
 from vsexplore.recording.study import Study
@@ -38,9 +37,8 @@ def access_tables(
         found["anchors"] = described.iloc[np.lexsort(balls.centres.T[::-1])]
 
     if study.measurement:
-        moves = study.measurement.estimator.moves
-        in_reach, scale = could_flip(study.measurement.estimator.liars, moves), 1.0
-        in_margin = rows_among(table.points, moves.points)
+        in_reach, scale = study.measurement.in_reach, 1.0
+        in_margin = rows_among(table.points, study.measurement.pairs.points)
     else:
         players = study.game.players
         in_margin = in_reach = np.isin(np.arange(len(table)), players[study.in_reach])

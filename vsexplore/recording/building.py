@@ -13,7 +13,6 @@ from vsexplore.recording.access import access_tables
 from vsexplore.recording.privacy import nearness
 from vsexplore.recording.provenance import provenance
 from vsexplore.recording.public_facts import public_facts
-from vsexplore.recording.slices import slice_tables
 from vsexplore.recording.study import Study
 from vsexplore.report import headline
 from vsexplore.report.assumptions import assumptions
@@ -40,15 +39,16 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
         found |= access_tables(study, settings["anchors"], settings["margin_width"])
     near, privacy = nearness(study)
     found |= {"privacy": near} if len(near) else {}
-    axes, sliced = slice_tables(study.measurement)
-    found |= explaining.explaining_tables(study) | sliced
+    found |= explaining.explaining_tables(study)
+    noun = "explanations" if study.task == "explore" else "rows"
+    certainties = measured.certainties(study.measurement, study.population, noun)
 
     judged = tables.published(study.publication, study.judged)
     why = _WHY_WITHHELD.get(study.choice.strategy, "the strategy left it out")
     why = why if study.was_found else f"the verdict is {study.verdict}"
     curve: pd.DataFrame = found.pop("curve")
     return Result(
-        summary=_in_words(_record(study, settings, privacy, _certainties(study, settings, axes))),
+        summary=_in_words(_record(study, settings, privacy, certainties)),
         curve=curve,
         judged=judged,
         release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
@@ -96,7 +96,7 @@ def _record(
         "n_published_earlier": len(population.published),
         "n_misstated": study.n_misstated,
         "omitted_pct": choice.trial.omitted_pct if study.was_found else None,
-        "would_pass": _would_pass(study),
+        "would_pass": _would_pass(study, certainties),
         "match": explaining.shares(study.judges.match(study.judged)),
         "match_of_candidates": explaining.shares(study.judges.match(np.ones_like(study.judged))),
         "shows_both_decisions": len(set(study.candidates.examples.favourable[study.judged])) == 2,
@@ -114,7 +114,9 @@ def _record(
     }
 
 
-def _would_pass(study: Study) -> WouldPass | None:
+def _would_pass(study: Study, certainties: Certainties) -> WouldPass | None:
+    if distancing := certainties["distancing"]:
+        return distancing["advice"]
     if not (smaller := study.choice.smaller_radius):
         return None
     found = smaller.judgement
@@ -125,15 +127,3 @@ def _would_pass(study: Study) -> WouldPass | None:
         "lower": found.lower,
         "upper": found.upper,
     }
-
-
-def _certainties(study: Study, settings: Mapping[str, Any], axes: Any) -> Certainties:
-    measurement, noun = study.measurement, "explanations" if study.task == "explore" else "rows"
-    metric = measurement.estimator.criterion.metric if measurement else "max"
-    found: Any = {"within_kappa": study.within_kappa, "metric": metric, "lie_metric": metric}
-    found |= {"lies": settings["lies"], "slice": axes}
-    if measurement is None:
-        return found | measured.NOT_MEASURED
-    details = measurement.finding.details
-    further = {key: x for key, x in details.items() if key not in Record.__annotations__}
-    return found | measured.measured_entries(measurement, noun) | further

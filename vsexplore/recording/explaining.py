@@ -64,11 +64,11 @@ def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:
 
 def _by_certainty(measurement: Measurement, judges: Readers) -> Iterator[dict[str, Any]]:
     """Each release has the highest of its confirming figures, or else of its rough ones."""
-    finding = measurement.finding
-    kinds = {finding.release: OTHER} | {level.release: MARGIN for level in finding.levels}
+    search, finding = measurement.search, measurement.finding
+    kinds = {finding.release: OTHER} | {level.release: MARGIN for level in search.levels}
     for release, kind in kinds.items():
-        state = measurement.verifier.state(release)
-        if measured := [each for each in state.judged or state.taken if np.isfinite(each.value)]:
+        history = search.history(release)
+        if measured := [x for x in history.judged or history.estimates if np.isfinite(x.value)]:
             worst = max(measured, key=lambda each: each.value)
             yield _row(kind, release.kept, release.omitted_pct, worst.certainty, judges) | {
                 "lies": "invented" if worst.moves.invented else "table",

@@ -122,7 +122,7 @@ def about_the_data(study: Study, margin_width: float | None) -> DataFacts:
         "n_rows": len(population.table),
         "n_refused": n_refused,
         "n_examined": len(game.players),
-        "n_pairs": len(study.measurement.estimator.moves) if study.measurement else 0,
+        "n_pairs": len(study.measurement.pairs) if study.measurement else 0,
         "n_could_flip": round(n_refused * study.in_reach.mean()) if n_refused else 0,
         "reach": _reach(study),
         "lie_sizes": list(sizes.values()),

@@ -18,8 +18,8 @@ def provenance(study: Study, settings: Mapping[str, Any]) -> Provenance:
     runtime = study.publication.runtime
     used: dict[str, Any] = {"device": str(runtime.device)}
     if study.measurement:
-        estimator = study.measurement.estimator
-        used |= {"sampler": estimator.sampler, "check": estimator.checker or False}
+        judges = study.measurement.judges
+        used |= {"sampler": judges.sampler, "check": judges.checker or False}
     created, digest = datetime.now(UTC).isoformat(timespec="seconds"), study.population.digest()
     return {
         "id": hashlib.sha256(f"{created} {digest}".encode()).hexdigest()[:12],

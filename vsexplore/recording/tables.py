@@ -13,12 +13,12 @@ from vsexplore.certainty.metrics import METRICS
 from vsexplore.certainty.search import difference_table
 from vsexplore.core import Examples, Traits
 from vsexplore.distancing.estimates import Estimate
-from vsexplore.distancing.percentile import LEVEL_ROLE
-from vsexplore.distancing.verifier import Finding
+from vsexplore.distancing.strategy import Search
 from vsexplore.errors import VsexploreError, cause_of
 from vsexplore.privacy.coarsening import rounded_lies
 from vsexplore.privacy.people import People
 from vsexplore.recording.sentences import changes, lie_sentence
+from vsexplore.report.certainty_record import Certainty
 
 CURVE_COLUMNS = [
     "omitted_pct",
@@ -61,38 +61,33 @@ def _own(metric: Metric | None, estimate: Estimate, radius: int) -> list[tuple[s
     return [(name, (value, np.nan, np.nan))]
 
 
-def estimate_row(estimate: Estimate) -> dict[str, Any]:
+def estimate_row(estimate: Estimate) -> Certainty:
     """An estimate's certainty, at the verdict's radius and metric."""
+    value, lower, upper = (None if np.isnan(x) else x for x in estimate.certainty.tolist())
     return {
         "sampler": Traits.of(estimate.sample.sampler).name,
         "omitted_pct": estimate.release.omitted_pct,
         "n_released": len(estimate.release),
-        **_named(estimate.certainty.tolist()),
+        "value": value,
+        "lower": lower,
+        "upper": upper,
     }
 
 
-def _named(figures: Sequence[float]) -> dict[str, float | None]:
-    named = zip(("value", "lower", "upper"), figures, strict=True)
-    return {name: None if np.isnan(figure) else figure for name, figure in named}
-
-
 def estimate_tables(
-    finding: Finding,
-    estimates: Sequence[Estimate],
-    record: Sequence[tuple[str, Estimate]],
-    own: Metric | None,
+    search: Search, estimates: Sequence[Estimate], own: Metric | None
 ) -> dict[str, pd.DataFrame]:
-    """All else that the curve's estimates and the record say. Empty tables are left out."""
+    """All else that the search and the curve's estimates say. Empty tables are left out."""
     radii = estimates[0].moves.radii
     estimates = [estimate for estimate in estimates if len(estimate.moves)]
-    levels = estimates if finding.levels else []
-    taken = [*((LEVEL_ROLE, estimate) for estimate in levels), *record]
-    latest = {each.release: each for _, each in record if each.moves.invented}
+    levels = estimates if search.levels else []
+    taken = [*levels, *search.trials]
+    latest = {each.release: each for each in search.trials if each.moves.invented}
     lies = sorted(latest.values(), key=lambda each: each.release.omitted_pct)
     diagnostics = [
-        {"role": role, **estimate_row(estimate), "alpha": estimate.release.alpha}
+        {"role": estimate.role, **estimate_row(estimate), "alpha": estimate.release.alpha}
         | asdict(estimate.diagnostics)
-        for role, estimate in taken
+        for estimate in taken
     ]
     agreement = [
         (estimate.release.omitted_pct, radius, *estimate.agreement[i])
@@ -107,12 +102,12 @@ def estimate_tables(
     ]
     optional = dict.fromkeys(["value", "lower", "upper", "alpha", "rhat"] if taken else [], float)
     found = {
-        "baseline": curve(finding.baseline if levels else [], own),
+        "baseline": curve(search.baseline if levels else [], own),
         "lies": curve(lies, own),
         "diagnostics": pd.DataFrame(diagnostics).astype(optional),
         "agreement": pd.DataFrame(agreement, columns=[*CURVE_COLUMNS[:2], "within", "with_model"]),
         "repeats": pd.DataFrame(repeats, columns=[*CURVE_COLUMNS[:3], "repeat", "value"]),
-        "search": _differences(radii, levels if finding.is_scan else []),
+        "search": _differences(radii, levels if search.is_scan else []),
     }
     return {name: table for name, table in found.items() if len(table)}
 

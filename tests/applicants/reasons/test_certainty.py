@@ -4,12 +4,10 @@ A model drawn from the prior is kept if it would itself give the same reasons. S
 nothing of the comparisons into which the product turns them.
 """
 
-from dataclasses import dataclass, field
-
 import numpy as np
 import pandas as pd
 import pytest
-from cases import RAW, Rows, skip_the_game
+from cases import RAW, AllOrNothing, Rows, lies_behind, skip_the_game
 from priors import altered, forest_scores, linear_scores, network_scores, reasons_of
 
 import vsexplore as vs
@@ -26,22 +24,10 @@ PRIORS = {
 }
 
 
-@dataclass
-class Spy:
-    """Publishes every candidate, and keeps the lies that the measure rests on."""
-
-    seen: list = field(default_factory=list)
-
-    def search(self, candidates, estimator, verifier):
-        finding = verifier.verify(np.ones(len(candidates), dtype=bool), pilots=False)
-        self.seen.append(finding.estimates[-1].best)
-        return finding
-
-
 def best_lies(prior, reasons):
-    spy, options = Spy(), PRIORS[prior][1] | {"space": RAW, "explainer": Rows(SHOWN)}
-    vs.explore(MODEL, TABLE, 0.6, 1, strategy=spy, reasons=reasons, **options)
-    return spy.seen[0]
+    options = PRIORS[prior][1] | {"space": RAW, "explainer": Rows(SHOWN), "reasons": reasons}
+    options["strategy"] = AllOrNothing(True)
+    return lies_behind(lambda: vs.explore(MODEL, TABLE, 0.6, 1, **options))
 
 
 def by_rejection(scores, reasons, points, n):
