@@ -2,12 +2,13 @@ import math
 
 import pytest
 
+from vsexplore.recording.theory import theory_tables
 from vsexplore.report.figures.theory import save_theory
 from vsexplore.tables.reading import read_table
 
 
 def test_tables_figures_and_summary(tmp_path):
-    lines = save_theory(tmp_path, dimensions=[2, 10], radii=[0.1, 1.0], kappa=0.3, seed=0)
+    lines = save_theory(tmp_path, theory_tables([2, 10], [0.1, 1.0], kappa=0.3, seed=0))
 
     figures = {path.stem for path in tmp_path.glob("*.png") if path.read_bytes()[1:4] == b"PNG"}
     assert figures == {"certainty", "notation", "propositions", "version_space"}

@@ -253,15 +253,11 @@ class Theory:
         check_number("On the unit sphere, radius", job.settings.radius[-1], at_most=2)
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
+        from vsexplore.recording.theory import theory_tables
         from vsexplore.report.figures.theory import save_theory
 
         settings, dimensions = job.settings, np.atleast_1d(self.dimensions).tolist()
+        found = theory_tables(dimensions, settings.radius, settings.kappa, settings.seed)
         with folder.replacing() as directory:
-            lines = save_theory(
-                directory,
-                dimensions=dimensions,
-                radii=settings.radius,
-                kappa=settings.kappa,
-                seed=settings.seed,
-            )
+            lines = save_theory(directory, found)
         return Outcome([*lines, f"Tables and figures: {folder.path}"])

@@ -1,10 +1,10 @@
-"""Tables and figures for the theory of Yan & Zhang (2022): its Figures 1, 2 and 7 to 10."""
+"""Files and figures for the theory of Yan & Zhang (2022): its Figures 1, 2 and 7 to 10."""
 
 import math
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from vsexplore import theory
-from vsexplore.errors import VsexploreError
 from vsexplore.report.figures import theory_diagrams as diagrams
 from vsexplore.report.figures.style import BLUE, GREEN, GREY, PALETTE, RED, panels, save_figure
-from vsexplore.samplers.linear.cone import sample_cone
 from vsexplore.tables.export import write_csv
 
-_KEPT_PERCENTAGES = (80, 50, 20)
-_TOY_POINTS = 200
-_TOY_SAMPLES = 2000
 _TOY_LINES = 100
 _BOUNDS: dict[str, tuple[str, Any]] = {
     "upper_bound": (r"upper bound, $9\psi$", "-."),
@@ -30,71 +25,40 @@ _BOUNDS: dict[str, tuple[str, Any]] = {
 }
 
 
-def save_theory(
-    directory: Path, *, dimensions: Sequence[int], radii: Sequence[float], kappa: float, seed: int
-) -> list[str]:
-    """Write the tables and figures into `directory`, and return a summary to print."""
-    dimensions = sorted(set(dimensions))
-    curves = _certainty_table(dimensions, radii)
-    cutoffs = _cutoff_table(dimensions, radii, kappa)
-    propositions = _proposition_table()
-    toy, toy_figure = _toy_version_space(seed)
+class Toy(NamedTuple):
+    """One panel of Figure 1."""
+
+    kept_pct: int
+    points: np.ndarray  # (released, 2)
+    favourable: np.ndarray
+    pair: np.ndarray  # (2, 2): refused, accepted
+    models: np.ndarray  # (draws, 3), with the bias last
+    separates: np.ndarray  # (draws,): whether it decides the pair rightly
+    certainty: float
+
+
+class TheoryTables(NamedTuple):
+    kappa: float
+    curves: pd.DataFrame
+    cutoffs: pd.DataFrame
+    propositions: pd.DataFrame
+    toys: Sequence[Toy]
+
+
+def save_theory(directory: Path, found: TheoryTables) -> list[str]:
+    """A summary to print, once the tables and figures are written into `directory`."""
+    rows = [(toy.kept_pct, len(toy.points), toy.certainty) for toy in found.toys]
+    toys = pd.DataFrame(rows, columns=["kept_pct", "n_released", "certainty"])
     for name, table, figure in (
-        ("certainty", curves, _certainty_figure(curves, kappa)),
-        ("version_space", toy, toy_figure),
-        ("propositions", propositions, diagrams.propositions(propositions)),
+        ("certainty", found.curves, _certainty_figure(found.curves, found.kappa)),
+        ("version_space", toys, _toy_figure(found.toys)),
+        ("propositions", found.propositions, diagrams.propositions(found.propositions)),
     ):
         write_csv(table, directory / f"{name}.csv")
         save_figure(figure, directory / f"{name}.png")
-    write_csv(cutoffs, directory / "smallest_alpha.csv")
+    write_csv(found.cutoffs, directory / "smallest_alpha.csv")
     save_figure(diagrams.notation(), directory / "notation.png")
-    return _cutoff_lines(cutoffs, kappa) + _proposition_lines()
-
-
-def _certainty_table(dimensions: Sequence[int], radii: Sequence[float]) -> pd.DataFrame:
-    # Theorem 3's upper bounds only begin very near 1, so the grid crowds there.
-    alphas = np.concatenate([np.arange(90) / 100, 1 - np.logspace(-1, -7, 61)])
-    return pd.DataFrame(
-        {
-            "d": d,
-            "radius": r,
-            "alpha": alpha,
-            "certainty": theory.boundary_certainty(d, alpha, r),
-            "lower_bound": theory.lower_bound(d, alpha, r),
-            "upper_bound": theory.upper_bound(d, alpha, r, refined=False),
-            "refined_upper_bound": theory.upper_bound(d, alpha, r),
-        }
-        for r in radii
-        for d in dimensions
-        for alpha in alphas
-    )
-
-
-def _cutoff_table(dimensions: Sequence[int], radii: Sequence[float], kappa: float) -> pd.DataFrame:
-    def cutoff(d: int, r: float) -> float:
-        try:
-            return theory.smallest_alpha(d, r, kappa)
-        except VsexploreError:  # out of reach
-            return math.nan
-
-    return pd.DataFrame(
-        [(d, r, kappa, cutoff(d, r), theory.certainty_floor(r)) for r in radii for d in dimensions],
-        columns=["d", "radius", "kappa", "alpha", "floor"],
-    )
-
-
-def _proposition_table() -> pd.DataFrame:
-    on_sphere = np.arange(200) / 200
-    rows = [
-        (number, example.r, alpha, example.certainty(alpha))
-        for number, example, alphas in (
-            (1, theory.Proposition1(), np.arange(221) / 20),
-            (2, theory.Proposition2(), on_sphere),
-            (3, theory.Proposition3(), on_sphere),
-        )
-        for alpha in alphas
-    ]
-    return pd.DataFrame(rows, columns=["proposition", "radius", "alpha", "certainty"])
+    return _cutoff_lines(found.cutoffs, found.kappa) + _proposition_lines()
 
 
 def _cutoff_lines(cutoffs: pd.DataFrame, kappa: float) -> list[str]:
@@ -151,26 +115,10 @@ def _certainty_figure(curves: pd.DataFrame, kappa: float) -> Figure:
     return figure
 
 
-def _toy_version_space(seed: int) -> tuple[pd.DataFrame, Figure]:
-    """Figure 1: lines that fit the points farthest from the boundary y = x / 2."""
-    points = np.random.default_rng(seed).uniform(-1, 1, (_TOY_POINTS, 2))
-    normal = np.array([-1.0, 2.0]) / math.sqrt(5)
-    margins = points @ normal
-    pair = np.array([0.2, 0.1]) + np.outer([-0.07, 0.07], normal)  # refused, accepted
-    by_class = [np.flatnonzero(margins < 0), np.flatnonzero(margins >= 0)]
-    farthest_first = [rows[np.argsort(-np.abs(margins[rows]))] for rows in by_class]
-
-    figure, axes = panels(1, len(_KEPT_PERCENTAGES), size=(3.8, 4.8))
-    table = []
-    for axis, percent in zip(axes.flat, _KEPT_PERCENTAGES, strict=True):
-        kept = np.concatenate([rows[: -(-len(rows) * percent // 100)] for rows in farthest_first])
-        signs = np.sign(margins[kept])
-        models = sample_cone(signs[:, None] * _with_bias(points[kept]), _TOY_SAMPLES, seed)
-        refused, accepted = _with_bias(pair) @ models.T >= 0
-        certainty = accepted.mean() - refused.mean()
-        table.append((percent, len(kept), certainty))
-        _draw_toy(axis, points[kept], signs, pair, models, accepted & ~refused)
-        axis.set_title(f"{percent}% kept: certainty {certainty:.2f}")
+def _toy_figure(toys: Sequence[Toy]) -> Figure:
+    figure, axes = panels(1, len(toys), size=(3.8, 4.8))
+    for axis, toy in zip(axes.flat, toys, strict=True):
+        _draw_toy(axis, toy)
     handles = [
         Line2D([], [], color=BLUE, marker="o", linestyle="", label="released (filled: accepted)"),
         Line2D([], [], color=RED, marker="o", label="a boundary pair"),
@@ -178,26 +126,17 @@ def _toy_version_space(seed: int) -> tuple[pd.DataFrame, Figure]:
         Line2D([], [], color=GREEN, label="fits, and does not"),
     ]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False)
-    return pd.DataFrame(table, columns=["kept_pct", "n_released", "certainty"]), figure
+    return figure
 
 
-def _with_bias(points: np.ndarray) -> np.ndarray:
-    return np.column_stack([points, np.ones(len(points))])
-
-
-def _draw_toy(
-    axis: Axes,
-    points: np.ndarray,
-    signs: np.ndarray,
-    pair: np.ndarray,
-    models: np.ndarray,
-    separates: np.ndarray,
-) -> None:
-    for (a, b, bias), splits in zip(models[:_TOY_LINES], separates, strict=False):
+def _draw_toy(axis: Axes, toy: Toy) -> None:
+    for (a, b, bias), splits in zip(toy.models[:_TOY_LINES], toy.separates, strict=False):
         x, y = -bias * np.array([a, b]) / (a * a + b * b)
         colour = "black" if splits else GREEN
         axis.axline((x, y), (x - b, y + a), color=colour, linewidth=0.5, alpha=0.5)
-    faces = np.where(signs > 0, BLUE, "white")
-    axis.scatter(points[:, 0], points[:, 1], s=16, facecolors=faces, edgecolors=BLUE, zorder=3)
-    axis.plot(*pair.T, "o-", color=RED, markeredgecolor="white", zorder=4)
+    faces = np.where(toy.favourable, BLUE, "white")
+    x, y = toy.points.T
+    axis.scatter(x, y, s=16, facecolors=faces, edgecolors=BLUE, zorder=3)
+    axis.plot(*toy.pair.T, "o-", color=RED, markeredgecolor="white", zorder=4)
     axis.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal", xticks=[], yticks=[])
+    axis.set_title(f"{toy.kept_pct}% kept: certainty {toy.certainty:.2f}")
