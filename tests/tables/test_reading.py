@@ -16,7 +16,7 @@ import pytest
 
 from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.tables import limits
-from vsexplore.tables.reading import read_table
+from vsexplore.tables.reading import Form, read_rows_like, read_table
 
 CLEAN = "Income,ratio,city,code\n52000,0.25,Zürich,007\n-1250,1.234,NA,012\n8000,,None,120\n"
 EXPECTED = pd.DataFrame(
@@ -125,6 +125,21 @@ def test_another_code_page_is_warned_of_and_can_be_named(read):
     with pytest.warns(VsexploreWarning, match="line 2.*encoding"):
         read(content)
     assert read(content, encoding="cp1251")["a"].tolist() == ["Жилищ"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251"])
+@pytest.mark.parametrize("city", ["Bern", "Жилищ"])
+def test_the_tables_code_page_settles_only_a_list_that_is_not_unicode(tmp_path, encoding, city):
+    (path := tmp_path / "list.csv").write_bytes(f"city,age\n{city},30\n".encode(encoding))
+    rows = read_rows_like(path, EXPECTED, Form(encoding="cp1251"))
+    assert rows.to_dict("list") == {"city": [city], "age": [30]}
+
+
+def test_windows_text_that_starts_as_a_bitmap_does_asks_for_its_encoding(read):
+    content = "BMI,city\n21,Zürich\n".encode("cp1252")
+    with pytest.raises(VsexploreError, match="give its encoding"):
+        read(content)
+    assert read(content, encoding="cp1252")["city"].tolist() == ["Zürich"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -158,7 +158,7 @@ def _read(
         return table, [Doubt(message) for message in messages.values()]
     else:
         hints = like or Form()
-        content = as_utf8(content, form.encoding, path, hints.encoding)
+        content = as_utf8(content, path, form.encoding, None if form.encoding else hints.encoding)
         separator = form.separator or find_separator(content, hints.separator or "")
         grid = text_grid(content, separator, form.header_line, str(path))
     columns = named_columns(grid)

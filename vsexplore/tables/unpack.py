@@ -15,7 +15,8 @@ from vsexplore.errors import VsexploreError, VsexploreWarning
 from vsexplore.tables import limits
 
 # Given a free choice, detectors misread most short Western European tables.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_WESTERN = "cp1252"
 
 
 def unpacked(path: Path) -> bytes:
@@ -39,23 +40,28 @@ def unpacked(path: Path) -> bytes:
         ) from error
 
 
-def as_utf8(content: bytes, encoding: str | None, path: Path, code_page: str | None) -> bytes:
+def as_utf8(
+    content: bytes, path: Path, encoding: str | None = None, code_page: str | None = None
+) -> bytes:
     """Text in UTF-8 without a byte-order mark. `code_page` is for text that is not Unicode."""
-    guess = chardet.detect(
-        content, max_bytes=len(content) + 1, compat_names=False, include_encodings=_ENCODINGS
-    )
-    if guess["encoding"] in ("cp1252", None):
-        encoding = encoding or code_page
-    name = encoding or guess["encoding"] or "utf-8"  # it takes a header BMI for a bitmap's mark
     try:
-        text = content.decode(name)
-    except (LookupError, UnicodeError) as error:
+        found = chardet.detect(
+            content,
+            max_bytes=len(content) + 1,
+            compat_names=False,
+            include_encodings=(*_UNICODE, code_page or _WESTERN),
+            no_match_encoding=code_page or _WESTERN,
+        )["encoding"]
+        # chardet finds none where it sees a binary format, as it sees a bitmap in a header BMI.
+        text = content.decode(encoding or found or "utf-8")
+    except (LookupError, ValueError) as error:
         raise VsexploreError(
-            f"{path} is not a CSV, TSV, Excel, Parquet, SAS, Stata or SPSS file, or not {name} "
-            f"text ({error}). Save it as CSV UTF-8, or give its encoding, such as 'cp1250'. Save "
-            "an old .xls workbook, or one with a password, as .xlsx without one."
+            f"{path} is not a CSV, TSV, Excel, Parquet, SAS, Stata or SPSS file, or has another "
+            f"encoding ({error}). Save it as CSV UTF-8, or give its encoding, such as 'cp1250'. "
+            "Save an old .xls workbook, or one with a password, as .xlsx without one."
         ) from error
-    if name == "cp1252" and not encoding and (odd := re.search(r"\w{0,9}[^\0-\x7f]\w{0,9}", text)):
+    is_assumed = found == _WESTERN and not (encoding or code_page)
+    if is_assumed and (odd := re.search(r"\w{0,9}[^\0-\x7f]\w{0,9}", text)):
         warnings.warn(
             f"{path} is not UTF-8, and was read as Western European Windows text. If {odd[0]!r} on "
             f"line {len(text[: odd.end()].splitlines()):,} looks wrong, give encoding, "

@@ -62,7 +62,7 @@ def _from_file(path: Path, sheet: str | None) -> Cells:
         raise VsexploreError(f"{path} is not an Excel workbook, so leave out sheet={sheet!r}.")
     if content.startswith(b"PAR1\x15"):
         return cells_of(read_for_study(path, Form()), None)
-    content = as_utf8(content, None, path, None)
+    content = as_utf8(content, path)
     separator, text = find_separator(content), io.StringIO(content.decode(), newline="")
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     filled = ((reader.line_num - 1, cells) for cells in reader if not is_blank(cells))
