@@ -227,6 +227,13 @@ def test_what_cannot_be_used_is_refused(text, message, saved):
         scores(saved(text))
 
 
+@pytest.mark.parametrize(("cell", "cause"), [("#REF!", "bin '#REF!'"), ("=A9", "saved result")])
+def test_a_broken_cell_of_a_workbook_is_not_the_bin_for_gaps(tmp_path, cell, cause):
+    card("< 26", ">= 26", cell).to_excel(tmp_path / "card.xlsx", index=False)
+    with pytest.raises(vs.VsexploreError, match=cause):
+        scores(tmp_path / "card.xlsx")
+
+
 def test_a_workbook_of_several_cards_needs_a_sheet(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "cards.xlsx") as book:
         card("< 26", ">= 26").to_excel(book, sheet_name="2023")

@@ -23,7 +23,7 @@ from vsexplore.tables.statistical import interpreted, package_of, read_stored
 from vsexplore.tables.text_columns import is_text, with_reading
 from vsexplore.tables.totals import check_no_totals, is_totals_label
 from vsexplore.tables.unpack import as_utf8, unpacked
-from vsexplore.tables.workbook import sheet_grid
+from vsexplore.tables.workbook import opened_sheet
 
 
 def read_table(
@@ -141,10 +141,8 @@ def _read(
     if form.codes and not package and like is None:
         raise VsexploreError(f"{path} is not a Stata or SPSS file, so leave out codes.")
     if zipfile.is_zipfile(io.BytesIO(content)):
-        options = {
-            name: vars(form)[name] for name in ("sheet", "header_line", "decimal", "percent")
-        }
-        grid = sheet_grid(content, path, **options)
+        with opened_sheet(content, path, form.sheet, form.decimal, form.percent) as sheet:
+            grid = sheet.grid(form.header_line)
     elif form.sheet is not None:
         raise VsexploreError(f"{path} is not an Excel workbook, so leave out sheet={form.sheet!r}.")
     elif content.startswith(b"PAR1\x15"):  # a header such as PAR1,PAR2 is text

@@ -4,6 +4,7 @@ import datetime
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from functools import cached_property
 from itertools import chain, islice
@@ -18,18 +19,14 @@ from vsexplore.tables.layout import SAMPLE_RECORDS, Grid, Record, columns_of, fi
 from vsexplore.tables.limits import check_size
 
 
-def sheet_grid(
-    content: bytes,
-    path: Path,
-    *,
-    sheet: str | None,
-    header_line: int | None,
-    decimal: str | None,
-    percent: str | None,
-) -> Grid:
+@contextmanager
+def opened_sheet(
+    content: bytes, path: Path, name: str | None, decimal: str | None, percent: str | None = None
+) -> Iterator["Sheet"]:
+    """The sheet of this name, or else the only one that holds a table."""
     try:
         with silenced():  # openpyxl warns of each style that it skips
-            return _Sheet(content, sheet, decimal, percent, path).grid(header_line)
+            yield Sheet(content, name, decimal, percent, path)
     except VsexploreError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
@@ -38,7 +35,7 @@ def sheet_grid(
         ) from error
 
 
-class _Sheet:
+class Sheet:
     def __init__(
         self, content: bytes, name: str | None, decimal: str | None, percent: str | None, path: Path
     ) -> None:
@@ -47,7 +44,7 @@ class _Sheet:
         self.source = f"{path}, sheet {self.sheet.title!r}"
 
     def grid(self, header_line: int | None) -> Grid:
-        records = self._records()
+        records = self.records()
         sample = list(islice(records, SAMPLE_RECORDS + (header_line or 0)))
         header = find_header(sample, header_line, self.source)
         check_size(self.source, columns=sum(map(bool, header[1])))
@@ -75,7 +72,8 @@ class _Sheet:
         """The rows again, with formulas' saved results. Read only if there is a formula."""
         return enumerate(self._sheets(data_only=True)[self.sheet.title].iter_rows(), 1)
 
-    def _records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
+        """The rows that are not blank, as text."""
         for line, row in enumerate(self.sheet.iter_rows(), 1):
             if formulas := [i for i, cell in enumerate(row) if cell.data_type == "f"]:
                 row = next(results for number, results in self._results if number == line)
