@@ -112,8 +112,7 @@ class PointsTable(Adapter):
         return self.knock_outs.applied(self._margins(scores), rows)
 
     def _margins(self, scores: np.ndarray) -> np.ndarray:
-        margins = signed(scores - self.cutoff, SIDES[self.favourable](scores, self.cutoff))
-        return np.where(np.isnan(scores), np.nan, margins)
+        return signed(scores - self.cutoff, SIDES[self.favourable](scores, self.cutoff))
 
     def _scores(
         self, rows: pd.DataFrame, points: Callable[[Bins, pd.Series], np.ndarray]
@@ -148,9 +147,7 @@ class PointsTable(Adapter):
             return is_exported or (suspected and bins.has_fractions)
 
         def extremes(bins: Bins, column: pd.Series) -> np.ndarray:
-            return (
-                bins.extremes(column) if is_rounded(bins) else np.array([bins.points(column)] * 2)
-            )
+            return bins.extremes(column, is_rounded=is_rounded(bins))
 
         lowest = self._scores(rows, lambda bins, column: extremes(bins, column)[0])
         highest = self._scores(rows, lambda bins, column: extremes(bins, column)[1])

@@ -53,7 +53,7 @@ def check_words(given: Any) -> dict[str, str]:
 
 
 def reason_columns(names: Iterable[Hashable]) -> list[Hashable]:
-    """Those called `reason_1`, `reason_2` and so on, in that order."""
+    """The columns called `reason_1`, `reason_2` and so on, in that order."""
     numbers = {x: int(found[1]) for x in names if (found := _REASON_HEADING.fullmatch(str(x)))}
     return sorted(numbers, key=lambda name: numbers[name])
 
@@ -82,7 +82,7 @@ class Decisions:
     features: list[Hashable]
     column: str
     words: tuple[str, str]
-    """For refused and accepted. No label of the model has either for the other decision."""
+    """The words for refused and accepted. Neither is the model's label for the other decision."""
     labels: dict[Hashable, bool]
     """Whether each of the model's own labels accepts. They go before the common `WORDS`."""
 
@@ -171,7 +171,7 @@ class Decisions:
 
     def _bands(self, column: pd.Series, whose: str) -> tuple[str, ...]:
         """A doubt, if the decisions tell one kind of refusal from another."""
-        kinds = {loose(label) for label, accepts in self.labels.items() if not accepts}
+        kinds = {label for label, accepts in self._loose_labels.items() if not accepts}
         bands = {*_REFERRALS, *kinds} if len(kinds) > 1 else set(_REFERRALS) - kinds
         own, used = loose(self.words[0]), set(map(loose, column.unique())) - {loose(self.words[1])}
         refusals = {word for word in used if not (WORDS | self._loose_labels).get(word, False)}
@@ -193,7 +193,7 @@ class Decisions:
         return {loose(label): accepts for label, accepts in self.labels.items()}
 
     def _named(self, listed: Any, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        """An array holds the features, or all of the table's columns, in the table's order."""
+        """The list with names. An array holds the features or all columns, in table order."""
         if has_names(listed):
             listed = as_frame(listed, name)
             if is_unnamed(table) or not is_unnamed(listed):

@@ -42,7 +42,7 @@ class Giveaways:
     """What readers call the features."""
 
     def is_harmless(self, column: pd.Series, listed: Examples) -> bool:
-        """Of a further column of these rows."""
+        """Whether a further column of these rows tells nothing of the model."""
         if reason_columns([column.name]):  # one reason for every refusal is still a reason
             return all(map(means_missing, column))
         if holds_bytes(column):  # in an unknown encoding, so they cannot be examined
@@ -92,7 +92,7 @@ class Giveaways:
         return are_known and not _follows(column, listed.margins)
 
     def _only_repeats_the_decision(self, column: pd.Series, listed: Examples) -> bool:
-        """As a constant does too. A value that stands in one row only could be its score."""
+        """Whether it has one value a decision. A number in one row only could be its score."""
         by_decision = pd.Series(_kinds(column)).groupby(listed.favourable)
         if (by_decision.nunique() > 1).any() or self._speaks_of_a_feature(column):
             return False
@@ -105,7 +105,7 @@ def _kinds(column: pd.Series) -> np.ndarray:
 
 
 def _numbers_the_lines(column: pd.Series) -> bool:
-    """As 101, 102, 103 do, or Applicant A, Applicant B, Applicant C."""
+    """Whether it counts up, as 101, 102, 103 do, or Applicant A, Applicant B, Applicant C."""
     parts = column.astype(str).str.extract(r"^(\D*?)(\d+|\b[A-Z])$")
     if parts[0].hasnans or parts[0].nunique() > 1:
         return False
@@ -114,7 +114,7 @@ def _numbers_the_lines(column: pd.Series) -> bool:
 
 
 def _numbers_in(column: pd.Series) -> np.ndarray | None:
-    """Also from text such as `PD 7.5%` or `26,123.45`. None unless most cells hold just one."""
+    """Each cell's number, also in `PD 7.5%` or `26,123.45`. None unless most hold just one."""
     text = column.astype(str)
     if text.str.contains(r"\d[,.' ]\d{3}[.,]\d").any():
         text = text.str.replace(r"(?<=\d)[,.' ](?=\d{3}[.,' ]\d)", "", regex=True)
@@ -124,7 +124,7 @@ def _numbers_in(column: pd.Series) -> np.ndarray | None:
 
 
 def _linear_share(values: np.ndarray, rows: Examples) -> float:
-    """Of the values' variance, that a linear fit on features and margins explains."""
+    """The share of the values' variance that a linear fit on features and margins explains."""
     known = np.isfinite(values) & np.isfinite(rows.margins)
     design = np.column_stack([rows.points, rows.margins, np.ones(len(rows))])[known]
     if len(design) < design.shape[1] + 4 or np.ptp(values[known]) == 0:
@@ -134,7 +134,7 @@ def _linear_share(values: np.ndarray, rows: Examples) -> float:
 
 
 def _curve_share(values: np.ndarray, rows: Examples) -> float:
-    """The same for any curve over one feature or the margin: along it, neighbours hardly differ."""
+    """The share of their ranks' variance that any curve over one feature or margin explains."""
     known = np.isfinite(values)
     ranks, inputs = rankdata(values[known]), np.column_stack([rows.points, rows.margins])[known]
     if len(ranks) < _FEW_ROWS or np.ptp(ranks) == 0:
@@ -145,7 +145,7 @@ def _curve_share(values: np.ndarray, rows: Examples) -> float:
 
 
 def _tree_share(kinds: np.ndarray, rows: Examples) -> float:
-    """The same for categories, by a tree that learns from half the rows, on the other half."""
+    """The share of the categories' variance that a tree explains, on rows that it did not see."""
     from sklearn.tree import DecisionTreeRegressor
 
     flags = (kinds[:, None] == np.argsort(-np.bincount(kinds))[:10]).astype(float)
@@ -168,12 +168,11 @@ def _follows(column: pd.Series, margins: np.ndarray) -> bool:
             continue
         ranks = rankdata(margins[rows]) - (len(rows) + 1) / 2
         orders = np.vstack([ranks, rng.permuted(np.tile(ranks, (_SHUFFLES, 1)), axis=1)])
-        bases = (
-            []
-            if is_numeric_dtype(column) or column.is_unique
-            else [np.unique(kinds[rows])[:, None] == kinds[rows]]
-        )
-        bases += [] if numbers is None else [rankdata(numbers[rows])[None] - (len(rows) + 1) / 2]
+        bases = []
+        if not (is_numeric_dtype(column) or column.is_unique):
+            bases.append(np.unique(kinds[rows])[:, None] == kinds[rows])
+        if numbers is not None:
+            bases.append(rankdata(numbers[rows])[None] - (len(rows) + 1) / 2)
         for basis in bases:
             basis = basis / np.linalg.norm(basis, axis=1, keepdims=True).clip(min=1e-12)
             own, *shuffled = np.square(orders @ basis.T).sum(axis=1) / np.square(ranks).sum()

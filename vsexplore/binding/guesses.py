@@ -33,7 +33,7 @@ _FEW_ROWS = 10
 def features_beside_scores(
     model: Scores, table: pd.DataFrame, columns: list[Hashable], described: Collection[Hashable]
 ) -> list[Hashable]:
-    """A column that the feature space has `described` is one, whatever it looks like."""
+    """The likely features. A column that the space has `described` is one, however it looks."""
     scores = find_column(table, model.column)
     sure, possible = _like_identifiers(table, columns, scores)
     # Amounts that were not read may all differ, but they name nobody.
@@ -53,7 +53,7 @@ def features_beside_scores(
 def refuse_identifiers(
     table: pd.DataFrame, columns: list[Hashable], guessed: list[Hashable]
 ) -> None:
-    """The model may need such a column, so it is for the user to leave it out."""
+    """Refuses a likely identifier. The model may need it, so only the user can leave it out."""
     sure, possible = _like_identifiers(table, guessed)
     _ask(sure + possible, "an identifier", columns)
 

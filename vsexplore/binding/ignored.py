@@ -40,14 +40,14 @@ def ignored_columns(model: Model, table: pd.DataFrame, encoding: Encoding) -> li
 
 
 def unread_columns(model: Model, rows: pd.DataFrame, names: list[Hashable]) -> list[Hashable]:
-    """Those for which no margin moves when they are shuffled or set to an extreme, in any row of
-    the table or in new mixtures of its values. This is a fact of the model, so the seed is
-    fixed."""
+    """The columns that move no margin when they are shuffled or set to an extreme, in the table or
+    in new mixtures of its values. This is a fact of the model, so the seed is fixed."""
     rng = np.random.default_rng(0)
 
     def is_unread(name: Hashable, probes: pd.DataFrame, margins: np.ndarray) -> bool:
         column, changed = rows[name], probes.copy()
-        extremes = [0, column.argmin(), column.argmax()] if _has_amounts(column) else [0]
+        has_amounts = is_numeric_dtype(column) and column.count() > 0
+        extremes = [0, column.argmin(), column.argmax()] if has_amounts else [0]
         for places in (rng.integers(len(rows), size=len(probes)), *extremes):
             changed[name] = column.iloc[np.resize(places, len(probes))].set_axis(probes.index)
             if not np.array_equal(margins_from(model, changed), margins, equal_nan=True):
@@ -61,10 +61,6 @@ def unread_columns(model: Model, rows: pd.DataFrame, names: list[Hashable]) -> l
     except VsexploreError:  # a model that fails on a change reads the column
         return []
     return names
-
-
-def _has_amounts(column: pd.Series) -> bool:
-    return is_numeric_dtype(column) and column.count() > 0
 
 
 def _absent_from_scores(

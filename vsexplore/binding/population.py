@@ -55,7 +55,7 @@ class Population:
 
     @cached_property
     def is_linear(self) -> bool:
-        """Of the real model, whatever applicants assume."""
+        """Whether the real model is linear, whatever applicants assume."""
         model, rows = self.model, self.table.rows
         return isinstance(model, LinearModel) or is_linear(model, rows, self.encoding.prior)
 
@@ -81,8 +81,8 @@ class Population:
         return np.nan_to_num(margins, nan=-1e-300, posinf=1e300, neginf=-1e300)
 
     def _refuse_lies(self, unscored: np.ndarray) -> None:
-        """Either guess could hide a leak: a refusal loses wins with the release, and an acceptance
-        adds wins without it."""
+        """Refuses lies that have no score. To call them refused would lose wins with the release,
+        and to call them accepted would add wins without it. Either could hide a leak."""
         if len(unscored):
             profile = self.encoding.rows(unscored[:1]).to_dict("records")
             raise VsexploreError(

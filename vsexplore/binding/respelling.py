@@ -10,7 +10,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from vsexplore._checks import listing
 from vsexplore.adapters.base import Vocabulary
 from vsexplore.errors import VsexploreError
-from vsexplore.tables.frames import find_column, in_dtype
+from vsexplore.tables.frames import categories_of, find_column, in_dtype
 from vsexplore.tables.spelling import loose, means_missing
 from vsexplore.tables.text_columns import check_no_numbers_as_text
 
@@ -57,9 +57,8 @@ def respelled(rows: pd.DataFrame, table: pd.DataFrame, whose: str) -> pd.DataFra
 
 
 def _matched(listed: pd.Series, column: pd.Series, whose: str) -> pd.Series:
-    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
     try:
-        known = list(column.cat.categories if is_declared else column.dropna().unique())
+        known = categories_of(column)
         codes, spellings = pd.factorize(listed)
     except TypeError as error:
         raise VsexploreError(

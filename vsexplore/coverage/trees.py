@@ -125,7 +125,7 @@ def _search(
         improve(outpost)
     if box is None or budget is None:
         return best, np.inf
-    upper = bound_radius(narrowed, box, best.radius, improve, budget)
+    upper = bound_radius(narrowed, box, best.radius, improve, budget)  # It may improve `best`.
     return best, upper
 
 

@@ -34,7 +34,7 @@ def strays(amounts: np.ndarray) -> np.ndarray:
 
 def are_whole(amounts: np.ndarray) -> bool:
     """Whether they are whole numbers, but for one mistyped cell among many."""
-    return int(np.count_nonzero(amounts % 1)) <= (len(amounts) >= _LEAST_FOR_STRAYS)
+    return int(np.count_nonzero(amounts % 1)) <= (1 if len(amounts) >= _LEAST_FOR_STRAYS else 0)
 
 
 def decimals_of(amounts: np.ndarray, share: float = 1) -> int | None:

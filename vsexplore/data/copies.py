@@ -18,17 +18,19 @@ _LEAST_RESCALING = 0.2
 _MOST_DIGITS = 7
 
 
-class Copy(NamedTuple):
+class Relation(NamedTuple):
+    """A column, by its position, that follows from others."""
+
     result: int
-    source: int
+    inputs: tuple[int, ...]
     formula: str | None
-    """With `{}` for the source. None for a curve, such as a logarithm."""
+    """With `{}` for each input. None where it is not arithmetic, as a logarithm is not."""
     rank: tuple[float, ...]
-    """Either column follows from the other. The one that was worked out has the lower rank: it
-    matches more closely, and tends to come last."""
+    """Each of the columns follows from the rest. The one that was worked out has the lowest rank:
+    it matches most closely, has the most decimals, and tends to come last."""
 
 
-def copied_amounts(amounts: np.ndarray) -> Iterator[Copy]:
+def copied_amounts(amounts: np.ndarray) -> Iterator[Relation]:
     """Each way in which a column of `amounts`, with NaN for gaps and codes, follows from one."""
     for result, source in _alike_columns(amounts):
         rows = amounts[:, [source, result]]
@@ -39,9 +41,9 @@ def copied_amounts(amounts: np.ndarray) -> Iterator[Copy]:
         # this month's arrears and last month's, still differ in many of their pairs.
         given, own = np.unique(rows, axis=0).T
         if line := _line(given, own):
-            yield Copy(result, source, line[1], (*line[0], -result))
+            yield Relation(result, (source,), line[1], (*line[0], -result))
         elif _is_curve(given, own):
-            yield Copy(result, source, None, (np.inf, rounding_error(own), -result))
+            yield Relation(result, (source,), None, (np.inf, rounding_error(own), -result))
 
 
 def copied_categories(values: np.ndarray) -> Iterator[tuple[int, int]]:

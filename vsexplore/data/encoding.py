@@ -1,6 +1,6 @@
 """A feature space fitted to a table: rows to points, in which distance is Euclidean, and back."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -53,15 +53,19 @@ class Encoding:
 
     @cached_property
     def formulas(self) -> dict[Hashable, Formula]:
-        """Of the derived columns that are not ignored."""
+        """The formulas of the derived columns that are not ignored."""
         kept = {f.name for f in self.features if f.width}
         return {each.name: each.formula for each in self.derived if each.name in kept}
 
     @cached_property
     def is_derived(self) -> np.ndarray:
         """(dims,) bool."""
+        return self._covering(self.formulas)
+
+    def _covering(self, names: Container[Hashable]) -> np.ndarray:
+        """(dims,) bool: the coordinates of these columns."""
         widths = [feature.width for feature in self.features]
-        return np.repeat([name in self.formulas for name in self.columns], widths)
+        return np.repeat([name in names for name in self.columns], widths)
 
     def label(self, name: Hashable) -> str:
         """What readers call a column. Those that share a label are told apart by their names."""
@@ -84,15 +88,13 @@ class Encoding:
         """Values as points: (rows, dims) float64."""
         places, axes, offsets, steps = self.plain
         if len(places) == len(self.features):
-            return self._weighted(np.subtract(values, offsets, order="C") / steps)
-        points = np.empty((len(values), self.dims))
-        points[:, axes] = (values[:, places] - offsets) / steps
-        for place in np.setdiff1d(np.arange(len(self.features)), places, assume_unique=True):
-            feature = self.features[place]
-            points[:, self.blocks[feature.name]] = feature.encode(values[:, place])
-        return self._weighted(points)
-
-    def _weighted(self, points: np.ndarray) -> np.ndarray:
+            points = np.subtract(values, offsets, order="C") / steps
+        else:
+            points = np.empty((len(values), self.dims))
+            points[:, axes] = (values[:, places] - offsets) / steps
+            for place in np.setdiff1d(np.arange(len(self.features)), places, assume_unique=True):
+                feature = self.features[place]
+                points[:, self.blocks[feature.name]] = feature.encode(values[:, place])
         if self.derived or self.unread:
             points *= self._weights
         return points
@@ -100,10 +102,9 @@ class Encoding:
     @cached_property
     def _weights(self) -> np.ndarray:
         """(dims,): distance does not count a derived column, nor does a prior an unread one."""
-        if not self.is_prior:
-            return np.where(self.is_derived, _FAINT, 1.0)
-        widths = [feature.width for feature in self.features]
-        return np.repeat([float(name not in self.unread) for name in self.columns], widths)
+        if self.is_prior:
+            return np.where(self._covering(self.unread), 0.0, 1.0)
+        return np.where(self.is_derived, _FAINT, 1.0)
 
     @cached_property
     def plain(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -139,11 +140,16 @@ class Encoding:
     @cached_property
     def stretch(self) -> np.ndarray:
         """(dims,): a point times this is the point in `prior`."""
-        stretch = np.ones(self.dims)
+        return self._steps_in_units * self.prior._weights / self._weights
+
+    @cached_property
+    def _steps_in_units(self) -> np.ndarray:
+        """(dims,): each coordinate's step, in units of the scale. A code's flag has none."""
+        steps = np.ones(self.dims)
         for feature in self.features:
             n_stepped = 1 if isinstance(feature, Numeric) else feature.width
-            stretch[self.blocks[feature.name]][:n_stepped] = feature.step / feature.unit
-        return stretch * self.prior._weights / self._weights
+            steps[self.blocks[feature.name]][:n_stepped] = feature.step / feature.unit
+        return steps
 
     def ignoring(self, constants: pd.DataFrame) -> "Encoding":
         """Without coordinates for these columns, whose one row stands for any. Those that a
@@ -162,7 +168,7 @@ class Encoding:
 
     @cached_property
     def visible(self) -> "Encoding":
-        """Of all that the model asks for: the ignored columns too."""
+        """The encoding of all that the model asks for, the ignored columns included."""
         return replace(self, features=tuple(getattr(f, "original", f) for f in self.features))
 
     @cached_property
@@ -176,14 +182,7 @@ class Encoding:
     def likeness(self) -> np.ndarray:
         """(dims,): a point times this gives the distance by which readers find their nearest
         example. It goes by the scale alone, over the published columns that applicants type."""
-        likeness = np.ones(self.dims)
-        for feature in self.features:
-            block = likeness[self.blocks[feature.name]]
-            block[: 1 if isinstance(feature, Numeric) else feature.width] = (
-                feature.step / feature.unit
-            )
-            block *= feature.name in self.published
-        return likeness
+        return self._steps_in_units * self._covering(self.published)
 
     def named(self, values: np.ndarray, names: Iterable[Hashable]) -> Columns:
         """Some columns of `values`, as formulas read them."""
@@ -226,7 +225,7 @@ class Encoding:
         for name, column in columns.items():
             if isinstance(feature := self.features[self.places[name]], Numeric):
                 amounts[name] = np.where(among(column, feature.codes), np.nan, column)
-        return self.valid.holds(columns, amounts)
+        return self.valid.truth(columns, amounts) >= 0  # A gap rules nothing out.
 
     def obeys(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Whether each change of values keeps to the stated rules."""

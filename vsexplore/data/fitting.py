@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from vsexplore._checks import check_number, listing
-from vsexplore.data.amounts import are_whole, strays
+from vsexplore.data.amounts import among, are_whole, strays
 from vsexplore.data.derived import Derivation
 from vsexplore.data.dummies import find_dummies
 from vsexplore.data.encoding import Encoding
@@ -43,7 +43,7 @@ def fit_column(
 def with_relations(
     encoding: Encoding, table: pd.DataFrame, formulas: Mapping[Hashable, Formula]
 ) -> Encoding:
-    """With its derived columns and dummies, once the table has borne out its formulas."""
+    """The encoding with its derived columns and dummies. The table must bear out the formulas."""
     values = encoding.values(table)
     codes = {f.name: f.codes for f in encoding.features if isinstance(f, Numeric)}
     derived = []
@@ -99,7 +99,7 @@ def _numeric(
     column: pd.Series, extra: list[pd.Series], scale: str, stated: dict[str, Any], centre: bool
 ) -> Numeric:
     def amounts(values: np.ndarray) -> np.ndarray:
-        known = values[~np.isnan(values) & ~np.isin(values, special)]
+        known = values[~among(values, (np.nan, *special))]
         return known if len(known) else np.zeros(1)
 
     given = stated.get("special")
@@ -124,7 +124,7 @@ def _numeric(
         "none": (0.0, 1.0),
     }[scale]
     unit = float(spread) if np.ptp(usual) > 0 else 1.0
-    codes = [np.nan] * bool(np.isnan(seen).any()) + [code for code in special if code in seen]
+    codes = [code for code in (np.nan, *special) if among(seen, [code]).any()]
     return Numeric(
         name=column.name,
         offset=float(offset) if centre else 0.0,

@@ -16,7 +16,7 @@ from pandas.api.types import is_any_real_numeric_dtype
 
 from vsexplore._checks import listing, suggestion
 from vsexplore.errors import VsexploreError
-from vsexplore.tables.frames import require_columns
+from vsexplore.tables.frames import categories_of, require_columns
 from vsexplore.tables.spelling import loose
 
 Source = str | Callable[[pd.DataFrame], Any]
@@ -79,13 +79,10 @@ class Formula:
     def amounts(self, columns: Columns) -> np.ndarray:
         return self._evaluate(columns, lambda tree: self._number(tree, columns))
 
-    def holds(self, columns: Columns, amounts: Columns) -> np.ndarray:
-        """`amounts` has gaps in place of codes. A comparison with a gap rules nothing out."""
-        return self.truth(columns, amounts) >= 0
-
     def truth(self, columns: Columns, amounts: Columns) -> np.ndarray:
         """For each row, a number that is above 0 if the condition is true, below 0 if it is false,
-        and 0 if a gap leaves it open. Its size grows to 1 as compared amounts move apart."""
+        and 0 if a gap leaves it open. Its size grows to 1 as compared amounts move apart.
+        `amounts` is what `<` and `>` read, which may have gaps in place of codes."""
         found = self._evaluate(columns, lambda tree: self._truth(tree, columns, amounts))
         return found if self.tree else np.where(found > 0, 1.0, -1.0)
 
@@ -96,8 +93,7 @@ class Formula:
             has_amounts = is_any_real_numeric_dtype(column) and name not in categorical
             if has_amounts and not isinstance(value, str):
                 continue
-            is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-            known = list(column.cat.categories if is_declared else column.dropna().unique())
+            known = categories_of(column)
             if len(meant := [each for each in known if loose(each) == loose(value)]) > 1:
                 raise VsexploreError(
                     f"{self.title} compares {name!r} with {value!r}, which could mean any of "

@@ -1,7 +1,6 @@
 """Spotting a column that copies another, or is the ratio, product, sum or difference of two."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype
 
 from vsexplore.data.amounts import among, rounding_error
-from vsexplore.data.copies import copied_amounts, copied_categories
+from vsexplore.data.copies import Relation, copied_amounts, copied_categories
 from vsexplore.data.derived import with_inputs
 from vsexplore.data.encoding import Categorical, Encoding
 from vsexplore.data.formulas import as_written
@@ -25,21 +24,10 @@ _MOST_ERROR = 0.25  # of the result's spread: a looser match could be chance
 _OPERATIONS = {"/": np.divide, "+": np.add, "-": np.subtract, "*": np.multiply}
 
 
-@dataclass(frozen=True)
-class _Relation:
-    result: int
-    inputs: tuple[int, ...]
-    formula: str | None
-    """With `{}` for each input. None where it is not arithmetic."""
-    rank: tuple[float, ...]
-    """Any of three columns follows from the other two. The one that was worked out has the lowest
-    rank: it matches within its own rounding, has the most decimals, and tends to come last."""
-
-
 def undeclared_relations(table: pd.DataFrame, encoding: Encoding, space: FeatureSpace) -> list[str]:
     """Doubts, on columns that the model reads and that a lie about another column would move."""
     names, sample = list(table), thinned(table, _SAMPLE_ROWS)
-    by_columns: dict[frozenset[int], list[_Relation]] = {}
+    by_columns: dict[frozenset[int], list[Relation]] = {}
     for found in (*_among_amounts(sample, encoding), *_among_categories(sample, encoding)):
         by_columns.setdefault(frozenset((found.result, *found.inputs)), []).append(found)
 
@@ -72,7 +60,7 @@ def undeclared_relations(table: pd.DataFrame, encoding: Encoding, space: Feature
     return list(doubts.values())
 
 
-def _doubt(relation: _Relation, names: list[Hashable]) -> str:
+def _doubt(relation: Relation, names: list[Hashable]) -> str:
     name, inputs = names[relation.result], [names[place] for place in relation.inputs]
     apart = f"derived={{{name!r}: None}} if it is stated separately."
     if relation.formula is None:
@@ -89,32 +77,32 @@ def _doubt(relation: _Relation, names: list[Hashable]) -> str:
     )
 
 
-def _among_amounts(sample: pd.DataFrame, encoding: Encoding) -> Iterator[_Relation]:
+def _among_amounts(sample: pd.DataFrame, encoding: Encoding) -> Iterator[Relation]:
     features = {f.name: f for f in encoding.visible.features}
     places = [i for i, dtype in enumerate(sample.dtypes) if is_any_real_numeric_dtype(dtype)]
     amounts = sample.iloc[:, places].to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     for column, name in zip(amounts.T, sample.columns[places], strict=True):
         codes = getattr(features.get(name), "codes", ())
         column[among(column, codes) | ~(np.abs(column) < 1e30)] = np.nan
-    found = [_Relation(x.result, (x.source,), x.formula, x.rank) for x in copied_amounts(amounts)]
+    found = list(copied_amounts(amounts))
     amounts[amounts == 0] = np.nan  # since sparse columns agree by their zeros alone
     found += [each for result in range(len(places)) for each in _relations(amounts, result)]
     for each in found:
         inputs = tuple(places[x] for x in each.inputs)
-        yield replace(each, result=places[each.result], inputs=inputs)
+        yield each._replace(result=places[each.result], inputs=inputs)
 
 
-def _among_categories(sample: pd.DataFrame, encoding: Encoding) -> Iterator[_Relation]:
+def _among_categories(sample: pd.DataFrame, encoding: Encoding) -> Iterator[Relation]:
     """Copies among the features, of which one at least holds categories."""
     for pair in copied_categories(encoding.values(sample)):
         features = [encoding.features[place] for place in pair]
         if any(isinstance(each, Categorical) for each in features):
             later, earlier = (list(sample).index(each.name) for each in features)
-            yield _Relation(later, (earlier,), None, (-np.inf, -later))
-            yield _Relation(earlier, (later,), None, (-np.inf, -earlier))
+            yield Relation(later, (earlier,), None, (-np.inf, -later))
+            yield Relation(earlier, (later,), None, (-np.inf, -earlier))
 
 
-def _relations(amounts: np.ndarray, result: int) -> Iterator[_Relation]:
+def _relations(amounts: np.ndarray, result: int) -> Iterator[Relation]:
     """A few rows suggest the two columns, and all rows confirm them. In logarithms, a ratio is
     a difference. The seed is fixed, as this is a fact about the table."""
     rows, rng = np.flatnonzero(~np.isnan(amounts[:, result])), np.random.default_rng(0)
@@ -145,7 +133,7 @@ def _best_pairs(probe: np.ndarray, result: int, direction: int) -> list[tuple[in
 
 def _confirmed(
     amounts: np.ndarray, result: int, left: int, sign: str, right: int
-) -> _Relation | None:
+) -> Relation | None:
     three = amounts[:, [result, left, right]]
     own, a, b = three[~np.isnan(three).any(axis=1)].T
     if len(own) < _LEAST_ROWS:
@@ -169,5 +157,5 @@ def _confirmed(
         if share >= _LEAST_SHARE and max(by_chance) < _MOST_BY_CHANCE:
             rank = (slack is loose, rounding_error(own) if sign in "*/" else 0, -result)
             scale = "" if factor == 1 else f"{factor:.10g} * "
-            return _Relation(result, (left, right), f"{scale}{{}} {sign} {{}}", rank)
+            return Relation(result, (left, right), f"{scale}{{}} {sign} {{}}", rank)
     return None

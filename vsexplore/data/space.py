@@ -236,7 +236,7 @@ def _immutable(
     columns: Sequence[Hashable],
     formulas: Mapping[Hashable, Formula],
 ) -> tuple[Hashable, ...]:
-    """A derived column is never among them: it moves whenever its inputs do."""
+    """The columns that nobody can misreport. A derived one moves whenever its inputs do."""
     immutable = require_columns(table, space.immutable, "immutable")
     if space.mutable is not None:
         mutable = require_columns(table, space.mutable, "mutable")
@@ -253,7 +253,7 @@ def _immutable(
 def read_formulas(
     space: FeatureSpace, table: pd.DataFrame
 ) -> tuple[dict[Hashable, Formula], Formula | None]:
-    """Those of the derived columns, and that of `valid`."""
+    """The formulas of the derived columns, and that of `valid`."""
     formulas = {
         name: Formula.read(source, f"The formula of {name!r}", table)
         for name, source in by_column(space, "derived", table).items()

@@ -1,1 +1,1 @@
-"""The Model protocol, the reference models and wrappers for users' own."""
+"""The classes of model that applicants may assume, and the reference models."""

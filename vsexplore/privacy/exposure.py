@@ -31,7 +31,7 @@ _NEAREST_ROWS, _NEAREST_PEOPLE = 120, 40  # from whom chance near a row is worke
 
 
 class Exposure(NamedTuple):
-    """Of one row."""
+    """How one row could give a person away."""
 
     finding: str
     """`REAL`, `RARE_VALUE`, or empty."""
@@ -174,7 +174,7 @@ class Examiner:
             return Exposure(RARE_VALUE, np.inf)
         by_chance = np.inf
         for suspect, own in match.suspects():
-            # Neighbours are dear to find, and can only raise the figure.
+            # Neighbours are slow to find, and can only raise the figure.
             if match.least_likely(own)[0] >= min(by_chance, _SUSPECT):
                 continue
             expected, columns = match.least_likely(own, self._neighbours(point, suspect))

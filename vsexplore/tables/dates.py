@@ -56,7 +56,7 @@ _SAMPLE_ROWS = 1000
 
 
 def holds_dates(column: pd.Series, words: str) -> bool:
-    """`words` are those of the column's name, without which a plain number is no date."""
+    """Whether it holds dates. A plain number is one only if the `words` of its name say so."""
     values = column.dropna()
     values = values.iloc[:: max(1, len(values) // _SAMPLE_ROWS)]
     if values.empty:
@@ -79,7 +79,7 @@ def holds_dates(column: pd.Series, words: str) -> bool:
 
 
 def _may_be_dates(values: pd.Series) -> bool:
-    """In any spelling at all."""
+    """Whether the values could be dates, in any spelling at all."""
     if is_numeric_dtype(values):
         numbers = values.to_numpy(np.float64)
         return bool((numbers >= 1000).mean() > 0.5 and (numbers % 1 == 0).all())

@@ -97,6 +97,12 @@ def index_columns(frame: pd.DataFrame) -> dict[str, np.ndarray]:
     }
 
 
+def categories_of(column: pd.Series) -> list[Any]:
+    """The categories that a column declares, or else the values that it holds."""
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    return list(column.cat.categories if is_declared else column.dropna().unique())
+
+
 def thinned(rows: Any, most: int) -> Any:
     """At most this many of a frame's or a column's rows, evenly spread."""
     return rows.iloc[:: -(-len(rows) // most) or 1]

@@ -116,7 +116,7 @@ def _later_names(rows: list[list[str]], first: int) -> int | None:
         else:
             # Under a row of data, one word among numbers is only a flawed cell.
             is_data = position > first + 1 and any(map(NUMBER_LIKE.fullmatch, rows[position - 1]))
-            if over_numbers > is_data or over_categories > 1:
+            if over_numbers > (1 if is_data else 0) or over_categories > 1:
                 return position
     return None
 

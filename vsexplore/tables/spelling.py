@@ -31,7 +31,7 @@ def _written(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
-    """A file makes floats of whole numbers when some are missing."""
+    """The value as text, with 20 for 20.0: a file makes floats of whole numbers beside gaps."""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 

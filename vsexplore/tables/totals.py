@@ -20,7 +20,7 @@ _MOST_COLUMNS = 12
 _DWARFS = 5  # times the largest other value
 # How unlikely it must be that an applicant matches as well: for any row, for one with a label or a
 # gap of its own, and for such a row at an end of the table.
-_CHANCES = (1e-6, 1e-4, 0.02)
+_ANY_ROW, _ODD_ROW, _ODD_END = 1e-6, 1e-4, 0.02
 
 
 def is_totals_label(column: pd.Series) -> bool:
@@ -68,7 +68,7 @@ def _totals_row(table: pd.DataFrame) -> int | None:
         chances = [_chance(columns, row, block) for block in blocks]
         for x in columns[:3] if row in odd else ():  # each run tried is one more chance to match
             chances += [row * _chance(columns, row, b) for b in _run_above(x, row, averaged=True)]
-        if min(chances) < _CHANCES[(row in odd) * (1 + (row in ends))]:
+        if min(chances) < (_ANY_ROW if row not in odd else _ODD_END if row in ends else _ODD_ROW):
             return row
     return None
 

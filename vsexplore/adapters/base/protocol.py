@@ -95,7 +95,7 @@ class Adapter:
 
     library: ClassVar[str] = ""
     endings: ClassVar[tuple[str, ...]] = ()
-    """Of the files that `load` reads."""
+    """The endings of the files that `load` reads."""
     harmless_types: ClassVar[tuple[str, ...]] = ()
     """Those that run no code when they are loaded from a skops file."""
     made_up_name: ClassVar[str] = ""

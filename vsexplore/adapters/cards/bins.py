@@ -57,7 +57,7 @@ class Bins:
         self.has_edges, self.has_special_bin = len(spans) > 1, _SPECIAL in texts
         self.has_fractions = any(span.low % 1 > 0 or span.high % 1 > 0 for span in spans.values())
         self.decimals = fixed_decimals(list(spans))
-        """Of its edges, if those are written as optbinning does."""
+        """How many decimals its edges have, if they are written as optbinning does."""
         has_codes = self.has_special_bin or not texts.isdisjoint(reading.codes)
         is_marked = has_codes or reading.headings == ("Variable", "Bin", "Points")
         self.looks_exported = _MISSING in texts and is_marked
@@ -126,10 +126,10 @@ class Bins:
         if intervals.flaw:
             raise self._flaw(intervals.flaw)
 
-    def extremes(self, column: pd.Series) -> np.ndarray:
+    def extremes(self, column: pd.Series, *, is_rounded: bool) -> np.ndarray:
         """(2, rows): the fewest and the most points that each may get, if edges were rounded."""
         extremes = np.tile(self.points(column), (2, 1))
-        if self._intervals is not None and not self.reads_categories(column):
+        if is_rounded and self._intervals is not None and not self.reads_categories(column):
             amounts = _amounts(column)
             is_amount = ~np.isnan(amounts) & ~np.isin(amounts, list(self.codes))
             extremes[:, is_amount] = self._intervals.extremes(amounts[is_amount])
@@ -137,7 +137,7 @@ class Bins:
 
 
 def _amounts(column: pd.Series) -> np.ndarray:
-    """As they are written. Merely widened, a float32 0.35 would fall below an edge at 0.35."""
+    """The amounts as written. Merely widened, a float32 0.35 falls below an edge at 0.35."""
     amounts = numbers_of(column)
     if getattr(column.dtype, "numpy_dtype", column.dtype) != np.float32:
         return amounts

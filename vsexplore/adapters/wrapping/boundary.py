@@ -57,7 +57,7 @@ class Boundary:
         return ~(np.abs(gaps) > _ROUNDING) | (not self.confirmed)
 
     def checked(self, adapter: Adapter, data: Any, accepted: np.ndarray) -> "Boundary":
-        """Against the table's decisions. They show the level of a rule that is not on record."""
+        """The boundary as the table's decisions show it, also for a rule that is not on record."""
         if self.method == "predict":
             return self
         gaps = self.gaps(adapter, data)

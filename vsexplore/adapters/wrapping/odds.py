@@ -14,7 +14,7 @@ SATURATED = 36.0  # Beyond these log-odds, a float64 probability is 1.
 
 @dataclass(frozen=True)
 class LogOdds:
-    """Those of the favourable label against all others, by one of the model's methods."""
+    """The log-odds of the favourable label against all others, by one of the model's methods."""
 
     model: Wrapped
     method: str

@@ -11,7 +11,7 @@ from vsexplore.core import signed
 
 @dataclass(frozen=True)
 class Rule:
-    """As `wrap` takes them. With neither, the likeliest label is the decision."""
+    """A threshold or a cut-off, as in `wrap`. With neither, the likeliest label decides."""
 
     threshold: float | None
     cutoff: float | None
@@ -52,5 +52,5 @@ class Rule:
 
 
 def lead(scores: np.ndarray, side: int) -> np.ndarray:
-    """Of one label's score over the best other."""
+    """How far one label's score is above the best of the others."""
     return scores[:, side] - np.delete(scores, side, axis=1).max(axis=1)

@@ -82,7 +82,7 @@ def wrap(
 
 
 def labels_of(adapter: Adapter) -> list[Hashable]:
-    """Empty for a model that gives scores."""
+    """The model's labels. Empty for one that gives scores."""
     if not adapter.facts.gives_labels:
         return []
     if not (classes := adapter.facts.labels):
@@ -316,7 +316,7 @@ class Wrapped:
 
 
 def adapter_of(model: Any) -> Adapter:
-    """That of the score: of a wrapped model, a bare one, or any other with a `margin`."""
+    """The adapter of the score, for a wrapped model, a bare one, or any other with a `margin`."""
     if isinstance(model, Wrapped):
         return model.adapter
     is_own = isinstance(model, Model) and not isinstance(model, Adapter)
