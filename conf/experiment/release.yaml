@@ -8,21 +8,21 @@ defaults:
 strategy: designed
 radius: 0.15
 publisher: a demonstration model
-subject: credit card accounts
+subject: credit card accounts, from their last 6 months
 space:
   mutable: [MostRecentBillAmount, MostRecentPaymentAmount]
   labels:
     EducationLevel: Education
-    MaxBillAmountOverLast6Months: Largest bill in the last 6 months ($)
-    MaxPaymentAmountOverLast6Months: Largest payment in the last 6 months ($)
-    MonthsWithZeroBalanceOverLast6Months: Months of the last 6 with a payment above the bill
-    MonthsWithLowSpendingOverLast6Months: Months of the last 6 with a bill under 20% of the limit
-    MonthsWithHighSpendingOverLast6Months: Months of the last 6 with a bill over 80% of the limit
+    MaxBillAmountOverLast6Months: Largest bill ($)
+    MaxPaymentAmountOverLast6Months: Largest payment ($)
+    MonthsWithZeroBalanceOverLast6Months: Months paying more than the bill
+    MonthsWithLowSpendingOverLast6Months: Months under 20% of the limit
+    MonthsWithHighSpendingOverLast6Months: Months over 80% of the limit
     MostRecentBillAmount: Latest bill ($)
     MostRecentPaymentAmount: Latest payment ($)
-    TotalOverdueCounts: Spells of late payment in the last 6 months
-    TotalMonthsOverdue: Months overdue, added up over the last 6 bills
-    HistoryOfOverduePayments: Paid late in the last 6 months
+    TotalOverdueCounts: Spells of late payment
+    TotalMonthsOverdue: Total months overdue
+    HistoryOfOverduePayments: Any late payment
   value_names:
     EducationLevel: {0: other or unknown, 1: high school, 2: university, 3: graduate school}
     HistoryOfOverduePayments: {0: "no", 1: "yes"}

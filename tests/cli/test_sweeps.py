@@ -73,7 +73,8 @@ def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
         assert row.leak == pytest.approx(result.tables["attackers"]["added"].max())
         leak = f"{row.leak:.1f} ({row.lower:.1f} to {row.upper:.1f})"
         answer = f"{'yes' if job else 'no'} {row.certainty:.3f}"
-        line = f"{job} {answer} unsafe {row.obstacle} {row.n_judged} {leak} 20 {judged:.0%} kappa="
+        rows = f"{row.n_judged} {result.summary['distancing']['leak']['omitted_pct']:g}%"
+        line = f"{job} {answer} unsafe {row.obstacle} {rows} {leak} 20 {judged:.0%} kappa="
         assert line in " ".join(out.split()) and leak in html
         own = lies.query(f"job == {job}")["value"]
         assert own.tolist() == pytest.approx(result.tables["lies"]["value"].tolist())

@@ -18,6 +18,12 @@ _FIGURES = [
     *("certainty", "leak", "lower", "upper", "limit", "without", "ceiling"),
     *("match", "match_refused", "match_accepted"),
 ]
+ANSWERS = ["within_kappa", "verdict"]
+# Every row of these tables is about the release that was judged, at the radius of its verdict.
+_OF_THE_JUDGED_RELEASE = (
+    *("verdicts", "release", "judged", "anchors", "privacy"),
+    *("attackers", "gaming", "groups", "match"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,16 +63,17 @@ class Sweep:
         return {job: x._frames[name] for job, x in self.results.items() if name in x._frames}
 
     def gather(self, name: str) -> pd.DataFrame:
-        """All the jobs' tables of this name, as one."""
+        """All the jobs' tables of this name, as one. A job's `verdict` and `within_kappa` stand
+        only in the rows that they are about: in a curve, that of the level that was judged."""
         if not (tables := self.tables(name)):
             names = sorted({name for result in self.results.values() for name in result._frames})
             raise VsexploreError(
                 f"No job of the sweep has a table {name!r}. Set task.table to one of "
                 f"{listing(names, 30)}."
             )
-        return self.stacked(tables)
+        return self.stacked(name, tables)
 
-    def stacked(self, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    def stacked(self, name: str, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         """The jobs' tables as one, behind columns that say whose each row is."""
         taken, parts = {column for table in tables.values() for column in table}, []
         for job, table in tables.items():
@@ -75,12 +82,35 @@ class Sweep:
                 for key, value in self.varied.loc[job].items()
             }
             ours = {"job": job, "variant": self.variant(job), **own}
-            if job in self.verdicts.index:
-                ours |= self.verdicts.loc[job, ["within_kappa", "verdict"]].to_dict()
-            front = {f"vsexplore_{key}" if key in taken else key: x for key, x in ours.items()}
             rows = table.reset_index(drop=True)
+            if isinstance(result := self.results[job], Result):
+                is_judged = _is_judged(name, rows, result.summary)
+                for key, answer in self.verdicts.loc[job, ANSWERS].items():
+                    ours[str(key)] = pd.Series(answer, rows.index, dtype=object).where(is_judged)
+            front = {f"vsexplore_{key}" if key in taken else key: x for key, x in ours.items()}
             parts.append(pd.DataFrame(front, index=rows.index).join(rows))
         return pd.concat(parts, ignore_index=True)
+
+
+def judged_level(summary: Record) -> float | None:
+    """The percentage withheld from the release that was judged, where that is known."""
+    measured = (summary["distancing"] or {}).get("leak") or {}
+    level: float | None = measured.get("omitted_pct", summary["omitted_pct"])
+    return level
+
+
+def as_judged(name: str, curve: pd.DataFrame, summary: Record) -> pd.Series:
+    """Which rows of a curve have the radius and the metric that the job held to kappa."""
+    metric = summary["lie_metric"] if name == "lies" else summary["metric"]
+    return (curve["radius"] == summary["radius"]) & (curve["metric"] == metric)
+
+
+def _is_judged(name: str, table: pd.DataFrame, summary: Record) -> pd.Series:
+    """Which rows the verdict is about. The others are of other releases or other settings."""
+    if name not in ("curve", "lies"):
+        return pd.Series(name in _OF_THE_JUDGED_RELEASE, table.index)
+    is_level = table["omitted_pct"] == judged_level(summary)
+    return is_level & (table["n_released"] == summary["n_judged"]) & as_judged(name, table, summary)
 
 
 def _as_number(setting: str) -> object:

@@ -28,6 +28,22 @@ _COLOURS = [colour for colour in PALETTE[:6] if colour != RED] + [GREY]  # red i
 _DASHES = ("-", "--", ":", "-.")
 _VERDICTS = {"safe": ("o", GREEN), "inconclusive": ("D", ORANGE), "unsafe": ("X", RED)}
 _MOST_WITH_BOUNDS = 4
+_LETTERS_AN_INCH, _LINE_HEIGHT = 12, 0.17
+
+
+def headed(figure: Figure, text: str) -> Figure:
+    """With this text above it, since a figure's file is often passed on without its page."""
+    lines = textwrap.wrap(text, int(_LETTERS_AN_INCH * figure.get_figwidth()))
+    figure.suptitle("\n".join(map(plain, lines)), fontsize=9)
+    # The legend takes its room from the panels, so that room is given back.
+    below = sum(each.get_window_extent().height for each in figure.legends) / figure.dpi
+    figure.set_figheight(figure.get_figheight() + below + _LINE_HEIGHT * len(lines))
+    return figure
+
+
+def with_wrapped_variants(table: pd.DataFrame) -> pd.DataFrame:
+    """In a legend, a long variant would run off the figure, and lose what tells it apart."""
+    return table.assign(variant=[textwrap.fill(x, 42) for x in table["variant"]])
 
 
 def verdicts_figure(jobs: pd.DataFrame) -> Figure:
@@ -66,8 +82,7 @@ def curves_figure(
     """A line for each `variant`, the mean of its seeds. `limits` are radius, metric and kappa."""
     radii, variants = sorted(table["radius"].unique()), list(table["variant"].unique())
     figure, axes = panels(len(radii), len(METRIC_TITLES), size=(3.2, 2.5), sharex=True)
-    n_columns = 2 if max(map(len, variants)) < 55 else 1
-    figure.set_figheight(figure.get_figheight() + 0.8 + 0.22 * len(variants) / n_columns)
+    figure.set_figheight(figure.get_figheight() + 0.5)
     keys = ["variant", "radius", "metric"]
     means = table.groupby([*keys, "omitted_pct"], sort=False)[["value", "lower", "upper"]].mean()
     panel = {
@@ -98,7 +113,7 @@ def curves_figure(
         axis.set_ylabel(f"certainty at radius {radius:g}")
     for axis in axes[-1]:
         by_share_withheld(axis)
-    legend(figure, n_columns)
+    legend(figure, 2)
     return figure
 
 
@@ -112,8 +127,10 @@ def margin_region_figure(table: pd.DataFrame) -> Figure:
         .reindex(people.index)
         for variant, part in rows.groupby("variant", sort=False)
     }
-    figure, axes = panels(size=(8.5, 1.2 + (0.13 * len(people) + 0.2) * len(series)))
+    figure, axes = panels(size=(8.5, 1))
     grouped_bars(axes[0, 0], list(people.index), series, (GREY, *PALETTE))
+    n_lines = max(label.get_text().count("\n") + 1 for label in axes[0, 0].get_yticklabels())
+    figure.set_figheight(1.2 + len(people) * max(0.13 * len(series), _LINE_HEIGHT * n_lines))
     axes[0, 0].set(title="Who is near the boundary", xlabel="the group's share")
     axes[0, 0].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     legend(figure, 1)
