@@ -4,6 +4,8 @@ import pytest
 import torch
 from hypothesis import settings
 
+from vsexplore.api import steps
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -14,6 +16,15 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def same_initial_weights():
     """A torch layer draws its first weights from the global generator, and takes no other."""
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def no_replays_where_nothing_reads_them(request, monkeypatch):
+    """An audit plays its game ten times more, to say what would change the answer. Quick tests
+    skip that, unless they are of it, of the report or of the command."""
+    reads_them = request.path.parent.name in ("what_if", "report", "cli")
+    if not (reads_them or request.node.get_closest_marker("slow")):
+        monkeypatch.setattr(steps, "what_if", lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import vsexplore as vs
 from vsexplore.design import search
 from vsexplore.design.stand_ins import designs
 from vsexplore.explain.match import readers
+from vsexplore.report.narrative import passed_over as passed_over_in_words
 
 TABLE = applicants(4000)
 KNOWN = {
@@ -61,6 +62,9 @@ def test_the_frontier_shows_the_dial_and_a_larger_budget_buys_a_better_match():
     few, real = tried[tried.n_decisions == 0], tried[tried.n_decisions.isna()]
     assert few.match.max() < real.match.min() and few.leak.max() < real.leak.min()
     passed_over = tried.iloc[: tried.chosen.argmax()]
+    assert set(passed_over.fate) <= {"leak too high", "bound too high"}
+    assert (passed_over.upper.fillna(passed_over.leak) > 20).all() and len(passed_over)
+    assert "Of the marks above the one that was judged" in passed_over_in_words(tried)
     assert not (passed_over.upper <= tight.summary["budget"]).any()
     assert (
         loose.summary["match"]["mean"] > tried.match.max() - 0.02 > tight.summary["match"]["mean"]

@@ -311,6 +311,9 @@ def test_the_tables_agree_with_the_summary():
     assert sum(parts) == pytest.approx(everyone, abs=1)
     ladder = result.tables["disclosures"].query("applicants == 'informed'")
     assert ladder["wins"].tolist() == [informed.wins_without, informed.wins]
+    most = ways.query("kind == 'informed'")["added"].max()
+    assert ladder["added"].tolist() == [0, most]
+    assert played["added"].iloc[0] == pytest.approx(most * (MARGINS < 0).sum() / 1000, abs=0.51)
 
 
 def test_a_large_table_is_sampled():

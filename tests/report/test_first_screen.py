@@ -41,12 +41,13 @@ OBSTACLES = {
     "known already": ("unsafe", "the 30 published earlier", "review the rows published earlier"),
     "leak": ("unsafe", "get through", "design a release"),
     "real people": ("unsafe", "can be matched to a real person", "blends of ten people"),
-    "doubt": ("inconclusive", "could hide a leak", "settle the first point"),
+    "doubt": ("inconclusive", "could hide a leak: The column 'pd'", "settle that"),
     "scores": ("inconclusive", "cannot say which lies work", "the model itself"),
     "nobody refused": ("inconclusive", "refuses no row", "the model's cut-off"),
     "undecided": ("inconclusive", "too wide to tell", "design a release"),
 }
 JARGON = "kappa|polytope|sampler|prior|radius|R-hat|draws|n_samples|certainty|withhold more"
+OPTIONAL = {"Breaking point", "Checks that would help", "Whom it fails"}
 CONSENT = "public, or used with consent"
 
 
@@ -88,6 +89,37 @@ class Saved:
 
     def not_checked_against_production(self):
         return []
+
+    def checks_that_would_help(self):
+        fewest = self.summary["what_if"]["checks"]
+        if fewest is None:
+            return []
+        assert fewest["upper"] <= self.summary["budget"]
+        assert set(fewest["columns"]) <= set(self.tables["checks"]["column"])
+        return [fewest["added"], fewest["upper"]]
+
+    def breaking_point(self):
+        cells, found = self.tables["sensitivity"].set_index(["radius", "kappa"]), []
+        for side in ("holds", "fails", "fails_below", "fails_if_bolder"):
+            if at := self.summary["what_if"][side]:
+                cell = cells.loc[at["radius"], at["kappa"]]
+                assert (cell["upper"] <= self.summary["budget"]) == (side == "holds")
+                share = 100 * at["radius"] / self.summary["radius"]
+                size = [share] * (share != 100) + numbers(cell["lie"])
+                found += [100 * at["kappa"]] if side == "fails_if_bolder" else size
+                found += [] if side == "holds" else [cell["added"], cell["upper"]]
+        return found
+
+    def whom_it_fails(self):
+        match = self.tables["match"].iloc[0][["refused", "accepted"]]
+        return [100 * (1 - share) for share in match if share < 0.7]
+
+    def least_typical(self):
+        typical = self.tables["typical"]
+        gaps = (typical["share"] - typical["share_of_people"]).abs()
+        row = typical.iloc[0]
+        assert gaps[0] == pytest.approx(gaps.max())
+        return [*numbers(row["value"]), row["examples"], row["of"], 100 * row["share_of_people"]]
 
     def for_scale(self):
         ceiling = 1000 * self.players["could_flip"] / self.players["simulated"]
@@ -135,7 +167,10 @@ class Saved:
 def test_each_figure_is_the_saved_one(kind, verdict, report, tmp_path):
     html = report(run(kind, verdict))
     screen, saved = first_screen(html), Saved(tmp_path)
-    assert saved.verdict == verdict and len(screen) == 12
+    assert saved.verdict == verdict and len(screen.keys() - OPTIONAL) == 13
+    is_audit = saved.summary["task"] == "audit"
+    assert ("Breaking point" in screen) == is_audit
+    assert ("Checks that would help" in screen) == (is_audit and verdict != "safe")
     for heading, text in screen.items():
         expected = getattr(saved, heading.lower().replace(" ", "_"))()
         # Shares are rounded to whole percentages, and all else to one decimal.
@@ -230,7 +265,10 @@ def test_scores_that_no_model_imitates_claim_no_success_anywhere(tmp_path):
     screen = first_screen(html)
     assert not re.search("get through|ceiling|could be accepted", " ".join(screen.values()))
     assert "cannot be known" in screen["Who is in reach"] and "but in reach of a lie" not in html
-    assert not {"attackers", "disclosures", "gaming"} & set(result.tables)
+    assert not {"attackers", "disclosures", "gaming", "checks"} & set(result.tables)
+    assert result.summary["data"]["n_could_flip"] is None and "margin region" not in Page(html).text
+    assert result.tables["groups"][["in_margin", "in_reach"]].isna().all(axis=None)
+    assert "prior:" not in Page(html).text  # Nobody played, so no attacker had one.
 
 
 def test_scores_that_a_model_imitates_say_so(report):

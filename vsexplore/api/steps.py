@@ -29,6 +29,7 @@ from vsexplore.recording.building import build_result
 from vsexplore.recording.study import Study
 from vsexplore.report.result import Result
 from vsexplore.samplers.choice import exact_sampler
+from vsexplore.what_if.answers import Answers, what_if
 
 _NO_VERSION_SPACE = (
     "No model of the class fits both today's decisions and all that was published earlier, so no "
@@ -69,12 +70,23 @@ def run_study(
         game=game,
         choice=choice,
         measurement=measurement,
+        answers=_answers(game, choice, settings),
         people=people,
         exposed=Examiner(people).findings(candidates.examples[choice.judgement.kept].rows),
         allow_real_rows=settings.allow_real_rows,
         notes=notes,
     )
     return build_result(study, vars(settings))
+
+
+def _answers(game: Game, choice: Selection, settings: Settings) -> Answers | None:
+    """What would change the verdict of an audit or a design."""
+    if not settings.gaming or (
+        isinstance(settings, SearchSettings) and settings.strategy != "designed"
+    ):
+        return None
+    best = choice.tried[0] if choice.tried else choice.trial
+    return what_if(game, choice.judgement, None if best is choice.trial else best.kept)
 
 
 def _threat(population: Population, supplied: Supplied, settings: Settings) -> Threat:

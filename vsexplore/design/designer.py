@@ -9,6 +9,10 @@ LEAST_OF_EACH = 3
 _LEAST_GAIN = 0.001  # of the mean match. Less would only fit the readers' own quirks.
 _ROWS_TRIED = 300  # a design among fewer rows is cheap, and gets more starts
 _MOST_STARTS = 20
+_MOST_MATCH_GIVEN_UP = 0.01  # by each decision, for rows more like the people they stand for
+# The match that a gap in one facet's share is worth, times the gap's fourth power. So one of 40
+# points is worth 0.05, and one of 10, which any few rows have, next to nothing.
+_WORTH_OF_A_GAP = 2
 
 
 class Designer:
@@ -34,6 +38,19 @@ class Designer:
         return max(
             (self._from_a_random_start(allowed, rng) for _ in range(n_starts)), key=self.match
         )
+
+    def more_typical(self, kept: np.ndarray, alike: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        """With each row of one decision swapped in turn, where the match allows, for another of
+        those `alike` that makes them more typical. `gaps` are the candidates' `departures`."""
+        kept, least = kept.copy(), self.match(kept) - _MOST_MATCH_GIVEN_UP
+        for row in np.flatnonzero(kept & alike):
+            kept[row] = False
+            gains, others = self._gains(kept, alike), gaps[kept & alike]
+            shares = (others.sum(axis=0) + gaps) / (len(others) + 1)
+            worth = gains - _WORTH_OF_A_GAP * np.square(np.square(shares)).sum(axis=1)
+            is_allowed = gains >= min(least - self.match(kept), gains[row])
+            kept[np.where(is_allowed, worth, -np.inf).argmax()] = True
+        return kept
 
     def _filled(self, kept: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         """With the best allowed rows added in turn, while there is room and they are worth it."""

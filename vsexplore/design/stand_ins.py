@@ -12,6 +12,7 @@ import numpy as np
 from vsexplore._runtime import child_seed
 from vsexplore.design.designer import LEAST_OF_EACH, Designer
 from vsexplore.explain.match import Readers
+from vsexplore.explain.typical import departures
 from vsexplore.game.fitting import LinearFit
 from vsexplore.game.playing import Game
 
@@ -27,6 +28,8 @@ def designs(
     that the real model decides as the stand-in does."""
     publication, crowd = game.publication, game.background.crowd
     table, candidates = publication.population.table, publication.candidates
+    encoding = publication.population.encoding
+    people, examples = encoding.values(table[choosers.rows].rows), encoding.values(candidates.rows)
     for turn, n_decisions in enumerate(N_DECISIONS):
         rng = np.random.default_rng(child_seed(publication.runtime.seed, "stand-in", turn))
         readers, agree = choosers, np.ones(len(candidates), dtype=bool)
@@ -39,8 +42,15 @@ def designs(
             cut_off = crowd.cut_off(crowd.points @ weights)
             readers = replace(choosers, favourable=table.points[choosers.rows] @ weights > cut_off)
             agree = (candidates.points @ weights > cut_off) == candidates.favourable
-        if np.bincount(candidates.favourable[agree], minlength=2).min() >= LEAST_OF_EACH:
-            yield n_decisions, Designer(readers, max_shown).design(agree, rng)
+        if np.bincount(candidates.favourable[agree], minlength=2).min() < LEAST_OF_EACH:
+            continue
+        designer = Designer(readers, max_shown)
+        kept = designer.design(agree, rng)
+        # The people too are sorted by the stand-in, or typical rows would give the model away.
+        for side in np.unique(readers.favourable):
+            gaps = departures(encoding, people[readers.favourable == side], examples)
+            kept = designer.more_typical(kept, agree & (candidates.favourable == side), gaps)
+        yield n_decisions, kept
 
 
 def _some_of_each(favourable: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,9 +1,12 @@
 """Fair access to explanations, by group (Yan & Zhang, section 6.3), and their anchors."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from vsexplore._rows import nearest_distances, rows_among
+from vsexplore._rows import nearest_distances, nearest_rows, rows_among
 from vsexplore.data.groups import memberships
 from vsexplore.explain.anchors import Anchors
 from vsexplore.recording.study import Study
@@ -13,53 +16,81 @@ from vsexplore.recording.tables import beside
 def access_tables(
     study: Study, anchors: bool, margin_width: float | None
 ) -> dict[str, pd.DataFrame]:
-    publication, positions = study.publication, study.candidates.positions
-    population, pool, shown = (
-        study.population,
-        publication.scene.pool,
-        publication.shown(study.chosen),
+    publication, population = study.publication, study.population
+    table, pool, shown = population.table, publication.scene.pool, publication.shown(study.chosen)
+    to_judged = nearest_distances(table.points, pool.points[publication.shown(study.judged)])
+    to_chosen = (
+        to_judged if study.was_found else nearest_distances(table.points, pool.points[shown])
     )
-    table, found = population.table, {}
     means = {
         "distance_to_any": nearest_distances(table.points, pool.points),
-        "distance_to_published": nearest_distances(table.points, pool.points[shown]),
+        "distance_to_published": to_chosen,
+        "distance_to_judged": to_judged,
     }
+    found = {}
     counted = publication.augmentation if isinstance(publication.augmentation, Anchors) else None
     if (anchors or counted) and shown.any():
-        balls = (counted or Anchors()).balls(publication.scene, publication.augmentation_seed)[
-            shown
-        ]
+        balls = (counted or Anchors()).balls(publication.scene, publication.augmentation_seed)
+        balls = balls[shown]
         means["inside_an_anchor"] = balls.contain(table.points)
         reach = [balls[[i]].contain(table.points).mean() for i in range(len(balls.radii))]
         centres = population.encoding.decode(balls.centres).set_axis(pool.rows.index[shown])
         stated = population.as_published(centres, pool.favourable[shown])
         described = beside(stated, {"radius": balls.radii, "share_inside": reach})
         found["anchors"] = described.iloc[np.lexsort(balls.centres.T[::-1])]
+    return found | {"groups": pd.DataFrame(_by_group(study, means, margin_width))}
 
-    if study.measurement:
-        in_reach, scale = study.measurement.in_reach, 1.0
+
+def _by_group(
+    study: Study, means: dict[str, np.ndarray], margin_width: float | None
+) -> Iterator[dict[str, Any]]:
+    """`means` hold a figure for each applicant."""
+    table, owners, in_reach = study.population.table, _owners(study), _in_reach(study)
+    if margin_width is not None:
+        in_margin = np.abs(table.margins) < margin_width
+    elif study.measurement:
         in_margin = rows_among(table.points, study.measurement.pairs.points)
     else:
-        players = study.game.players
-        in_margin = in_reach = np.isin(np.arange(len(table)), players[study.in_reach])
-        scale = (~table.favourable).sum() / max(len(players), 1)
-    margin_scale = scale
-    if margin_width is not None:
-        in_margin, margin_scale = np.abs(table.margins) < margin_width, 1.0
-    explained, withheld = positions[positions >= 0], positions[(positions >= 0) & ~study.chosen]
-    rows = [
-        {
+        in_margin = in_reach
+    for attribute, group, members in memberships(study.population.groups, len(table)):
+        n_in_margin, n_in_reach = in_margin[members].sum(), in_reach[members].sum()
+        yield {
             "attribute": attribute,
             "group": group,
             "people": int(members.sum()),
             "share_of_people": members.mean(),
-            "in_margin": round(margin_scale * in_margin[members].sum()),
-            "share_of_margin": members[in_margin].mean() if in_margin.any() else np.nan,
-            "explanations": int(members[explained].sum()),
-            "withheld": int(members[withheld].sum()),
+            "in_margin": _whole(n_in_margin),
+            "share_of_margin": n_in_margin / in_margin.sum() if in_margin.sum() > 0 else np.nan,
+            "explanations": int(members[owners].sum()),
+            "judged": int(members[owners[study.judged]].sum()),
+            "withheld": int(members[owners[~study.chosen]].sum()),
             **{name: values[members].mean() for name, values in means.items()},
-            "in_reach": round(scale * in_reach[members].sum()),
+            "in_reach": _whole(n_in_reach),
         }
-        for attribute, group, members in memberships(population.groups, len(in_margin))
-    ]
-    return found | {"groups": pd.DataFrame(rows)}
+
+
+def _whole(count: float) -> float:
+    return count if np.isnan(count) else round(count)
+
+
+def _owners(study: Study) -> np.ndarray:
+    """For each candidate, the applicant whose group it counts for: the one whom it was made from,
+    or else the nearest."""
+    owners, table = study.candidates.positions.copy(), study.population.table
+    if (is_nobodys := owners < 0).any():
+        likeness, points = study.population.encoding.likeness, study.candidates.examples.points
+        owners[is_nobodys] = nearest_rows(points[is_nobodys] * likeness, table.points * likeness)
+    return owners
+
+
+def _in_reach(study: Study) -> np.ndarray:
+    """For each applicant who played and is in reach, how many of the refused they stand for. It is
+    NaN for all if no model can say which lies work."""
+    table, players = study.population.table, study.game.players
+    counts = np.zeros(len(table))
+    if len(players) == 0:
+        return counts
+    if not study.game.can_be_played:
+        return np.full(len(table), np.nan)
+    counts[players[study.in_reach]] = (~table.favourable).sum() / len(players)
+    return counts

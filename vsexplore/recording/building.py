@@ -8,12 +8,16 @@ import pandas as pd
 
 from vsexplore._progress import stage
 from vsexplore.explain.anchors import Anchors
-from vsexplore.recording import explaining, facts, game_tables, measured, tables
+from vsexplore.recording import facts, game_tables, measured, tables
 from vsexplore.recording.access import access_tables
+from vsexplore.recording.frontier import frontier
+from vsexplore.recording.match import clear_gaps, match_table, shares
 from vsexplore.recording.privacy import nearness
 from vsexplore.recording.provenance import provenance
 from vsexplore.recording.public_facts import public_facts
 from vsexplore.recording.study import Study
+from vsexplore.recording.typical import typical_table
+from vsexplore.recording.what_if import what_if_entry, what_if_tables
 from vsexplore.report import headline
 from vsexplore.report.assumptions import assumptions
 from vsexplore.report.certainty_record import Certainties
@@ -38,17 +42,25 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
         found |= game_tables.game_tables(study, gaming=settings["gaming"])
         found |= access_tables(study, settings["anchors"], settings["margin_width"])
     near, privacy = nearness(study)
-    found |= {"privacy": near} if len(near) else {}
-    found |= explaining.explaining_tables(study)
+    further = {
+        "privacy": near,
+        "match": match_table(study),
+        "typical": typical_table(study),
+        "frontier": frontier(study),
+    }
+    found |= {name: table for name, table in further.items() if len(table)}
+    if study.answers:
+        found |= what_if_tables(study.answers)
     noun = "explanations" if study.task == "explore" else "rows"
     certainties = measured.certainties(study.measurement, study.population, noun)
+    record = _record(study, settings, found["match"], privacy, certainties)
 
     judged = tables.published(study.publication, study.judged)
     why = _WHY_WITHHELD.get(study.choice.strategy, "the strategy left it out")
     why = why if study.was_found else f"the verdict is {study.verdict}"
     curve: pd.DataFrame = found.pop("curve")
     return Result(
-        summary=_in_words(_record(study, settings, privacy, certainties)),
+        summary=_in_words(record),
         curve=curve,
         judged=judged,
         release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
@@ -64,7 +76,11 @@ def _in_words(record: Record) -> Record:
 
 
 def _record(
-    study: Study, settings: Mapping[str, Any], privacy: PrivacyFacts, certainties: Certainties
+    study: Study,
+    settings: Mapping[str, Any],
+    match: pd.DataFrame,
+    privacy: PrivacyFacts,
+    certainties: Certainties,
 ) -> Record:
     population, threat, choice = study.population, study.game.threat, study.choice
     n_judged, shown = int(study.judged.sum()), study.publication.reasons.candidates
@@ -97,8 +113,10 @@ def _record(
         "n_misstated": study.n_misstated,
         "omitted_pct": choice.trial.omitted_pct if study.was_found else None,
         "would_pass": _would_pass(study, certainties),
-        "match": explaining.shares(study.judges.match(study.judged)),
-        "match_of_candidates": explaining.shares(study.judges.match(np.ones_like(study.judged))),
+        "what_if": what_if_entry(study, study.answers) if study.answers else None,
+        "match": shares(study.judges.match(study.judged)),
+        "match_of_candidates": shares(study.judges.match(np.ones_like(study.judged))),
+        "match_gaps": clear_gaps(match),
         "shows_both_decisions": len(set(study.candidates.examples.favourable[study.judged])) == 2,
         "anchors_counted": isinstance(study.publication.augmentation, Anchors),
         "assumptions": [],

@@ -123,7 +123,7 @@ def about_the_data(study: Study, margin_width: float | None) -> DataFacts:
         "n_refused": n_refused,
         "n_examined": len(game.players),
         "n_pairs": len(study.measurement.pairs) if study.measurement else 0,
-        "n_could_flip": round(n_refused * study.in_reach.mean()) if n_refused else 0,
+        "n_could_flip": _n_in_reach(study, n_refused),
         "reach": _reach(study),
         "lie_sizes": list(sizes.values()),
         "verified": [encoding.label(name) for name in typed if name not in sizes],
@@ -144,6 +144,12 @@ def signs_to_declare(study: Study) -> dict[str, str] | None:
     if game.threat.signs or not game.can_be_played:
         return None
     return game.background.likely_signs.in_words() or None
+
+
+def _n_in_reach(study: Study, n_refused: int) -> int | None:
+    if n_refused == 0:
+        return 0
+    return round(n_refused * study.in_reach.mean()) if study.game.can_be_played else None
 
 
 def _reach(study: Study) -> Literal["exact", "at least", "unknown"]:

@@ -90,17 +90,29 @@ def _ladder(study: Study, outcome: Outcome) -> Iterator[dict[str, Any]]:
     for name, n_released, choices in rungs:
         for choice in _at_kappa(choices):
             who = {"disclosure": name, "applicants": choice.kind, "n_released": n_released}
-            yield who | {"tries": choice.tries, "wins": choice.wins}
+            with_it, without = _gaining_most(outcome, choices, choice.kind)
+            added = max(with_it.wins - without.wins, 0)
+            yield who | {"tries": choice.tries, "wins": choice.wins, "added": added}
+
+
+def _gaining_most(outcome: Outcome, choices: list[Choice], kind: str) -> tuple[Choice, Choice]:
+    """This kind's choice, and that with no release, at the caution at which they gain most."""
+    pairs = zip(choices, outcome.contest.choices(), strict=True)
+    return max((x for x in pairs if x[0].kind == kind), key=lambda x: x[0].wins - x[1].wins)
 
 
 def _by_group(study: Study, outcome: Outcome) -> Iterator[dict[str, Any]]:
     """These are counts of the players themselves."""
     contest, population = outcome.contest, study.population
     sides = {NO_RELEASE: contest.choices(), THIS_RELEASE: outcome.with_release()}
+
+    def winners(choice: Choice) -> np.ndarray:
+        return contest.tried(choice) * (choice.way is not None and contest.played[choice.way].won)
+
     for release, choices in sides.items():
         for choice in _at_kappa(choices):
-            tried = contest.tried(choice)
-            won = tried * (choice.way is not None and contest.played[choice.way].won)
+            tried, won = contest.tried(choice), winners(choice)
+            added = np.subtract(*map(winners, _gaining_most(outcome, choices, choice.kind)))
             for attribute, group, members in memberships(population.groups, len(population.table)):
                 among = members[study.game.players]
                 yield {
@@ -112,4 +124,5 @@ def _by_group(study: Study, outcome: Outcome) -> Iterator[dict[str, Any]]:
                     "could_flip": int(study.in_reach[among].sum()),
                     "tried": round(tried[among].sum()),
                     "flipped": round(won[among].sum()),
+                    "added": round(added[among].sum()),
                 }

@@ -10,7 +10,7 @@ from vsexplore.applicants.one_column import OneColumnLie
 from vsexplore.applicants.rules import Rules
 from vsexplore.data.derived import with_inputs
 from vsexplore.data.encoding import Encoding, Numeric
-from vsexplore.report.words import shown
+from vsexplore.report.words import joined, shown
 
 _NAMED_CHANGES = 3
 
@@ -53,14 +53,10 @@ def lie_sentence(lie: list[Change]) -> str:
     followed = [f"{x.label} from {x.true} to {x.claimed}" for x in lie if x.follows]
     more = len(typed) - _NAMED_CHANGES
     return (
-        f"reports {_joined(typed[:_NAMED_CHANGES]) or 'the same figures'}"
+        f"reports {joined(typed[:_NAMED_CHANGES]) or 'the same figures'}"
         + (f", with {more} smaller change{'s' if more > 1 else ''}" if more > 0 else "")
-        + (f", which takes {_joined(followed)}" if followed else "")
+        + (f", which takes {joined(followed)}" if followed else "")
     )
-
-
-def _joined(parts: list[str]) -> str:
-    return " and ".join([", ".join(parts[:-1]), parts[-1]] if parts[1:] else parts)
 
 
 def lie_sizes(rules: Rules, options: Sequence[OneColumnLie]) -> dict[Hashable, str]:
@@ -91,6 +87,6 @@ def lie_sizes(rules: Rules, options: Sequence[OneColumnLie]) -> dict[Hashable, s
             x for x in encoding.formulas if feature.name in with_inputs([x], encoding.formulas)
         ]
         if followers:
-            text += f" (which moves {_joined([encoding.label(x) for x in followers])})"
+            text += f" (which moves {joined([encoding.label(x) for x in followers])})"
         sizes[feature.name] = text
     return sizes

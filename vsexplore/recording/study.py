@@ -15,6 +15,7 @@ from vsexplore.explain.match import Readers, readers
 from vsexplore.game.playing import Game
 from vsexplore.privacy.people import People
 from vsexplore.report.record import Verdict
+from vsexplore.what_if.answers import Answers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,6 +26,8 @@ class Study:
     choice: Selection
     measurement: Measurement | None
     """None if the paper's question was not asked."""
+    answers: Answers | None
+    """None unless it is a design or an audit, with the game's further tables asked for."""
     people: People
     exposed: np.ndarray
     """For each row that was judged, how it gives a person away, or an empty text."""

@@ -3,7 +3,9 @@
 The console and the pages both take their words from here.
 """
 
+from vsexplore.report import what_if
 from vsexplore.report.record import ReasonFacts, Record
+from vsexplore.report.words import Words, per_thousand
 
 HEADINGS = {
     "safe": "Yes: safe to publish",
@@ -22,6 +24,7 @@ NOT_CHECKED = (
     "check it against recorded decisions.",
 )
 _NAMED_COLUMNS = 8
+_LOW_MATCH = 0.7
 
 
 def in_brief(summary: Record) -> list[str]:
@@ -33,6 +36,10 @@ def in_brief(summary: Record) -> list[str]:
         privacy(summary) if summary["obstacle"] != "real people" else "",
         f"Taken as verified: {verified(summary)}",
         match(summary) if is_of_interest else "",
+        poor_match(summary) if is_of_interest else "",
+        what_if.breaking_point(summary),
+        what_if.checks(summary),
+        what_if.withdrawals(summary),
     ]
 
 
@@ -46,9 +53,9 @@ def finding(summary: Record) -> str:
         wrong = f"The model does not make the decision that {n_wrong:,} of the examples state."
         return f"{wrong} {_against_the_budget(summary)}"
     if obstacle == "doubt":
-        return (
-            f"{_against_the_budget(summary)} But this run found something that could hide a leak."
-        )
+        first, *others = summary["doubts"]
+        more = f" Another {len(others):,} could too." if others else ""
+        return f"{_against_the_budget(summary)} But this could hide a leak: {first}{more}"
     if obstacle == "undecided":
         return f"{_against_the_budget(summary)} That range is too wide to tell."
     return _against_the_budget(summary)
@@ -161,6 +168,27 @@ def match(summary: Record) -> str:
     )
 
 
+def poor_match(summary: Record) -> str:
+    """Empty unless the match is low for a decision, or clearly lower for some group."""
+    parts, own = [], summary["match"]
+    for decision, share in (("refused", own["refused"]), ("accepted", own["accepted"])):
+        if summary["n_judged"] and share is not None and share < _LOW_MATCH:
+            parts.append(
+                f"The match is low: {1 - share:.0%} of {decision} applicants would find that the "
+                "example most like them has the other decision."
+            )
+    if gaps := summary["match_gaps"]:
+        gap, label = gaps[0], Words(summary["data"]).label(gaps[0]["attribute"])
+        parts.append(
+            f"Among {gap['decision']} applicants whose {label} is "
+            f"“{gap['group']}”, the match is {gap['match']:.0%}, against {gap['others']:.0%} for "
+            "the others."
+        )
+    if len(gaps) > 1:
+        parts.append(f"The table of the match marks {len(gaps):,} such gaps.")
+    return " ".join(parts)
+
+
 def paragraphs(summary: Record) -> list[str]:
     """The verdict, and then the answer to the paper's question if that was asked."""
     verdict = f"{summary['verdict'].upper()}: {summary['reason']}"
@@ -170,10 +198,6 @@ def paragraphs(summary: Record) -> list[str]:
     if measured := summary["distancing"]:
         found.append(f"{KAPPA_ANSWERS[summary['within_kappa']].upper()}: {measured['reason']}")
     return found
-
-
-def per_thousand(count: float) -> str:
-    return f"{round(count, 1) + 0.0:,g}"
 
 
 def _reasons(reasons: ReasonFacts) -> str:

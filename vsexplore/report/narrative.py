@@ -4,42 +4,54 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from vsexplore.report import headline, remedies
-from vsexplore.report.headline import per_thousand
+from vsexplore.report import headline, remedies, what_if
+from vsexplore.report.public import page_warnings
 from vsexplore.report.record import Play, Record
-from vsexplore.report.words import Words
+from vsexplore.report.words import Words, per_thousand
 
 Tables = Mapping[str, pd.DataFrame]
 
 KINDS = {"reader": "Readers", "informed": "Informed applicants"}
 _NAMED_SIZES = 3
+_FATES = {
+    "leak too high": "leaked more than the budget",
+    "bound too high": "had a bound beyond the budget",
+    "ranked lower": (
+        "ranked lower on the applicants by whom releases are chosen, where near ties go to fewer "
+        "rows, and so went unjudged"
+    ),
+    "compared": "served only for comparison",
+}
 
 
 def answers(summary: Record) -> Iterator[tuple[str, str]]:
     """The first screen, below the decision: a heading and a few sentences each."""
+    if gamed := what_if.gamed_already(summary):
+        yield "Gamed already", gamed
     yield "What to do", remedies.next_step(summary)
     if headline.lacks_production_check(summary):
         yield headline.NOT_CHECKED
-    if n_earlier := summary["n_misstated"]["published"]:
-        yield (
-            "Wrong decisions",
-            (
-                f"The model does not make the decision that {n_earlier:,} of the rows published "
-                "earlier state. They mislead applicants, so correct or withdraw them."
-            ),
-        )
-    if context := headline.context(summary):
-        yield "For scale", context
-    yield "Against whom", headline.whom(summary)
-    yield "Taken as verified", headline.verified(summary)
-    if summary["obstacle"] != "real people":
-        yield "Privacy", headline.privacy(summary)
-    yield "How well it explains", headline.match(summary) or "This run did not measure that."
+    is_safe = summary["verdict"] == "safe"
+    lines = {
+        "Wrong decisions": _wrong_earlier(summary),
+        "Checks that would help": "" if is_safe else what_if.checks(summary),
+        "Rows to withdraw": what_if.withdrawals(summary),
+        "Breaking point": what_if.breaking_point(summary),
+        "For scale": headline.context(summary),
+        "Taken as verified": headline.verified(summary),
+        "Privacy": "" if summary["obstacle"] == "real people" else headline.privacy(summary),
+        "How well it explains": headline.match(summary) or "This run did not measure that.",
+        "Whom it fails": headline.poor_match(summary),
+    }
+    yield from ((heading, text) for heading, text in lines.items() if text)
 
 
 def facts(summary: Record, tables: Tables) -> Iterator[tuple[str, str]]:
     """The rest of what a committee signs."""
     yield "Examples", _examples(summary, tables)
+    if "typical" in tables:
+        yield "Least typical", _least_typical(summary, tables["typical"])
+    yield "Against whom", headline.whom(summary)
     yield "What counts as a lie", _sizes(summary)
     yield "Who is in reach", _in_reach(summary)
     if attacker := summary["attacker"]:
@@ -49,12 +61,51 @@ def facts(summary: Record, tables: Tables) -> Iterator[tuple[str, str]]:
 def checks(summary: Record, tables: Tables) -> list[str]:
     """The doubts, which rule out `safe`, come before the notes."""
     lines = list(dict.fromkeys([*summary["doubts"], *summary["notes"]]))
-    if unnamed := Words(summary["data"]).unnamed_codes(tables["release"]):
-        lines.append(
-            f"The public page has no name for a special code of {', '.join(unnamed)}. Name each "
-            "under special, as in {-9: 'no record'}."
+    return [*lines, *page_warnings(summary, tables["release"])]
+
+
+def match_by_group(summary: Record, match: pd.DataFrame) -> pd.DataFrame:
+    """The table, with each decision's match as text: its interval, and a mark for a clear gap."""
+    label = Words(summary["data"]).label
+    gaps = {(label(x["attribute"]), x["group"], x["decision"]) for x in summary["match_gaps"]}
+
+    def text(row: pd.Series, decision: str) -> str:
+        share, lower, upper = row[[decision, f"{decision}_lower", f"{decision}_upper"]]
+        mark = "▼ " if (row["attribute"], row["group"], decision) in gaps else ""
+        return (
+            "\N{EN DASH}" if pd.isna(share) else f"{mark}{share:.0%} ({lower:.0%} to {upper:.0%})"
         )
-    return lines
+
+    columns = {x: match.apply(text, axis=1, decision=x) for x in ("refused", "accepted")}
+    return match.assign(**columns)
+
+
+def passed_over(frontier: pd.DataFrame) -> str:
+    """Why releases that explain better than the one that was judged were not taken."""
+    if "fate" not in frontier:
+        return ""
+    own = frontier.loc[frontier["fate"] == "judged", "match"].iloc[0]
+    counts = frontier.loc[frontier["match"] > own, "fate"].value_counts()
+    parts = [f"{counts[fate]:,} {why}" for fate, why in _FATES.items() if fate in counts]
+    return f"Of the marks above the one that was judged, {'; '.join(parts)}." if parts else ""
+
+
+def _wrong_earlier(summary: Record) -> str:
+    if not (count := summary["n_misstated"]["published"]):
+        return ""
+    return (
+        f"The model does not make the decision that {count:,} of the rows published earlier state. "
+        "They mislead applicants, so correct or withdraw them."
+    )
+
+
+def _least_typical(summary: Record, typical: pd.DataFrame) -> str:
+    row = typical.iloc[0]
+    label = Words(summary["data"]).label(row["column"])
+    return (
+        f"{label} is {row['value']} in {row['examples']:,} of the {row['of']:,} {row['decision']} "
+        f"examples, and for {row['share_of_people']:.0%} of {row['decision']} applicants."
+    )
 
 
 def riskiest(tables: Tables, count: int) -> list[str]:

@@ -6,10 +6,11 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from vsexplore.report import headline, narrative
+from vsexplore.report import headline, narrative, what_if
 from vsexplore.report.figures.curves import curve_figure, decision_figure
 from vsexplore.report.figures.frontier import frontier_figure
 from vsexplore.report.figures.people import agreement_figure, gaming_figure, groups_figure
+from vsexplore.report.figures.sensitivity import sensitivity_figure
 from vsexplore.report.figures.slices import levels_figure
 from vsexplore.report.figures.style import png
 from vsexplore.report.narrative import Tables
@@ -20,15 +21,21 @@ from vsexplore.report.words import Words
 
 Drawings = dict[str, Callable[[], Figure]]
 
+# For each table that names the user's columns, where it does so.
+_NAMING_COLUMNS = dict.fromkeys(["groups", "gaming", "match"], "attribute")
+_NAMING_COLUMNS |= dict.fromkeys(["checks", "typical"], "column")
+
 
 def report_files(summary: Record, tables: Tables) -> dict[str, str | bytes]:
     """File names and contents."""
     if summary["judge_again"]:
         return _pages("outdated.html", _curves(summary, tables), summary=summary)
     words = Words(summary["data"])
-    tables = {name: _with_group_labels(name, table, words) for name, table in tables.items()}
+    tables = {name: _with_labels(name, table, words) for name, table in tables.items()}
     context = {"summary": summary, "tables": tables, "words": words}
-    files = _pages("report.html", _figures(summary, tables), narrative=narrative, **context)
+    files = _pages(
+        "report.html", _figures(summary, tables), narrative=narrative, what_if=what_if, **context
+    )
     if public_tables(summary):
         files["release.html"] = public_page(summary, tables["release"])
     return files
@@ -69,11 +76,13 @@ def _figures(summary: Record, tables: Tables) -> Drawings:
         figures["groups"] = partial(groups_figure, tables["groups"], has_reach=has_reach)
     if len(tables.get("frontier", ())) > 1:
         figures["frontier"] = partial(frontier_figure, tables["frontier"], summary)
+    if "sensitivity" in tables:
+        figures["sensitivity"] = partial(sensitivity_figure, tables["sensitivity"], summary)
     if "attackers" in tables and (counts := summary["tempted"]):
         figures["gaming"] = partial(gaming_figure, tables["attackers"], counts["ceiling"])
     return figures
 
 
-def _with_group_labels(name: str, table: pd.DataFrame, words: Words) -> pd.DataFrame:
-    is_grouped = name in ("groups", "gaming", "match")
-    return table.assign(attribute=table["attribute"].map(words.label)) if is_grouped else table
+def _with_labels(name: str, table: pd.DataFrame, words: Words) -> pd.DataFrame:
+    key = _NAMING_COLUMNS.get(name)
+    return table if key is None else table.assign(**{key: table[key].map(words.label)})

@@ -9,6 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 from vsexplore.report.certainty_record import Certainties
 from vsexplore.report.provenance import Provenance
 from vsexplore.report.public_record import PublicFacts
+from vsexplore.report.what_if_record import WhatIf
 
 Verdict = Literal["safe", "unsafe", "inconclusive"]
 
@@ -120,6 +121,14 @@ class Shares(TypedDict):
     mean: float | None
 
 
+class MatchGap(TypedDict):
+    attribute: str
+    group: str
+    decision: str
+    match: float
+    others: float
+
+
 class PrivacyFacts(TypedDict):
     n_rows: int
     n_exposed: int
@@ -167,8 +176,10 @@ class Record(Certainties):
     n_misstated: dict[str, int]
     omitted_pct: float | None
     would_pass: WouldPass | None
+    what_if: WhatIf | None
     match: Shares
     match_of_candidates: Shares
+    match_gaps: list[MatchGap]
     shows_both_decisions: bool
     anchors_counted: bool
     assumptions: list[str]

@@ -20,7 +20,7 @@ _REMEDIES: dict[str | None, tuple[str, str]] = {
         "run it again with the model itself",
         "Pass the model itself, or export unrounded scores with all the columns that it reads.",
     ),
-    "doubt": ("settle the first point under “Check before you sign”, and run it again", ""),
+    "doubt": ("settle that, and run it again", ""),
     "known already": (
         "review the rows published earlier, which use up the budget on their own",
         "The rows published earlier use up the budget on their own. Verify more columns, or "
@@ -57,7 +57,7 @@ def next_step(summary: Record) -> str:
     text = "Publish nothing yet: no design passes. Ask which more columns could be verified."
     if advice := summary["would_pass"]:
         share = advice["radius"] / summary["radius"]
-        text += f" A design would pass if your checks held lies to {share:.0%} of the size set."
+        text += f" Some design would pass if your checks held lies to {share:.0%} of the size set."
     return text
 
 
@@ -70,6 +70,8 @@ def for_the_analyst(summary: Record) -> str:
     # Where nobody in the table has a lie that works, no other release or rule would do better.
     ceiling = summary["tempted"]["ceiling"] if summary["tempted"] else 0
     could_leak_less = obstacle in ("leak", "undecided") and ceiling > 0
+    if (answers := summary["what_if"]) and (fewest := answers["checks"]):
+        parts.append(f"To confirm the checks, run it again with {fewest['columns']} immutable.")
     if is_designed and (could_leak_less or obstacle == "known already"):
         parts.append(_no_design(summary))
     elif could_leak_less:
@@ -78,7 +80,9 @@ def for_the_analyst(summary: Record) -> str:
         parts.append(_BLEND)
     if is_designed or could_leak_less:
         parts.append(_declaration(summary))
-    return " ".join(filter(None, [*parts, *summary["doubts"]]))
+    # Where a doubt decided the verdict, the finding has named the first.
+    doubts = summary["doubts"][1:] if obstacle == "doubt" else summary["doubts"]
+    return " ".join(filter(None, [*parts, *doubts]))
 
 
 def _no_design(summary: Record) -> str:

@@ -39,16 +39,6 @@ class Words:
         """The columns after the decision. Those of a release are its reasons."""
         return rows.iloc[:, self._n_features + 1 :]
 
-    def unnamed_codes(self, rows: pd.DataFrame) -> list[str]:
-        """The labels of the columns in which these rows have a code without a name."""
-        return [
-            self.label(name)
-            for name, column in self.features(rows).items()
-            if column.isin(
-                [x for x, word in self._codes.get(str(name), {}).items() if not word]
-            ).any()
-        ]
-
     def sheets(self, rows: pd.DataFrame) -> list[list[tuple[str, ...]]]:
         """The rows as tables of text that each fit across a page, each with its headings first.
         They are numbered as on the public page, and given to the last digit."""
@@ -94,3 +84,11 @@ def shown(value: object) -> str:
     if not isinstance(value, float | int | np.number) or isinstance(value, bool):
         return str(value)
     return f"{value:,.0f}" if abs(float(value)) >= 1e4 else f"{value:,.5g}"
+
+
+def joined(parts: list[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if parts[1:] else parts)
+
+
+def per_thousand(count: float) -> str:
+    return f"{round(count, 1) + 0.0:,g}"

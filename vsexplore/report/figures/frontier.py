@@ -1,6 +1,5 @@
 """How well each release explains, against what it leaks."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from vsexplore.report.figures.style import (
     ring,
     title,
 )
+from vsexplore.report.record import Record
 
 _SERIES = {
     "designed": ("designed releases", "o", ORANGE),
@@ -30,7 +30,7 @@ _SERIES = {
 }
 
 
-def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
+def frontier_figure(frontier: pd.DataFrame, summary: Record) -> Figure:
     figure, axes = panels(size=(8.6, 4.1))
     axis = axes[0, 0]
     by_certainty = summary["distancing"] is not None
@@ -48,8 +48,13 @@ def frontier_figure(frontier: pd.DataFrame, summary: Mapping[str, Any]) -> Figur
     if not by_certainty and len(bounded := frontier.dropna(subset="upper")):
         reach = bounded["match"], bounded["leak"], bounded["upper"]
         axis.hlines(*reach, color=GREY, linewidth=0.8, label="up to the bound on the leak")
-    for row in frontier[frontier["chosen"]].itertuples():
-        ring(axis, row.leak, row.match, f"chosen: {row.n_released:,} examples")
+    if not by_certainty and len(failed := frontier[frontier["fate"].str.endswith("too high")]):
+        style: dict[str, Any] = {"markersize": 5, "zorder": 4, "label": "did not pass"}
+        axis.plot(failed["leak"], failed["match"], "x", color="black", **style)
+    is_marked = frontier["chosen"] if by_certainty else frontier["fate"] == "judged"
+    for row in frontier[is_marked].itertuples():
+        role = "chosen" if row.chosen else "judged"
+        ring(axis, row.leak, row.match, f"{role}: {row.n_released:,} examples")
     limit, name, unit = summary["kappa"], "kappa", "certainty of the lies"
     if not by_certainty:
         limit, name, unit = summary["budget"], "budget", "more who get through, per 1,000 refused"

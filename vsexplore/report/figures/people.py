@@ -1,5 +1,7 @@
 """Figures of who is affected."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -20,6 +22,8 @@ from vsexplore.report.figures.style import (
 )
 from vsexplore.report.narrative import KINDS
 
+_LETTERS_A_LINE = 30
+
 
 def grouped_bars(
     axis: Axes, names: list[str], series: dict[str, pd.Series], colours: tuple[str, ...]
@@ -29,9 +33,14 @@ def grouped_bars(
     for index, (label, values) in enumerate(series.items()):
         places = np.arange(len(names)) + (index - (len(series) - 1) / 2) * height
         axis.barh(places, values, height, color=colours[index % len(colours)], label=plain(label))
-    axis.set_yticks(range(len(names)), [plain(name[:40]) for name in names])
+    axis.set_yticks(range(len(names)), [plain(wrapped(name)) for name in names])
     axis.set_ylim(len(names) - 0.5, -0.5)
     axis.grid(False, axis="y")
+
+
+def wrapped(name: str) -> str:
+    """A long name on several lines. To cut it short could leave two groups with one label."""
+    return textwrap.fill(name, _LETTERS_A_LINE)
 
 
 def group_labels(groups: pd.DataFrame) -> list[str]:
@@ -41,29 +50,35 @@ def group_labels(groups: pd.DataFrame) -> list[str]:
 def groups_figure(groups: pd.DataFrame, *, has_reach: bool) -> Figure:
     """Each group's share of the margin region (Yan & Zhang's Figure 11), and its access."""
     rows = groups.iloc[1:]
-    figure, axes = panels(1, 3, size=(3.1, 1.9 + 0.3 * len(rows)), sharey=True)
+    n_lines = max(wrapped(label).count("\n") + 1 for label in group_labels(rows))
+    height = 1.9 + max(0.3, 0.19 * n_lines) * len(rows)
+    figure, axes = panels(1, 3, size=(3.1, height), sharey=True)
     shares = {
         "of all people": rows["share_of_people"],
         "of the margin region": rows["share_of_margin"],
     }
     if has_reach:
         shares["of those in reach of a lie"] = rows["in_reach"] / groups["in_reach"].iloc[0]
-    distances = {
-        "if all were published": rows["distance_to_any"],
-        "as published": rows["distance_to_published"],
+    everyone = groups.iloc[0]
+    examples = {
+        "of all people": rows["share_of_people"],
+        "of the examples": rows["judged"] / (everyone["judged"] or np.nan),
     }
-    withheld = {"withheld": rows["withheld"] / rows["explanations"]}
+    distances = {"to these examples": rows["distance_to_judged"]}
+    if everyone["judged"] < everyone["explanations"]:
+        examples["of the candidates"] = rows["explanations"] / everyone["explanations"]
+        distances["to all the candidates"] = rows["distance_to_any"]
     views = [
-        ("Who is near the boundary", "the group's share", shares),
-        ("Whose examples are withheld", "share of the group's examples", withheld),
-        ("How far the nearest example is", "mean distance, in steps", distances),
+        ("Who is near the boundary", "the group's share", shares, (GREY, BLUE, ORANGE)),
+        ("Whose examples they are", "the group's share", examples, (GREY, BLUE, ORANGE)),
+        ("How far the nearest example is", "mean distance, in steps", distances, (BLUE, ORANGE)),
     ]
-    for axis, (heading, unit, series) in zip(axes.flat, views, strict=True):
+    for axis, (heading, unit, series, colours) in zip(axes.flat, views, strict=True):
         drawn = {name: values for name, values in series.items() if values.notna().any()}
-        grouped_bars(axis, group_labels(rows), drawn, (GREY, BLUE, ORANGE)[len(series) == 1 :])
+        grouped_bars(axis, group_labels(rows), drawn, colours)
         title(axis, heading, size=10)
         axis.set_xlabel(unit)
-        if len(series) > 1 and drawn:
+        if drawn:
             below = {"bbox_to_anchor": (0.5, 0), "borderaxespad": 4}
             axis.legend(loc="upper center", frameon=False, fontsize=9, **below)
     for axis in axes[0, :2]:

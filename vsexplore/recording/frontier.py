@@ -1,4 +1,4 @@
-"""How well a release explains, and that against what it leaks."""
+"""How well each release that was tried explains, against what it leaks."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,59 +6,48 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsexplore.data.groups import memberships
-from vsexplore.design.search import MARGIN, OTHER, rough_leaks
+from vsexplore.design.search import MARGIN, OTHER, Trial, rough_leaks
 from vsexplore.distancing.measuring import Measurement
-from vsexplore.explain.match import Match, Readers
+from vsexplore.explain.match import Readers
 from vsexplore.recording.study import Study
-from vsexplore.report.record import Shares
 
 EVERYTHING = "all candidates"
 
 
-def shares(match: Match) -> Shares:
-    refused, accepted, mean = (None if np.isnan(share) else share for share in match)
-    return {"refused": refused, "accepted": accepted, "mean": mean}
-
-
-def explaining_tables(study: Study) -> dict[str, pd.DataFrame]:
-    """They are of the release that was judged, safe or not."""
+def frontier(study: Study) -> pd.DataFrame:
     measurement, judges = study.measurement, study.judges
-    frontier = _by_certainty(measurement, judges) if measurement else _by_the_game(study, judges)
-    tables = {"match": pd.DataFrame(_by_group(study)), "frontier": pd.DataFrame(frontier)}
-    return {name: table for name, table in tables.items() if len(table)}
-
-
-def _by_group(study: Study) -> Iterator[dict[str, Any]]:
-    population, judges = study.population, study.judges
-    own, whole = judges.matched(study.judged), judges.matched(np.ones_like(study.judged))
-    for attribute, group, members in memberships(population.groups, len(population.table)):
-        among = members[judges.rows]
-        sides = judges.favourable[among]
-        yield {
-            "attribute": attribute,
-            "group": group,
-            "n_refused": int((~sides).sum()),
-            "n_accepted": int(sides.sum()),
-            **Match.of(own[among], sides)._asdict(),
-            "mean_of_candidates": Match.of(whole[among], sides).mean,
-        }
+    rows = _by_certainty(measurement, judges) if measurement else _by_the_game(study, judges)
+    return pd.DataFrame(rows)
 
 
 def _by_the_game(study: Study, judges: Readers) -> Iterator[dict[str, Any]]:
-    """Releases that were judged in full have bounds. The search's others meet the quick attackers,
-    and those that serve only for comparison meet all, since many rows teach the slow ones most."""
-    choice, game = study.choice, study.game
+    """Releases that were judged in full have bounds. Those that only the slow attackers ruled out,
+    and those that serve for comparison, meet all the attackers; the others meet the quick ones."""
+    choice, game, budget = study.choice, study.game, study.game.threat.budget
     judgements = {**choice.bounded, choice.trial: choice.judgement}
-    tried = choice.tried or [choice.trial]
-    leaks = rough_leaks(game, tried) + rough_leaks(game, choice.compared, quick=False)
-    for trial, rough in zip([*tried, *choice.compared], leaks, strict=True):
+    tried = list(choice.tried or [choice.trial])
+    visited = tried[: tried.index(choice.trial)] if choice.judgement.is_safe else tried
+    leaks = dict(zip(tried, rough_leaks(game, tried), strict=True))
+    in_full = [*(trial for trial in visited if leaks[trial] <= budget), *choice.compared]
+    leaks.update(zip(in_full, rough_leaks(game, in_full, quick=False), strict=True))
+
+    def fate(trial: Trial) -> str:
+        if trial is choice.trial:
+            return "judged"
+        if trial in choice.compared:
+            return "compared"
+        if trial in judgements and not judgements[trial].is_safe:
+            return "leak too high" if judgements[trial].value > budget else "bound too high"
+        return "leak too high" if leaks[trial] > budget else "ranked lower"
+
+    for trial, rough in leaks.items():
         leak = (rough, np.nan, np.nan)
         if judgement := judgements.get(trial):
             leak = (judgement.value, judgement.lower, judgement.upper)
         yield _row(trial.kind, trial.kept, trial.omitted_pct, leak, judges) | {
             "n_decisions": np.nan if trial.n_decisions is None else trial.n_decisions,
             "chosen": trial is choice.trial and study.verdict == "safe",
+            "fate": fate(trial),
         }
 
 
