@@ -1,5 +1,5 @@
 # @package _global_
-# A second reading of Yan & Zhang's Figure 4. It never gives safe: see docs/reproduction.md.
+# A second reading of Yan & Zhang's Figure 4. It is never within kappa: see docs/reproduction.md.
 defaults:
   - override /data: give_me_some_credit
   - override /sampler: unfiltered

@@ -1,4 +1,5 @@
-# scikit-learn's SGD over wide ranges. Every network votes, so without a check it never gives safe.
+# scikit-learn's SGD over wide ranges.
+# Every network votes, so without a check no release is within kappa.
 _target_: vsexplore.Retrain
 n_models: ${oc.select:preset.n_models,400}
 vary: hyperparameters

@@ -38,7 +38,7 @@ def assert_agrees(cell, separate):
 @pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
 def test_each_cell_of_the_sensitivity_is_a_separate_audits(step):
     table = audited(with_signs=True).tables["sensitivity"]
-    assert {0.1, 0.2, 0.3, 0.45, 0.6} <= set(table["radius"]) and table["kappa"].nunique() == 5
+    assert {0.1, 0.2, 0.3, 0.45} <= set(table["radius"]) and table["kappa"].nunique() == 5
     for cell in table[::step].itertuples():
         assert_agrees(cell, counts(cell.radius, kappa=cell.kappa, applicants=SIGNS))
 
@@ -56,7 +56,7 @@ def test_a_kappa_between_the_tenths_has_its_own_column_and_the_verdicts_cell():
     result = audited(kappa=0.35)
     own = result.tables["sensitivity"].query("kappa == 0.35").set_index("radius")
     assert own.loc[0.3, "upper"] == result.summary["tempted"]["upper"]
-    assert own.loc[0.6, "added"] == pytest.approx(counts(0.6, kappa=0.35)["added"], abs=1e-3)
+    assert own.loc[0.2, "added"] == pytest.approx(counts(0.2, kappa=0.35)["added"], abs=1e-3)
 
 
 @pytest.mark.parametrize("radius", [0.02, 0.06])

@@ -135,7 +135,7 @@ class Traits:
     `Evidence.comparisons` adds `"comparisons"`."""
     keep_misfits: bool = False
     """Some of its draws miss a label. They can understate a leak by any amount, so without a
-    check it never gives `safe`."""
+    check no release is within kappa."""
 
     @classmethod
     def of(cls, sampler: object) -> "Traits":

@@ -1,5 +1,7 @@
 """Choosing the few rows with the best match, whatever they leak."""
 
+from copy import copy
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -19,11 +21,25 @@ class Designer:
     """Releases, and the rows that they may take, are masks of the candidates."""
 
     def __init__(self, readers: Readers, max_shown: int) -> None:
-        self._max_shown = max_shown
-        self._favourable, self._accepts = readers.favourable, readers.candidates.favourable
+        self._max_shown, self._accepts = max_shown, readers.candidates.favourable
         self._distances = cdist(readers.candidates.points, readers.points).astype(np.float32)
-        n_alike = np.bincount(readers.favourable, minlength=2)[readers.favourable.astype(int)]
-        self._weights = (0.5 / n_alike).astype(np.float32)
+        self._by_reader = self._distances.T.copy()
+        self._aim_at(readers.favourable)
+
+    def for_decisions(self, favourable: np.ndarray) -> "Designer":
+        """For the same readers and candidates, if the readers had these decisions."""
+        other = copy(self)
+        other._aim_at(favourable)
+        return other
+
+    def _aim_at(self, favourable: np.ndarray) -> None:
+        self._favourable = favourable
+        self._worth = 0.5 / np.bincount(favourable, minlength=2).clip(min=1)
+        self._weights = self._worth[favourable.astype(int)].astype(np.float32)
+        # By a reader's decision and whether they were matched in the release that was last looked
+        # at, how many are nearer to each candidate than to that release.
+        self._n_nearer = np.zeros((2, 2, len(self._accepts)))
+        self._last = np.zeros(len(favourable), np.float32), np.zeros(len(favourable), bool)
 
     def match(self, kept: np.ndarray) -> float:
         return float(self._weights @ self._nearest(kept)[1])
@@ -88,13 +104,17 @@ class Designer:
 
     def _gains(self, kept: np.ndarray, among: np.ndarray) -> np.ndarray:
         """For each candidate; -inf for those that are kept already, or not `among` the options."""
-        nearest, matched = self._nearest(kept)
-        gains = np.full(len(kept), -np.inf)
-        for accepts in (False, True):
-            options = among & ~kept & (self._accepts == accepts)
-            change = self._weights * ((self._favourable == accepts).astype(np.float32) - matched)
-            gains[options] = (self._distances[options] < nearest) @ change
-        return gains
+        before, now = self._last, self._nearest(kept)
+        # One swap changes the nearest row of few readers, so only those are counted again.
+        changed = np.flatnonzero((now[0] != before[0]) | (now[1] != before[1]))
+        distances, self._last = self._by_reader[changed], now
+        for sign, (nearest, matched) in ((-1, before), (1, now)):
+            kinds = np.eye(4, dtype=np.float32)[2 * self._favourable[changed] + matched[changed]]
+            counts = kinds.T @ (distances < nearest[changed, None]).astype(np.float32)
+            self._n_nearer += sign * counts.reshape(2, 2, -1)
+        won, lost = (self._worth[:, None, None] * self._n_nearer).swapaxes(0, 1)
+        gains = np.where(self._accepts, won[1] - lost[0], won[0] - lost[1])
+        return np.where(among & ~kept, gains, -np.inf)
 
     def _nearest(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each reader's distance to the release, and whether they are matched."""

@@ -5,7 +5,6 @@ boundary. A stand-in knows only the declared signs, the approval rate and a few 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -30,9 +29,10 @@ def designs(
     table, candidates = publication.population.table, publication.candidates
     encoding = publication.population.encoding
     people, examples = encoding.values(table[choosers.rows].rows), encoding.values(candidates.rows)
+    whole = Designer(choosers, max_shown)
     for turn, n_decisions in enumerate(N_DECISIONS):
         rng = np.random.default_rng(child_seed(publication.runtime.seed, "stand-in", turn))
-        readers, agree = choosers, np.ones(len(candidates), dtype=bool)
+        favourable, agree = choosers.favourable, np.ones(len(candidates), dtype=bool)
         if n_decisions is not None:
             learnt = _some_of_each(table.favourable, n_decisions, rng)
             evidence = table.evidence(learnt)
@@ -40,15 +40,15 @@ def designs(
                 crowd, evidence, game.threat.signs.comparisons, _VARIANCE
             ).weights
             cut_off = crowd.cut_off(crowd.points @ weights)
-            readers = replace(choosers, favourable=table.points[choosers.rows] @ weights > cut_off)
+            favourable = table.points[choosers.rows] @ weights > cut_off
             agree = (candidates.points @ weights > cut_off) == candidates.favourable
         if np.bincount(candidates.favourable[agree], minlength=2).min() < LEAST_OF_EACH:
             continue
-        designer = Designer(readers, max_shown)
+        designer = whole.for_decisions(favourable)
         kept = designer.design(agree, rng)
         # The people too are sorted by the stand-in, or typical rows would give the model away.
-        for side in np.unique(readers.favourable):
-            gaps = departures(encoding, people[readers.favourable == side], examples)
+        for side in np.unique(favourable):
+            gaps = departures(encoding, people[favourable == side], examples)
             kept = designer.more_typical(kept, agree & (candidates.favourable == side), gaps)
         yield n_decisions, kept
 

@@ -19,7 +19,7 @@ from vsexplore.certainty.bounds import RISK
 from vsexplore.game.knowledge import KINDS, READER
 from vsexplore.game.payoffs import Payoffs, Played
 
-_DRAWS_BEYOND_A_BOUND = 8
+_DRAWS_BEYOND_A_BOUND, _ROUGH_DRAWS = 8, 750
 _WEIGHTS_AT_ONCE = 1 << 20
 _HOPELESS = 3.5  # standard errors by which a way pays less than another, at every caution
 
@@ -86,10 +86,14 @@ class Contest:
         reached = n_tiers[choice.way, list(self.cautions).index(choice.kappa)]
         return (reached - tiers).clip(0, 1) * (tiers >= 0)
 
-    def bounds(self, risk: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def bounds(
+        self, risk: float, rng: np.random.Generator, *, rough: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Lower bounds at the usual risk, and upper ones at this, per 1,000 refused. There is one
-        of each for every caution, and it holds for those above too."""
+        of each for every caution, and it holds for those above too. `rough` ones are the same
+        quantiles of fewer draws, which will do for advice."""
         contenders, n_draws = self._contenders(), math.ceil(_DRAWS_BEYOND_A_BOUND / risk)
+        n_draws = min(n_draws, _ROUGH_DRAWS) if rough else n_draws
         size, draws = max(1, min(250, _WEIGHTS_AT_ONCE // self.n_players)), []
         for _ in range(-(-n_draws // size)):
             weights = rng.standard_exponential((self.n_players + 1, size), dtype=np.float32)

@@ -58,7 +58,7 @@ class Outcome:
         _, lower, upper = self.by_caution(risk)[0].tolist()
         return lower, upper
 
-    def by_caution(self, risk: float) -> np.ndarray:
+    def by_caution(self, risk: float, *, rough: bool = False) -> np.ndarray:
         """(cautions, 3): `added` and its bounds, if each caution in turn were the least."""
         contest = self.contest
         if not self.audiences:  # With nothing to read there is nothing to gain, whoever plays.
@@ -67,5 +67,5 @@ class Outcome:
         gains = np.reshape([x.wins - without.wins for x, without in pairs], (len(KINDS), -1))
         added = np.maximum.accumulate(gains.max(axis=0, initial=0)[::-1])[::-1]
         rng = np.random.default_rng(child_seed(self.seed, "bound"))
-        lower, upper = contest.bounds(risk, rng)
+        lower, upper = contest.bounds(risk, rng, rough=rough)
         return np.column_stack([added, np.minimum(lower, added), np.maximum(upper, added)])

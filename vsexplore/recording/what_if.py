@@ -1,7 +1,6 @@
 """What would change the answer, as the record and the tables have it."""
 
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,9 @@ from vsexplore.recording.sentences import lie_sizes
 from vsexplore.recording.study import Study
 from vsexplore.report.what_if_record import BestCheck, Fewest, Replay, ToWithdraw, WhatIf
 from vsexplore.what_if.answers import Answers
-from vsexplore.what_if.checks import Checks, Passing
+from vsexplore.what_if.checks import Checked, Checks, Passing
 from vsexplore.what_if.sensitivity import Cell
 from vsexplore.what_if.withdrawals import Withdrawals
-
-_CHECK_COLUMNS = ["column", "wins", "without", "added", "lower", "upper"]
 
 
 def what_if_entry(study: Study, answers: Answers) -> WhatIf:
@@ -53,7 +50,7 @@ def what_if_tables(answers: Answers) -> dict[str, pd.DataFrame]:
     cells = pd.DataFrame(answers.sensitivity.cells)
     tables = {
         "sensitivity": cells.assign(lie=cells["radius"].map(_largest_lies(answers))),
-        "checks": pd.DataFrame(_by_column(answers.checks), columns=_CHECK_COLUMNS),
+        "checks": _by_column(answers.checks),
     }
     if found := answers.withdrawals:
         is_needed = np.arange(len(found.order)) < found.n_needed
@@ -77,20 +74,10 @@ def _largest_lies(answers: Answers) -> dict[float, str]:
     return {radius: each.get(column, f"a radius of {radius:g}") for radius, each in sizes.items()}
 
 
-def _by_column(checks: Checks) -> Iterator[dict[str, Any]]:
-    """The wins are at kappa, of the kind that has more."""
-    for column in checks.columns:
-        row: dict[str, Any] = {"column": str(column)}
-        if (judgement := checks.alone.get(column)) and (outcome := judgement.outcome):
-            choices = outcome.with_release()
-            row |= {
-                "wins": max(x.wins for x in choices if x.kappa == choices[0].kappa),
-                "without": outcome.without,
-                "added": judgement.value,
-                "lower": judgement.lower,
-                "upper": judgement.upper,
-            }
-        yield row
+def _by_column(checks: Checks) -> pd.DataFrame:
+    unplayed = (np.nan,) * len(Checked._fields)
+    rows = [(str(name), *checks.alone.get(name, unplayed)) for name in checks.columns]
+    return pd.DataFrame(rows, columns=["column", *Checked._fields])
 
 
 def _fewest(study: Study, passing: Passing | None) -> Fewest | None:
@@ -107,7 +94,7 @@ def _fewest(study: Study, passing: Passing | None) -> Fewest | None:
 
 
 def _best_check(checks: Checks) -> BestCheck | None:
-    wins = {name: x.outcome.without for name, x in checks.alone.items() if x.outcome}
+    wins = {name: each.without for name, each in checks.alone.items()}
     if not wins:
         return None
     column = min(wins, key=wins.__getitem__)

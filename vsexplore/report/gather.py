@@ -22,7 +22,7 @@ ANSWERS = ["within_kappa", "verdict"]
 # Every row of these tables is about the release that was judged, at the radius of its verdict.
 _OF_THE_JUDGED_RELEASE = (
     *("verdicts", "release", "judged", "anchors", "privacy"),
-    *("attackers", "gaming", "groups", "match"),
+    *("attackers", "gaming", "groups", "match", "typical"),
 )
 
 

@@ -8,7 +8,7 @@ from vsexplore.report.record import Record
 def upgraded(stored: dict[str, Any]) -> Record:
     """The stored summary, with the entries that a sweep and the page of such a run need. Nothing
     that it holds is changed."""
-    if "within_kappa" in stored:
+    if "judge_again" in stored:
         return cast(Record, stored)
     lacking = {
         "judge_again": True,

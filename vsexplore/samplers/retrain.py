@@ -49,7 +49,7 @@ class Retrain:
             as scikit-learn's `MLPClassifier(solver="sgd")` does. `l2` is then its `alpha`, and
             `"init"` takes its default settings.
         keep_misfits: models that miss a label vote too, and are not trained on. They are no
-            version space, so without a check the verdict is never `safe`.
+            version space, so without a check no release is within kappa.
     """
 
     n_models: int = 400

@@ -3,20 +3,28 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from vsexplore._runtime import in_parallel
 from vsexplore.certainty.search import bisect
-from vsexplore.game.judging import Judgement, judge, judge_if_hopeful
+from vsexplore.game.judging import Judgement, judge_if_hopeful
 from vsexplore.game.playing import Game
 
 MOST_COLUMNS_PLAYED = 25
 _MOST_DROPS_TRIED = 3
 
-Verified = frozenset[Hashable]
+
+class Checked(NamedTuple):
+    """The release with one column verified. The wins are at kappa, of the kind that has more."""
+
+    wins: float
+    without: float
+    added: float
+    lower: float
+    upper: float
 
 
 class Passing(NamedTuple):
@@ -28,7 +36,7 @@ class Passing(NamedTuple):
 class Checks:
     columns: list[Hashable]
     """All that can be misreported, those that liars gain most by first."""
-    alone: dict[Hashable, Judgement]
+    alone: dict[Hashable, Checked]
     """Of the release, with one of the first `MOST_COLUMNS_PLAYED` verified."""
     for_release: Passing | None
     for_best: Passing | None
@@ -39,24 +47,28 @@ def checks(game: Game, judgement: Judgement, best: np.ndarray | None) -> Checks:
     """`best` is the design that explains best, if it did not pass."""
     columns, risk = by_worth(game), judgement.risk
 
-    def with_checks(verified: Verified) -> Game:
+    def with_checks(verified: frozenset[Hashable]) -> Game:
         return replace(game, threat=replace(game.threat, verified=verified))
 
-    def judged_with(column: Hashable) -> Judgement:
-        return judge(with_checks(frozenset([column])), judgement.kept, risk)
+    def checked(column: Hashable) -> Checked:
+        outcome = with_checks(frozenset([column])).play(judgement.kept)
+        wins = max(x.wins for x in outcome.with_release() if x.kappa == game.threat.kappa)
+        return Checked(wins, outcome.without, *outcome.by_caution(risk, rough=True)[0].tolist())
+
+    def passing(kept: np.ndarray, verified: Sequence[Hashable]) -> Passing | None:
+        found = judge_if_hopeful(with_checks(frozenset(verified)), kept, risk)
+        return Passing(list(verified), found) if found and found.is_safe else None
 
     played = columns[:MOST_COLUMNS_PLAYED]
-    alone = dict(zip(played, in_parallel(judged_with, played), strict=True))
-
-    def fewest_for(kept: np.ndarray) -> Passing | None:
-        return _fewest(columns, lambda x: judge_if_hopeful(with_checks(x), kept, risk))
-
+    alone = dict(zip(played, in_parallel(checked, played), strict=True))
     for_release = None
-    if not judgement.is_safe:
-        enough = [Passing([column], each) for column, each in alone.items() if each.is_safe]
-        for_release = min(enough, key=lambda x: x.judgement.upper, default=None)
-        for_release = for_release or fewest_for(judgement.kept)
-    return Checks(columns, alone, for_release, None if best is None else fewest_for(best))
+    if alone and not judgement.is_safe:
+        likeliest = min(alone, key=lambda column: alone[column].upper)
+        if alone[likeliest].upper <= judgement.budget:
+            for_release = passing(judgement.kept, [likeliest])
+        for_release = for_release or _fewest(columns, partial(passing, judgement.kept))
+    for_best = _fewest(columns, partial(passing, best)) if columns and best is not None else None
+    return Checks(columns, alone, for_release, for_best)
 
 
 def by_worth(game: Game) -> list[Hashable]:
@@ -76,22 +88,14 @@ def by_worth(game: Game) -> list[Hashable]:
 
 
 def _fewest(
-    columns: Sequence[Hashable], judged: Callable[[Verified], Judgement | None]
+    columns: Sequence[Hashable], passing: Callable[[Sequence[Hashable]], Passing | None]
 ) -> Passing | None:
     """Bisection finds how many of the first columns must be verified. Then the last few of those
     are left open again in turn, wherever the release still passes."""
-    judged = cache(judged)
-
-    def passes(verified: Sequence[Hashable]) -> bool:
-        judgement = judged(frozenset(verified))
-        return judgement is not None and judgement.is_safe
-
-    if not columns or (last := bisect(lambda n: passes(columns[: n + 1]), len(columns))) is None:
+    with_first = cache(lambda last: passing(columns[: last + 1]))
+    last = bisect(lambda place: with_first(place) is not None, len(columns))
+    if last is None or (found := with_first(last)) is None:
         return None
-    needed = list(columns[: last + 1])
     for column in columns[:last][::-1][:_MOST_DROPS_TRIED]:
-        if passes(fewer := [name for name in needed if name != column]):
-            needed = fewer
-    judgement = judged(frozenset(needed))
-    assert judgement is not None
-    return Passing(needed, judgement)
+        found = passing([name for name in found.columns if name != column]) or found
+    return found

@@ -9,7 +9,8 @@ from vsexplore.game.judging import Judgement
 from vsexplore.game.payoffs import every_caution
 from vsexplore.game.playing import Game
 
-_SHARES = (1 / 3, 2 / 3, 1.5, 2)  # of the radius that was set
+# These are shares of the radius that was set, for rows that pass there and for rows that do not.
+_IF_PASSING, _IF_FAILING = (0.5, 1.5, 2), (1 / 3, 2 / 3, 1.5)
 _KAPPAS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
@@ -38,7 +39,8 @@ def sensitivity(game: Game, judgement: Judgement) -> Sensitivity:
         is_own = radius == threat.radius
         return game if is_own else replace(game, threat=replace(threat, radius=radius))
 
-    radii = {threat.radius, *(_tidy(share * threat.radius) for share in _SHARES)}
+    shares = _IF_PASSING if judgement.is_safe else _IF_FAILING
+    radii = {threat.radius, *(_tidy(share * threat.radius) for share in shares)}
     games = {radius: at(radius) for radius in sorted(radii)}
     rows = in_parallel(lambda each: _cells(each, judgement), games.values())
     # The verdict's own cell has the verdict's figures, to the last digit.
@@ -65,7 +67,7 @@ def _cells(game: Game, judgement: Judgement) -> list[Cell]:
     threat, outcome = game.threat, game.play(judgement.kept)
     cautions = every_caution(threat.kappa)
     widened = replace(outcome, contest=replace(outcome.contest, cautions=cautions))
-    figures = widened.by_caution(judgement.risk)
+    figures = widened.by_caution(judgement.risk, rough=True)
     return [
         Cell(threat.radius, kappa, *own)
         for kappa, own in zip(cautions.tolist(), figures.tolist(), strict=True)
