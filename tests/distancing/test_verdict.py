@@ -1,5 +1,6 @@
 """Whether table pairs are within kappa, against truths that are known some other way."""
 
+import json
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,6 +16,7 @@ import vsexplore as vs
 from vsexplore.core import Diagnostics, Draws
 from vsexplore.distancing import targeted
 from vsexplore.recording.tables import CURVE_COLUMNS
+from vsexplore.report.certainty_words import reason
 
 audit = partial(vs.audit, lies="table")
 quick_explore = partial(cases.quick_explore, lies="table")
@@ -229,6 +231,13 @@ def test_a_kappa_out_of_reach_is_said_plainly():
     ] is False and "kappa = 0.3 cannot be reached at any level" in repr(result)
     assert result.summary["omitted_pct"] is None and len(result.withheld) == 40
     assert scripted(Scripted({40: 0.9}), search="bisection").summary["within_kappa"] is None
+
+
+def test_the_answer_is_worded_from_the_stored_record():
+    stored = json.loads(json.dumps(scripted(Scripted({40: 0.9, 17: 0.5})).summary["distancing"]))
+    assert reason(stored) == stored["reason"] and "is 0.500" in stored["reason"]
+    stored["leak"]["value"] = 0.75
+    assert "is 0.750" in reason(stored)
 
 
 def test_a_figure_too_close_to_kappa_is_inconclusive():

@@ -17,6 +17,7 @@ from vsexplore.design import strategies
 from vsexplore.design.own_strategy import by_own_strategy
 from vsexplore.design.search import OTHER, Selection, Trial
 from vsexplore.distancing.criteria import Criterion
+from vsexplore.distancing.judges import Judges
 from vsexplore.distancing.measuring import Measurement, Question, measure
 from vsexplore.errors import EmptyVersionSpaceError
 from vsexplore.explain.candidates import Candidates
@@ -113,14 +114,13 @@ def _measured(publication: Publication, candidates: Candidates, settings: Settin
     applicant = applicant_of(settings.applicants, population)
     compared = bool(applicant.signs or publication.reasons)
     sampler, checker = settings.judges_for(population.model_class, compared=compared)
+    repeats = getattr(settings, "repeats", 1)
     question = Question(
         applicant=applicant,
         invent=settings.lies == "any",
         radii=settings.radius,
         criterion=Criterion(settings.bounded_metric, settings.kappa),
-        sampler=sampler,
-        checker=checker,
-        repeats=getattr(settings, "repeats", 1),
+        judges=Judges(sampler, checker, repeats, publication.augmentation, compared),
     )
     return measure(publication, question, settings.built_strategy(), inferred=candidates.inferred)
 

@@ -7,7 +7,7 @@ from vsexplore.explain.augmentation import Augmentation, can_honour
 from vsexplore.samplers.choice import can_compare
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Judges:
     sampler: Sampler
     checker: Sampler | None

@@ -9,7 +9,7 @@ from vsexplore.applicants.kinds import ApplicantKind
 from vsexplore.applicants.liars import could_flip, find_liars
 from vsexplore.applicants.publication import Publication
 from vsexplore.applicants.table_pairs import table_pairs
-from vsexplore.core import Moves, Sampler
+from vsexplore.core import Moves
 from vsexplore.distancing.advice import what_would_pass
 from vsexplore.distancing.criteria import Criterion
 from vsexplore.distancing.estimates import Estimate, Release, Trials
@@ -32,9 +32,7 @@ class Question:
     invent: bool
     radii: Sequence[float]
     criterion: Criterion
-    sampler: Sampler
-    checker: Sampler | None
-    repeats: int
+    judges: Judges
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,7 +40,6 @@ class Measurement:
     """All that was measured. Nothing in it can measure more."""
 
     question: Question
-    judges: Judges
     lie_criterion: Criterion
     pairs: Moves
     in_reach: np.ndarray
@@ -98,13 +95,12 @@ def measure(
     """`inferred` says that the candidates' decisions are not the model's own."""
     estimator = _estimator(publication, question, inferred)
     search = searcher.run(publication, estimator, Verifier(estimator))
-    has_misfits = estimator.judges.has_unchecked_misfits
+    has_misfits = question.judges.has_unchecked_misfits
     is_in_doubt = has_misfits or bool(publication.population.doubts)
     if search.finding.is_safe and is_in_doubt:
         search = replace(search, finding=replace(search.finding, verdict="inconclusive"))
     return Measurement(
         question=question,
-        judges=estimator.judges,
         lie_criterion=estimator.lie_criterion,
         pairs=estimator.pairs,
         in_reach=could_flip(estimator.liars, estimator.pairs),
@@ -120,7 +116,7 @@ def measure(
 def _estimator(publication: Publication, question: Question, inferred: bool) -> LeakEstimator:
     population, runtime, applicant = publication.population, publication.runtime, question.applicant
     if publication.reasons.candidates is not None:
-        publication.reasons.candidates.check_possible(question.sampler)
+        publication.reasons.candidates.check_possible(question.judges.sampler)
     pairs = table_pairs(population, question.radii, runtime.cache)
     liars = find_liars(
         population,
@@ -133,14 +129,7 @@ def _estimator(publication: Publication, question: Question, inferred: bool) -> 
     )
     watched = pairs if len(pairs) else liars.moves(liars.flips)
     spaces = VersionSpaces(publication, applicant, watched.ends(watched.spread(_PROBES)), inferred)
-    judges = Judges(
-        sampler=question.sampler,
-        checker=question.checker,
-        repeats=question.repeats,
-        augmentation=publication.augmentation,
-        has_comparisons=bool(publication.reasons or applicant.signs),
-    )
-    return LeakEstimator(spaces, judges, pairs, liars, question.criterion)
+    return LeakEstimator(spaces, question.judges, pairs, liars, question.criterion)
 
 
 def _pairs_against_release(estimator: LeakEstimator, search: Search) -> Estimate:

@@ -12,11 +12,12 @@ from vsexplore._runtime import child_seed
 from vsexplore.applicants.kinds import ApplicantKind
 from vsexplore.applicants.publication import Publication
 from vsexplore.certainty.votes import Votes
-from vsexplore.core import Diagnostics, Draws, Evidence, Moves
+from vsexplore.core import Draws, Evidence, Moves
 from vsexplore.distancing.estimates import BASELINE, Sample
 from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.explain.augmentation import can_honour
 from vsexplore.samplers.choice import can_compare
+from vsexplore.samplers.diagnostics import no_draws
 
 _REMEMBERED_SAMPLES = 8
 _NO_MODEL_OF_PROFILES = (
@@ -111,19 +112,14 @@ class VersionSpaces:
             return prior.given(evidence, self.seed_of(sample), sample.effort, self.probes)
         except VsexploreError as error:
             if self.applicant_of(sample).outcomes is not None:  # the run can do without these
-                return _no_draws(str(error))
+                return no_draws(str(error))
             if not isinstance(error, EmptyVersionSpaceError):
                 raise
             if self.inferred:
-                return _no_draws(
-                    _NO_MODEL_OF_PROFILES + (f" {error}" if evidence.comparisons else "")
-                )
+                cause = f" {error}" if evidence.comparisons else ""
+                return no_draws(_NO_MODEL_OF_PROFILES + cause)
             if len(evidence.points) == len(evidence.names):
                 raise
         # Before the augmentation is blamed: this raises if the rest conflicts without it.
         prior.given(self.evidence(sample, augmented=False), 0, 0.01, self.probes)
-        return _no_draws(_NO_MODEL)
-
-
-def _no_draws(problem: str) -> Draws:
-    return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, problem))
+        return no_draws(_NO_MODEL)

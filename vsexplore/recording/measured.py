@@ -87,7 +87,7 @@ def _riskiest(measurement: Measurement, *, invented: bool) -> Estimate | None:
 
 
 def _findings(measurement: Measurement, population: Population, noun: str) -> Findings:
-    search, judges, advice = measurement.search, measurement.judges, measurement.advice
+    search, judges, advice = measurement.search, measurement.question.judges, measurement.advice
     release, deciding = search.finding.release, search.finding.deciding
     odds = deciding.best.odds if deciding and deciding.best else None
     check = _drawn(measurement, judges.checker, population) if judges.checker else None
@@ -143,13 +143,13 @@ def _asked(measurement: Measurement, population: Population) -> Asked:
         "n_sign_quantiles": N_QUANTILES,
         "model_class": str(population.model_class),
         "class_reason": population.class_reason,
-        "augmentation": describe_augmentation(measurement.judges.augmentation),
+        "augmentation": describe_augmentation(question.judges.augmentation),
     }
 
 
 def _drawn(measurement: Measurement, sampler: Sampler, population: Population) -> Drawn | None:
     """None if no certainty of this run came from the sampler."""
-    judges, traits = measurement.judges, Traits.of(sampler)
+    judges, traits = measurement.question.judges, Traits.of(sampler)
     own = [x for x in measurement.estimates if x.sample.sampler is sampler and len(x.moves)]
     if not own:
         return None

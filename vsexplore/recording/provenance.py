@@ -18,7 +18,7 @@ def provenance(study: Study, settings: Mapping[str, Any]) -> Provenance:
     runtime = study.publication.runtime
     used: dict[str, Any] = {"device": str(runtime.device)}
     if study.measurement:
-        judges = study.measurement.judges
+        judges = study.measurement.question.judges
         used |= {"sampler": judges.sampler, "check": judges.checker or False}
     created, digest = datetime.now(UTC).isoformat(timespec="seconds"), study.population.digest()
     return {

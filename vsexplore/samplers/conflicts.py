@@ -20,11 +20,12 @@ def conflict(
     the richer class to assume."""
     names: Sequence[Hashable] = list(evidence.names) or range(len(evidence.points))
     labels = [names[position] for position in rows if position < len(names)]
-    culprits, first = [f"rows {listing(labels)}"] * bool(labels), "Check those labels"
+    culprits = [f"rows {listing(labels)}"] if labels else []
+    first = "Check those labels"
     if augmented:
         culprits.append("the points that augmentation adds")
         first = "Use less augmentation"
-    fitted = [f"the labels of {' and '.join(culprits)}"] * bool(culprits)
+    fitted = [f"the labels of {' and '.join(culprits)}"] if culprits else []
     if evidence.comparisons is not None and (at_fault := list(compared)):
         words, explained = sources_of(evidence.comparisons, at_fault)
         fitted.append(words)
@@ -44,4 +45,6 @@ def sources_of(comparisons: Comparisons, which: Iterable[int]) -> tuple[str, lis
     names = dict.fromkeys(comparisons.names[position] for position in which)
     rows = [name.row for name in names if isinstance(name, ReasonsOf)]
     words = [name for name in names if isinstance(name, str)]
-    return " and ".join(words + [f"the reasons of rows {listing(rows)}"] * bool(rows)), rows
+    if rows:
+        words.append(f"the reasons of rows {listing(rows)}")
+    return " and ".join(words), rows

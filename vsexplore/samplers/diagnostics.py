@@ -94,6 +94,10 @@ def rechecked(draws: Draws, pairs: np.ndarray) -> Diagnostics:
     )
 
 
+def no_draws(problem: str) -> Draws:
+    return Draws(lambda at: np.empty((len(at), 0), bool), Diagnostics(0, 0, None, 0, problem))
+
+
 def never_fitted(n_empty: int, n_chains: int) -> str:
     """The problem, if there is one, with chains that gave no draw."""
     problem = (

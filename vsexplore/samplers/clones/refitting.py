@@ -12,6 +12,7 @@ from vsexplore.core import Diagnostics, Draws, Evidence, Problem
 from vsexplore.errors import cause_of
 from vsexplore.models.classes import CloneClass
 from vsexplore.models.clones import fit_clone, fresh_clone, labels_by
+from vsexplore.samplers.diagnostics import no_draws
 
 _SHAKING = (1, 0.7, 0.4, 0.2, 0.1, 0)
 _MAX_ROWS = 20_000
@@ -73,8 +74,7 @@ def _without_both_decisions(evidence: Evidence, n: int) -> Draws:
     """With no rows, all points are alike. With one decision, every clone would be a constant,
     and would show no leak whatever the rows teach."""
     if len(evidence.points):
-        nothing = Diagnostics(0, 0, problem=_ONE_CLASS)
-        return Draws(lambda points: np.empty((len(points), 0), bool), nothing)
+        return no_draws(_ONE_CLASS)
     verdicts = np.resize([True, False], n)
     return Draws(lambda points: np.tile(verdicts, (len(points), 1)), Diagnostics(n, n))
 

@@ -18,7 +18,7 @@ from vsexplore.errors import EmptyVersionSpaceError, VsexploreError
 from vsexplore.models.assumed import Preference
 from vsexplore.models.classes import ClonedTrees, ForestClass
 from vsexplore.samplers.conflicts import conflict
-from vsexplore.samplers.diagnostics import MAX_RHAT, mixing
+from vsexplore.samplers.diagnostics import MAX_RHAT, mixing, no_draws
 from vsexplore.samplers.forest.process import ForestVotes, Kernel
 from vsexplore.samplers.orthant import LEAST_VARIANCE, CholeskyOrthant
 
@@ -99,8 +99,7 @@ class Forest:
         except EmptyVersionSpaceError as error:
             raise _conflict(evidence, facets.sources[error.rows], kernel.depth) from None
         if scores is None:
-            nothing = Diagnostics(0, 0, problem=_TOO_THIN)
-            return Draws(lambda at: np.empty((len(at), 0), bool), nothing)
+            return no_draws(_TOO_THIN)
 
         whitened = orthant.whitened(scores[..., orthant.pivots].reshape(n, -1))
         latent = np.column_stack([whitened, residuals, rng.standard_normal(n)])
