@@ -94,9 +94,9 @@ class Sweep:
 
 def judged_level(summary: Record) -> float | None:
     """The percentage withheld from the release that was judged, where that is known."""
-    measured = (summary["distancing"] or {}).get("leak") or {}
-    level: float | None = measured.get("omitted_pct", summary["omitted_pct"])
-    return level
+    if leak := summary["distancing"] and summary["distancing"]["leak"]:
+        return leak.get("omitted_pct", summary["omitted_pct"])
+    return summary["omitted_pct"]
 
 
 def as_judged(name: str, curve: pd.DataFrame, summary: Record) -> pd.Series:
