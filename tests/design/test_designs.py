@@ -58,16 +58,20 @@ def test_a_design_is_true_blended_and_passes_an_audit():
 
 def test_the_frontier_shows_the_dial_and_a_larger_budget_buys_a_better_match():
     tight, loose = designed(0.1), designed(0.1, 1000)
-    tried = tight.tables["frontier"].query("kind == 'designed'")
-    few, real = tried[tried.n_decisions == 0], tried[tried.n_decisions.isna()]
+    # Nothing passes a budget of 0, so every design is tried.
+    every, tried = (
+        x.tables["frontier"].query("kind == 'designed'") for x in (designed(0.1, 0), tight)
+    )
+    few, real = every[every.n_decisions == 0], every[every.n_decisions.isna()]
     assert few.match.max() < real.match.min() and few.leak.max() < real.leak.min()
     passed_over = tried.iloc[: tried.chosen.argmax()]
     assert set(passed_over.fate) <= {"leak too high", "bound too high"}
     assert (passed_over.upper.fillna(passed_over.leak) > 20).all() and len(passed_over)
     assert "Of the marks above the one that was judged" in passed_over_in_words(tried)
     assert not (passed_over.upper <= tight.summary["budget"]).any()
+    assert tried.chosen.iloc[-1] and list(tried.match) == list(every.match[: len(tried)])
     assert (
-        loose.summary["match"]["mean"] > tried.match.max() - 0.02 > tight.summary["match"]["mean"]
+        loose.summary["match"]["mean"] > every.match.max() - 0.02 > tight.summary["match"]["mean"]
     )
 
 

@@ -10,18 +10,19 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from vsexplore._progress import stage
 from vsexplore._runtime import in_parallel
 from vsexplore.certainty.bounds import RISK
-from vsexplore.certainty.search import bisect
+from vsexplore.certainty.search import bisect, scan
 from vsexplore.game.judging import Judgement, judge, judge_if_hopeful
 from vsexplore.game.playing import Game
 
 DESIGNED, MARGIN, ONE_SIDED, OTHER = "designed", "margin-distancing", "one-sided", "other"
 """The kinds of release."""
 _RADII_TRIED = 20
-_TRIED_AT_EACH_RADIUS = 3
+_PLAYED_AT_EACH_RADIUS, _JUDGED_AT_EACH_RADIUS = 8, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,25 +62,26 @@ class Selection:
 def first_safe(
     game: Game, strategy: str, trials: Sequence[Trial], *, bisection: bool = False
 ) -> Selection:
-    """`trials` come in order of preference. Bisection takes later ones to leak less."""
+    """`trials` come in order of preference. Bisection takes later ones to leak less. A scan plays
+    every level, which gives their curve, but no design after the one that passes."""
     risk, visited = RISK / len(trials), set()
+    at_once = torch.get_num_threads() if strategy == DESIGNED else len(trials)
     bounded: dict[Trial, Judgement] = {}
 
     @cache
     def attempt(place: int) -> bool:
         visited.add(place)
+        if not bisection and place % at_once == 0:
+            rough_leaks(game, trials[place : place + at_once])
         if judgement := judge_if_hopeful(game, trials[place].kept, risk):
             bounded[trials[place]] = judgement
         advance()
         return judgement is not None and judgement.is_safe
 
     with stage("Playing the game against each release", len(trials)) as advance:
-        if bisection:
-            first = bisect(attempt, len(trials))
-        else:
-            rough_leaks(game, trials)
-            first = next(filter(attempt, range(len(trials))), None)
-        tried = [trials[place] for place in sorted(visited)] if bisection else trials
+        first = (bisect if bisection else scan)(attempt, len(trials))
+        is_whole = not bisection and strategy != DESIGNED
+        tried = trials if is_whole else [trials[place] for place in sorted(visited)]
         if first is not None:
             return Selection(strategy, trials[first], bounded[trials[first]], tried, bounded)
         quick = np.array(rough_leaks(game, tried))
@@ -98,14 +100,17 @@ def rough_leaks(game: Game, trials: Sequence[Trial], *, quick: bool = True) -> l
 
 
 def largest_passing_radius(game: Game, trials: Sequence[Trial]) -> SmallerRadius | None:
-    """In twentieths of the game's own. A new run at that radius tries the same releases."""
+    """In twentieths of the game's own. A new run at that radius tries the same releases, and here
+    only those are played that leak least at the game's own."""
     full, risk = game.threat.radius, RISK / len(trials)
     radii = [float(f"{full * n / _RADII_TRIED:.2g}") for n in range(_RADII_TRIED - 1, 0, -1)]
+    least_first = np.argsort(rough_leaks(game, trials), kind="stable")
+    trials = [trials[place] for place in least_first[:_PLAYED_AT_EACH_RADIUS]]
 
     @cache
     def at(place: int) -> Judgement | None:
         smaller = replace(game, threat=replace(game.threat, radius=radii[place]))
-        hopeful = np.argsort(rough_leaks(smaller, trials), kind="stable")[:_TRIED_AT_EACH_RADIUS]
+        hopeful = np.argsort(rough_leaks(smaller, trials), kind="stable")[:_JUDGED_AT_EACH_RADIUS]
         advance()
         judgements = (judge_if_hopeful(smaller, trials[x].kept, risk) for x in hopeful)
         return next((each for each in judgements if each and each.is_safe), None)

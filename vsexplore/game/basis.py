@@ -1,7 +1,6 @@
 """All of a game that does not depend on how far players can lie, or in which columns."""
 
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -56,7 +55,7 @@ class Basis:
         return Crowd.of(self.population, self.rng("crowd"))
 
     @cached_property
-    def main_signs(self) -> dict[Hashable, int]:
+    def main_signs(self) -> Signs:
         return main_signs(self.population, self.rng("signs"))
 
     @cached_property

@@ -49,8 +49,8 @@ class Contest:
     @cached_property
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The tries and the wins (ways, cautions) among the players."""
-        tries, wins = self._payoffs.counts(np.ones((self.n_players, 1), dtype=np.float32))
-        return tries[0], wins[0]
+        tries, wins = self._payoffs.counts()[..., 0]
+        return tries, wins
 
     def choices(self, opened: Sequence[int] = ()) -> list[Choice]:
         """For each kind and caution, the way that pays best if these further ways are open."""
@@ -81,7 +81,7 @@ class Contest:
         """For each player, whether they try. One at a fitted threshold does so in part."""
         if choice.way is None:
             return np.zeros(self.n_players)
-        n_tiers = self._payoffs.tiers_tried(np.ones((self.n_players, 1), dtype=np.float32))[0]
+        n_tiers = self._payoffs.tiers_tried()
         tiers = self.played[choice.way].tiers
         reached = n_tiers[choice.way, list(self.cautions).index(choice.kappa)]
         return (reached - tiers).clip(0, 1) * (tiers >= 0)
@@ -137,15 +137,15 @@ class Contest:
         """(2, cautions, weightings): the most added wins at each caution or above, if the `unseen`
         player loses by the release, or gains."""
         tries, wins = self._payoffs.counts(weights)
-        pays, leaks = wins - self.cautions * tries, np.zeros((2, len(self.cautions), len(unseen)))
+        cautions = self.cautions[:, None]
+        pays, leaks = wins - cautions * tries, np.zeros((2, len(cautions), len(unseen)))
 
         def best(pool: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """The pay and the wins (weightings, cautions) of the pool's best way."""
+            """The pay and the wins (cautions, weightings) of the pool's best way."""
             if len(pool) == 0:
-                nothing = np.zeros((len(unseen), len(self.cautions)))
-                return nothing, nothing
-            way = pool[pays[:, pool].argmax(axis=1, keepdims=True)]
-            return np.take_along_axis(pays, way, 1)[:, 0], np.take_along_axis(wins, way, 1)[:, 0]
+                return np.zeros_like(leaks[0]), np.zeros_like(leaks[0])
+            way = pool[pays[pool].argmax(axis=0, keepdims=True)]
+            return np.take_along_axis(pays, way, 0)[0], np.take_along_axis(wins, way, 0)[0]
 
         for kind in KINDS:
             pay_without, wins_without = best(usual := self._pool(kind, ()))
@@ -153,8 +153,7 @@ class Contest:
             for opened in self.audiences:
                 pay, won = best(self._pool(kind, opened)[len(usual) :])
                 for side, outcome in enumerate((0, 1)):
-                    is_better = pay + unseen[:, None] * (outcome - self.cautions) > pay_without
-                    added = (is_better * (won - wins_without)).T
-                    leaks[side] = np.maximum(leaks[side], added)
+                    is_better = pay + unseen * (outcome - cautions) > pay_without
+                    leaks[side] = np.maximum(leaks[side], is_better * (won - wins_without))
         from_above = np.maximum.accumulate(leaks[:, ::-1], axis=1)[:, ::-1]
         return from_above + np.outer([-1, 1], unseen)[:, None]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
 
-from vsexplore._warnings import silenced
 from vsexplore.core import Comparisons, Evidence
 from vsexplore.game.crowd import Crowd
 
@@ -24,8 +24,6 @@ class LinearFit:
     def of(
         cls, crowd: Crowd, evidence: Evidence, signs: Comparisons | None, variance: float
     ) -> "LinearFit":
-        from sklearn.linear_model import LogisticRegression
-
         sides = np.where(evidence.favourable, 1.0, -1.0)[:, None]
         walls = [sides * lifted(crowd, evidence.points)]
         if evidence.comparisons:
@@ -33,13 +31,7 @@ class LinearFit:
         if signs:  # All the comparisons of a sign say the same of a linear score.
             walls.append(np.unique(comparison_walls(crowd, signs).round(6), axis=0))
         stacked = np.vstack(walls)
-        if len(stacked) == 0:
-            return cls(crowd, np.zeros(stacked.shape[1]), stacked, variance)
-        # Each wall is given once for each label, so it takes half of the weight.
-        regression = LogisticRegression(C=variance / 2, fit_intercept=False, max_iter=200)
-        with silenced():  # An unfinished fit still points the way.
-            regression.fit(np.vstack([stacked, -stacked]), np.repeat([True, False], len(stacked)))
-        return cls(crowd, regression.coef_[0], stacked, variance)
+        return cls(crowd, _likeliest(stacked, variance), stacked, variance)
 
     @property
     def weights(self) -> np.ndarray:
@@ -52,6 +44,22 @@ class LinearFit:
         chances = expit(self.walls @ self.mean)
         curvature = (self.walls.T * chances * (1 - chances)) @ self.walls
         return np.linalg.inv(curvature + np.eye(len(self.mean)) / self.variance)
+
+
+def _likeliest(walls: np.ndarray, variance: float) -> np.ndarray:
+    """The weights, as scikit-learn finds them. Its checks take longer than so small a fit."""
+
+    def mean_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = walls @ weights
+        loss = weights @ weights / (2 * variance) - log_expit(scores).sum()
+        return loss / len(walls), (weights / variance - expit(-scores) @ walls) / len(walls)
+
+    start = np.zeros(walls.shape[1])
+    if len(walls) == 0:
+        return start
+    # An unfinished fit still points the way.
+    options = {"maxiter": 200, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
+    return minimize(mean_loss, start, method="L-BFGS-B", jac=True, options=options).x
 
 
 def lifted(crowd: Crowd, points: np.ndarray) -> np.ndarray:

@@ -7,16 +7,20 @@ chance of winning: that is a logistic curve, fitted to the real outcomes.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
+import torch
 from scipy import sparse
 from scipy.special import logit, ndtri
-from scipy.stats import rankdata
 
 from vsexplore.game.knowledge import READER, Way
 
 _TENTHS = np.arange(1, 10) / 10
 _N_TIERS, _TIER_WIDTH = 56, 0.1  # in the normal scores of the ranks
+_SCORES = (np.arange(_N_TIERS) + 0.5 - _N_TIERS / 2) * _TIER_WIDTH
+_POWERS = np.array([_SCORES**0, _SCORES, _SCORES**2], dtype=np.float32)
 _NEWTON_STEPS = 4
 _RIDGE = 1e-3  # in players. It keeps the curve finite where the ranks part winners from losers.
 
@@ -48,78 +52,105 @@ class Played:
         if way.kind == READER:
             tiers[told] = len(cautions) - np.searchsorted(cautions, way.score[told])
         else:
-            normal_scores = ndtri((rankdata(-way.score[told]) - 0.5) / told.sum())
-            tiers[told] = (normal_scores / _TIER_WIDTH + _N_TIERS / 2).clip(0, _N_TIERS - 1)
+            _, tie, n_tied = np.unique(-way.score[told], return_inverse=True, return_counts=True)
+            normal_scores = ndtri((n_tied.cumsum() - n_tied / 2) / len(tie))
+            tiers[told] = (normal_scores / _TIER_WIDTH + _N_TIERS / 2).clip(0, _N_TIERS - 1)[tie]
         return cls(way.kind, way.name, tiers, won & told)
+
+    @cached_property
+    def by_tier(self) -> np.ndarray:
+        """(2, tiers): how many players would try, and how many of them would win."""
+        sides = self.tiers[self.tiers >= 0], self.tiers[self.won]
+        return np.array([np.bincount(x, minlength=_N_TIERS) for x in sides], dtype=np.float32)
 
 
 class Payoffs:
+    """Where no weights are given, all players count alike."""
+
     def __init__(self, played: Sequence[Played], cautions: np.ndarray, n_players: int) -> None:
-        self._cautions = cautions
+        self._played, self._cautions, self._n_players = played, cautions, n_players
         self._is_reader = np.array([each.kind == READER for each in played], dtype=bool)
-        tiers = np.array([each.tiers for each in played], np.int8).reshape(-1, n_players)
-        won = np.array([each.won for each in played], bool).reshape(-1, n_players)
-        ways, players = np.nonzero(tiers >= 0)
-        cells = (ways * 2 + won[ways, players]) * _N_TIERS + tiers[ways, players]
-        shape = (len(played) * 2 * _N_TIERS, n_players)
-        self._tally = sparse.csr_array((np.ones(len(cells), np.float32), (cells, players)), shape)
-        self._start = np.zeros((2, 1, np.count_nonzero(~self._is_reader)), dtype=np.float32)
+        by_tier = np.array([each.by_tier for each in played], np.float32)
+        self._equal = by_tier.reshape(-1, 2, _N_TIERS, 1)
         # Any weighting's curves are near those of equal weights, and so start from them.
-        tries, wins = self._by_tier(np.ones((n_players, 1), dtype=np.float32))
+        self._start = np.zeros((np.count_nonzero(~self._is_reader), 2, 1), dtype=np.float32)
         for _ in range(6):
-            self._start = self._curves(tries, wins)
+            self._start = self._curves(self._equal[~self._is_reader])
 
-    def tiers_tried(self, weights: np.ndarray) -> np.ndarray:
-        """(weightings, ways, cautions): how many tiers try, the last of them perhaps in part."""
-        return self._tiers_tried(*self._by_tier(weights))
-
-    def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Tries and wins (weightings, ways, cautions), for `weights` (players, weightings)."""
-        by_tier = self._by_tier(weights)
-        n_tiers = self._tiers_tried(*by_tier)
-        whole = np.minimum(n_tiers.astype(np.intp), _N_TIERS - 1)
-        tries, wins = (
-            np.take_along_axis(each.cumsum(axis=2), whole, axis=2)
-            - np.take_along_axis(each, whole, axis=2) * (whole + 1 - n_tiers)
-            for each in by_tier
-        )
-        return tries, wins
-
-    def _by_tier(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cells = (self._tally @ weights).T.reshape(
-            weights.shape[1], len(self._is_reader), 2, _N_TIERS
-        )
-        return cells.sum(axis=2), cells[:, :, 1]
-
-    def _tiers_tried(self, tries: np.ndarray, wins: np.ndarray) -> np.ndarray:
-        n_tiers = np.empty((*tries.shape[:2], len(self._cautions)))
-        n_tiers[:, self._is_reader] = np.arange(len(self._cautions), 0, -1)
-        level, slope = self._curves(tries, wins)[..., None]
-        # A ranking that is no better than chance leaves everyone with the same odds.
-        crossing = (logit(self._cautions) - level) / np.minimum(slope, -1e-6)
-        n_tiers[:, ~self._is_reader] = (crossing / _TIER_WIDTH + _N_TIERS / 2).clip(0, _N_TIERS)
+    def tiers_tried(self) -> np.ndarray:
+        """(ways, cautions): how many tiers try, the last of them perhaps in part."""
+        n_tiers = np.tile(np.arange(len(self._cautions), 0.0, -1), (len(self._is_reader), 1))
+        n_tiers[~self._is_reader] = self._ranks_tried(self._equal[~self._is_reader])[..., 0]
         return n_tiers
 
-    def _curves(self, tries: np.ndarray, wins: np.ndarray) -> np.ndarray:
-        """(2, weightings, ranked ways): the log-odds of winning at the median, and their slope."""
-        tries, wins = tries[:, ~self._is_reader], wins[:, ~self._is_reader]
-        scores = ((np.arange(_N_TIERS) + 0.5 - _N_TIERS / 2) * _TIER_WIDTH).astype(np.float32)
-        powers = np.stack([scores**0, scores, scores**2], axis=1)
-        level, slope = np.broadcast_to(self._start, (2, *tries.shape[:2])).copy()
+    def counts(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """(2, ways, cautions, weightings): tries and wins, for `weights` (players, weightings)."""
+        if weights is None:
+            readers = self._equal[self._is_reader, :, : len(self._cautions)]
+            ranked = self._equal[~self._is_reader]
+        else:
+            readers = _by_tier(self._tallies[0], len(self._cautions), weights)
+            ranked = _by_tier(self._tallies[1], _N_TIERS, weights)
+        counts = np.empty((len(self._is_reader), 2, len(self._cautions), ranked.shape[3]))
+        counts[self._is_reader] = _summed(readers)[:, :, ::-1]
+        n_tiers = self._ranks_tried(ranked)[:, None]
+        whole = np.minimum(n_tiers.astype(np.intp), _N_TIERS - 1)
+        untried = np.take_along_axis(ranked, whole, axis=2) * (whole + 1 - n_tiers)
+        counts[~self._is_reader] = np.take_along_axis(_summed(ranked), whole, axis=2) - untried
+        return counts.swapaxes(0, 1)
+
+    @cached_property
+    def _tallies(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        readers, ranked = (
+            list(compress(self._played, x)) for x in (self._is_reader, ~self._is_reader)
+        )
+        n_players = self._n_players
+        return _tally(readers, len(self._cautions), n_players), _tally(ranked, _N_TIERS, n_players)
+
+    def _ranks_tried(self, by_tier: np.ndarray) -> np.ndarray:
+        """(ranked ways, cautions, weightings): how many tiers try."""
+        level, slope = np.split(self._curves(by_tier), 2, axis=1)
+        # A ranking that is no better than chance leaves everyone with the same odds.
+        crossing = (logit(self._cautions)[:, None] - level) / np.minimum(slope, -1e-6)
+        return (crossing / _TIER_WIDTH + _N_TIERS / 2).clip(0, _N_TIERS)
+
+    def _curves(self, by_tier: np.ndarray) -> np.ndarray:
+        """(ranked ways, 2, weightings): the log-odds of winning at the median, and their slope."""
+        tries, wins = by_tier[:, 0], by_tier[:, 1]
+        curves, seen = self._start.repeat(by_tier.shape[3], axis=2), _POWERS[:2] @ wins
+        chances, expected = np.empty_like(tries), np.empty_like(tries)
         for _ in range(_NEWTON_STEPS):
-            # This is the logistic function, by way of one that NumPy computes far faster.
-            chances = 0.5 + 0.5 * np.tanh(np.stack([level, slope], axis=2) @ powers[:, :2].T / 2)
-            expected = tries * chances
-            by_level, by_slope = np.moveaxis((wins - expected) @ powers[:, :2], 2, 0)
-            by_level, by_slope = by_level - _RIDGE * level, by_slope - _RIDGE * slope
-            a, b, c = np.moveaxis((expected * (1 - chances)) @ powers, 2, 0).astype(np.float64)
+            torch.from_numpy(np.matmul(_POWERS[:2].T, curves, out=chances)).sigmoid_()
+            np.multiply(tries, chances, out=expected)
+            by_level, by_slope = (seen - _POWERS[:2] @ expected - _RIDGE * curves).swapaxes(0, 1)
+            expected *= np.subtract(1, chances, out=chances)
+            a, b, c = (_POWERS @ expected).swapaxes(0, 1).astype(np.float64)
             a, c = a + _RIDGE, c + _RIDGE
-            determinant = np.maximum(a * c - b * b, _RIDGE**2)
-            step = (
-                np.stack([c * by_level - b * by_slope, a * by_slope - b * by_level]) / determinant
-            )
+            step = np.stack([c * by_level - b * by_slope, a * by_slope - b * by_level])
+            step /= np.maximum(a * c - b * b, _RIDGE**2)
             # Far from the optimum a full step can overshoot.
-            step /= np.maximum(1, np.abs(step).max(axis=0) / (1 + np.abs(slope) / 2))
-            level += step[0]
-            slope += step[1]
-        return np.stack([level, slope])
+            step /= np.maximum(1, np.abs(step).max(axis=0) / (1 + np.abs(curves[:, 1]) / 2))
+            curves += step.swapaxes(0, 1)
+        return curves
+
+
+def _tally(played: Sequence[Played], n_tiers: int, n_players: int) -> sparse.csr_array:
+    """(ways * 2 * tiers, players): who loses in each of a way's first tiers, and who wins."""
+    tiers = np.array([each.tiers for each in played], np.int8).reshape(-1, n_players)
+    won = np.array([each.won for each in played], bool).reshape(-1, n_players)
+    ways, players = np.nonzero((tiers >= 0) & (tiers < n_tiers))
+    cells = (ways * 2 + won[ways, players]) * n_tiers + tiers[ways, players]
+    shape = (len(played) * 2 * n_tiers, n_players)
+    return sparse.csr_array((np.ones(len(cells), np.float32), (cells, players)), shape)
+
+
+def _by_tier(tally: sparse.csr_array, n_tiers: int, weights: np.ndarray) -> np.ndarray:
+    """(ways, 2, tiers, weightings): the weight of those who would try, and of the winners."""
+    cells = (tally @ weights).reshape(-1, 2, n_tiers, weights.shape[1])
+    cells[:, 0] += cells[:, 1]
+    return cells
+
+
+def _summed(by_tier: np.ndarray) -> np.ndarray:
+    """Over each tier and those before it. This is quicker than `cumsum` on an inner axis."""
+    return np.tri(by_tier.shape[2], dtype=np.float32) @ by_tier

@@ -128,12 +128,11 @@ class Game:
     @cached_property
     def background(self) -> Background:
         basis = self._basis
-        checked = replace(basis.population, encoding=self.rules.encoding)
         return Background(
             Reach(self.rules, basis.start),
             basis.crowd,
             basis.signs,
-            likely_signs(checked, basis.signs, basis.main_signs),
+            likely_signs(basis.main_signs, basis.signs, self.rules.encoding),
             basis.letters,
             self.referee.is_linear,
             basis.policy,

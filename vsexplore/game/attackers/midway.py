@@ -7,9 +7,10 @@ starts from the score in which the signed columns count alike, and lets the exam
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import expit
+import torch
 
 from vsexplore.applicants.signs import Signs
+from vsexplore.game.crowd import Crowd
 from vsexplore.game.fitting import lifted
 from vsexplore.game.knowledge import READER, Knowledge, Way
 
@@ -27,12 +28,18 @@ def ways(known: Knowledge) -> Iterator[Way]:
     for name, signs in named.items():
         if not known.has_both_decisions or (weights := _weights(known, signs)) is None:
             continue
-        before = expit(lifted(background.crowd, background.reach.truths) @ weights / _DOUBT)
+        before = _chances(background.crowd, background.reach.truths, weights)
         refusal = (1 - before).mean(axis=1).clip(min=1e-3)
         for lie in known.ready_lies:
-            after = expit(lifted(background.crowd, lie.points) @ weights / _DOUBT)
+            after = _chances(background.crowd, lie.points, weights)
             belief = (after - before).clip(min=0).mean(axis=1) / refusal
             yield Way(READER, f"belief in a boundary midway, by {name}", lie, belief)
+
+
+def _chances(crowd: Crowd, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(points, draws): of acceptance. Torch works this out many times as fast as SciPy."""
+    log_odds = lifted(crowd, points).astype(np.float32) @ (weights / _DOUBT).astype(np.float32)
+    return torch.from_numpy(log_odds).sigmoid_().numpy()
 
 
 def _weights(known: Knowledge, signs: Signs) -> np.ndarray | None:
