@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Clock, Comparison, Figures
-from benchmarks.release import PAIRS_ONLY, WITH_LIES, environment, source
+from benchmarks.release import PAIRS_ONLY, WITH_DESIGNS, WITH_LIES, environment, source
 
 ROWS, FACTORS = 10_000, 5
 PATIENCE = 240  # seconds
@@ -104,6 +105,7 @@ COMPARISONS = [
     against(PAIRS_ONLY, "lies=table", study, ["lies=table"], [], 0.6),
     against(PAIRS_ONLY, "--help", reply, *[("--help", 0)] * 2, 0.2),
     against(PAIRS_ONLY, "mistyped key", reply, *[("kapa=0.1", BAD_INPUT)] * 2, 0.2),
+    replace(against(WITH_DESIGNS, "", study, [], [], 0.8), case="default_run"),
 ]
 COMPARISONS.append(
     Comparison(

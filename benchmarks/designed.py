@@ -2,11 +2,15 @@
 
 Three columns are open to lies, in steps of one standard deviation. Applicants know their signs, and
 those of four main columns. For each seed it prints the verdict, the game's counts and the match,
-beside that of 300 medoids. `scale` times larger tables.
+beside that of 300 medoids. `scale` times larger tables. `benchmarks.run` has the comparisons.
 """
 
+import pickle
+import subprocess
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +18,8 @@ import pandas as pd
 
 import vsexplore as vs
 from benchmarks import lenders
-from benchmarks.harness import Clock, Figures, measure, share_cores
+from benchmarks.harness import Clock, Comparison, Figures, measure, reference_network, share_cores
+from benchmarks.release import WITH_DESIGNS, environment
 from benchmarks.scale import resized
 from vsexplore.models.reference import Logistic, fit_reference
 
@@ -39,12 +44,15 @@ def case(table: str, fit: str) -> tuple[Any, pd.DataFrame, vs.FeatureSpace, dict
     """A model, its table and feature space, and the signs that are common knowledge."""
     X, defaults = lenders.table_of(table)
     model, opened = lenders.wrapped(getattr(lenders, fit), X, defaults), OPEN_COLUMNS[table]
-    space = vs.FeatureSpace(
-        mutable=list(opened),
-        steps={name: float(X[name][X[name] >= 0].std()) for name in opened},
-        special=lenders.space_of(table, X).special,
-    )
-    return model, X, space, opened | MAIN_COLUMNS[table]
+    return model, X, vs.FeatureSpace(**_space(table, X)), opened | MAIN_COLUMNS[table]
+
+
+def _space(table: str, X: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "mutable": list(OPEN_COLUMNS[table]),
+        "steps": {name: float(X[name][X[name] >= 0].std()) for name in OPEN_COLUMNS[table]},
+        "special": dict.fromkeys(X, lenders.SPECIAL_CODES) if table == "heloc" else None,
+    }
 
 
 def figures(result: vs.Result) -> dict[str, float]:
@@ -81,8 +89,75 @@ def at_scale(n_rows: int, clock: Clock) -> Figures:
         "space": vs.FeatureSpace(mutable=list(signs)),
         "applicants": vs.Applicants(signs=signs),
     }
+    vs.explore(model, X[:200], budget=20, explainer=vs.KMedoids(20), levels=[0])  # It compiles.
     with clock:
         return figures(vs.explore(model, X, 0.15, strategy="designed", **known))
+
+
+def booster(release: str | None, clock: Clock) -> Figures:
+    """HELOC with LightGBM at radius 0.15, as this release or an earlier one studies it."""
+    X, defaults = lenders.table_of("heloc")
+    fitted, inputs = lenders.lightgbm(X, defaults)
+    signs = OPEN_COLUMNS["heloc"] | MAIN_COLUMNS["heloc"]
+    study = (fitted, lenders.cutoff_of(fitted, inputs), X, 0.15, _space("heloc", X), signs)
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "study.pickle").write_bytes(pickle.dumps(study))
+        command = [sys.executable, "-P", Path(__file__).with_name("any_release.py"), path]
+        printed = subprocess.check_output(command, cwd=folder, env=environment(release), text=True)
+    seconds, cpu_seconds, verdict = printed.split()[-3:]
+    clock.record(float(seconds), float(cpu_seconds))
+    return {"verdict": lenders.VERDICTS.index(verdict)}
+
+
+def network(n_reasons: int, clock: Clock) -> Figures:
+    """The default network and table. Every column is open to lies, and six signs are known."""
+    credit = vs.credit_default()
+    model, X = reference_network(credit), credit.X
+    slopes = X.corrwith(pd.Series(model.margin(X), X.index), method="spearman")
+    signs = {name: "up" if slopes[name] > 0 else "down" for name in slopes.abs().nlargest(6).index}
+    known = vs.Applicants(signs=signs, notice=vs.Reasons(n_reasons) if n_reasons else None)
+    vs.audit(model, X[:200], X[:20], budget=20, gaming=False)  # It compiles the kernels.
+    with clock:
+        return figures(vs.explore(model, X, 0.15, strategy="designed", applicants=known))
+
+
+def _are_safe(*sides: Figures) -> bool:
+    return all(lenders.VERDICTS[int(side["verdict"])] == "safe" for side in sides)
+
+
+COMPARISONS = [
+    Comparison(
+        "booster",
+        WITH_DESIGNS,
+        partial(booster, None),
+        {"defaults": partial(booster, WITH_DESIGNS)},
+        target=1 / 0.33,
+        conditions={"both end safe": _are_safe},
+        as_share=True,
+    ),
+    Comparison(
+        "notice",
+        "no notice",
+        partial(network, 4),
+        {"defaults": partial(network, 0)},
+        target=1 / 3,
+        variant="of four reasons",
+        as_share=True,
+    ),
+    Comparison(
+        "rows",
+        "100,000 rows",
+        partial(at_scale, 5_000_000),
+        {"defaults": partial(at_scale, 100_000)},
+        target=1 / 3,
+        conditions={
+            "both end safe": _are_safe,
+            "under 6 GB": lambda ours, _: ours["peak_mb"] < 6000,
+        },
+        variant="5,000,000",
+        as_share=True,
+    ),
+]
 
 
 def show(label: str, found: Figures) -> None:

@@ -105,8 +105,11 @@ def warm_case(name: str, fit: Callable[..., Any]) -> tuple[Any, pd.DataFrame]:
 
 def wrapped(fit: Callable[..., Any], X: pd.DataFrame, y: np.ndarray) -> Any:
     fitted, inputs = fit(X, y)
-    cutoff = float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
-    return vs.wrap(fitted, favourable=0, cutoff=cutoff)
+    return vs.wrap(fitted, favourable=0, cutoff=cutoff_of(fitted, inputs))
+
+
+def cutoff_of(fitted: Any, inputs: pd.DataFrame) -> float:
+    return float(np.quantile(fitted.predict_proba(inputs)[:, 1], 1 - REFUSED_SHARE))
 
 
 def _compile_kernels(model: Any, X: pd.DataFrame, space: vs.FeatureSpace) -> None:

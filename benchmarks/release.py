@@ -9,8 +9,9 @@ from pathlib import Path
 
 from benchmarks.harness import ROOT, Unavailable
 
-PAIRS_ONLY, WITH_LIES = "957fd18", "1662e13"
-"""The release that judges table pairs only, and the first that judges invented lies."""
+PAIRS_ONLY, WITH_LIES, WITH_DESIGNS = "957fd18", "1662e13", "1624a0c"
+"""The release that judges table pairs only, the first that judges invented lies, and the first
+that designs releases."""
 
 
 def source(release: str | None) -> Path:

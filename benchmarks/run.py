@@ -43,6 +43,10 @@ MODULE_OF_CASE = {
     "pairs": "pairs",
     "command": "commands",
     "features": "commands",
+    "default_run": "commands",
+    "booster": "designed",
+    "notice": "designed",
+    "rows": "designed",
 }
 SUMMARY = ["case", "peer", "ours_s", "peer_s", "ratio", "variant"]
 DETAILS = ["case", "variant", "peer", "side", "setting", "figure", "value"]
