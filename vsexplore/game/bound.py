@@ -105,7 +105,7 @@ class Contest:
 
     @cached_property
     def _payoffs(self) -> Payoffs:
-        return Payoffs(self.played, self.cautions, self.n_players)
+        return Payoffs(self.played, self.cautions)
 
     def _pool(self, kind: str, opened: Sequence[int]) -> np.ndarray:
         """The informed can do all that readers can."""

@@ -99,7 +99,7 @@ class Knowledge:
 
     def once(self, name: object, work_out: Callable[[], Learnt]) -> Learnt:
         """What `work_out` gives. Games with other radii or other verified columns get the same, so
-        it may depend on neither the reach nor the likely signs."""
+        it may depend on neither the lies in reach nor the likely signs."""
         if name not in self.learnt:
             self.learnt[name] = work_out()
         return self.learnt[name]

@@ -19,7 +19,7 @@ def ways(known: Knowledge) -> Iterator[Way]:
     if draws is None:
         return
     everyone = np.arange(len(reach))
-    after_refusal: Chance = RhoAfterRefusal(draws, reach.truths)
+    after_refusal: Chance = known.once(ways, lambda: RhoAfterRefusal(draws, reach.truths))
     if draws.weights is None:
         after_refusal = reach.remembering(after_refusal)
         own = reach.by_score(f"by {NAME}", after_refusal)
@@ -27,7 +27,7 @@ def ways(known: Knowledge) -> Iterator[Way]:
         weights = draws.weights[:-1].mean(axis=1)
         own = reach.along(f"by {NAME}", weights)
         yield from ranked_ways(known, f"{NAME}'s mean", weights.__rmatmul__, own)
-    rho = Rho(draws)(everyone, reach.truths)
+    rho = known.once(Rho, lambda: Rho(draws)(everyone, reach.truths))
     for lie in (*own, *known.ready_lies):
         # Whoever is refused by no draw concludes that the boundary is very near.
         belief = np.where(rho < 1, after_refusal(everyone, lie.points), 1.0)
