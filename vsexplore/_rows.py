@@ -8,6 +8,8 @@ import pandas as pd
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
 
+_LEAST_ROWS_FOR_A_TREE, _MOST_DIMS_FOR_A_TREE = 500_000, 10  # Otherwise brute force is as quick.
+
 
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first position of each distinct row, ascending, and each row's index into those.
@@ -74,10 +76,15 @@ def nearest_rows(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def nearest_several(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
     """(points, count): the positions of the nearest of `others`, the nearest first."""
+    from scipy.spatial import KDTree
     from sklearn.neighbors import NearestNeighbors
 
+    count = min(count, len(others))
+    if len(others) >= _LEAST_ROWS_FOR_A_TREE and others.shape[1] <= _MOST_DIMS_FOR_A_TREE:
+        tree = KDTree(others, leafsize=128, balanced_tree=False, compact_nodes=False)
+        return tree.query(points, count)[1].reshape(len(points), count)
     centre = others.mean(axis=0)
-    index = NearestNeighbors(n_neighbors=min(count, len(others)), algorithm="brute")
+    index = NearestNeighbors(n_neighbors=count, algorithm="brute")
     return index.fit(others - centre).kneighbors(points - centre, return_distance=False)
 
 

@@ -34,9 +34,13 @@ def ignored_columns(model: Model, table: pd.DataFrame, encoding: Encoding) -> li
     else:
         # A rule reads its columns even where no probe happens to fail it.
         ruled = knock_outs_of(model).inputs(rows)
-        names = [name for name in rows if name not in ruled and rows[name].nunique(False) > 1]
+        names = [name for name in rows if name not in ruled and _varies(rows[name])]
         ignored = unread_columns(model, rows, names)
     return ignored if len(ignored) < rows.shape[1] else []
+
+
+def _varies(column: pd.Series) -> bool:
+    return column.iloc[:_FIRST_ROWS].nunique(False) > 1 or column.nunique(False) > 1
 
 
 def unread_columns(model: Model, rows: pd.DataFrame, names: list[Hashable]) -> list[Hashable]:

@@ -33,8 +33,6 @@ class Population:
     decisions: Decisions
     encoding: Encoding
     table: Examples
-    cells: np.ndarray | None
-    """Equal for the table's rows that agree on every immutable column."""
     groups: pd.DataFrame | None
     identifiers: pd.DataFrame
     published: Examples
@@ -52,6 +50,11 @@ class Population:
     @property
     def can_be_asked(self) -> bool:
         return not isinstance(self.model, Scores)
+
+    @cached_property
+    def cells(self) -> np.ndarray | None:
+        """Equal for the table's rows that agree on every immutable column."""
+        return self.encoding.cells(self.table.rows)
 
     @cached_property
     def is_linear(self) -> bool:
@@ -153,7 +156,6 @@ def bind(
         decisions=scored.decisions,
         encoding=encoded.encoding,
         table=encoded.table,
-        cells=encoded.encoding.cells(scored.rows),
         groups=group_table(groups, X),
         identifiers=X[scored.schema.having("identifier")],
         published=encoded.examples["published"],

@@ -15,7 +15,8 @@ _STRAY_SHARE = 0.05  # of the sum of squares
 
 def among(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     """Whether each value is one of the codes, of which NaN may be one."""
-    return np.isin(values, codes) | (np.isnan(values) & np.isnan(codes).any())
+    found = np.isin(values, codes)
+    return found | np.isnan(values) if np.isnan(codes).any() else found
 
 
 def strays(amounts: np.ndarray) -> np.ndarray:
@@ -26,15 +27,17 @@ def strays(amounts: np.ndarray) -> np.ndarray:
     distances = np.abs(amounts - np.median(amounts))
     furthest = np.sort(np.partition(distances, -_MOST_STRAYS - 1)[-_MOST_STRAYS - 1 :])
     for inner, outer in pairwise(furthest):
-        squares = np.square(distances[distances <= outer]).sum()
-        if 0 < _STRAY_GAP * inner < outer and outer**2 > _STRAY_SHARE * squares:
-            return distances > inner
+        if 0 < _STRAY_GAP * inner < outer:
+            squares = np.square(distances[distances <= outer]).sum()
+            if outer**2 > _STRAY_SHARE * squares:
+                return distances > inner
     return np.zeros(len(amounts), dtype=bool)
 
 
 def are_whole(amounts: np.ndarray) -> bool:
     """Whether they are whole numbers, but for one mistyped cell among many."""
-    return int(np.count_nonzero(amounts % 1)) <= (1 if len(amounts) >= _LEAST_FOR_STRAYS else 0)
+    n_fractions = int(np.count_nonzero(amounts != np.floor(amounts)))
+    return n_fractions <= (1 if len(amounts) >= _LEAST_FOR_STRAYS else 0)
 
 
 def decimals_of(amounts: np.ndarray, share: float = 1) -> int | None:

@@ -47,13 +47,16 @@ def undeclared_codes(
 
 
 def likely_codes(amounts: np.ndarray) -> list[float]:
-    nines = _nines(np.unique(amounts))
-    return sorted([*nines, *_repeated_ends(amounts[~np.isin(amounts, nines)])])
+    values, counts = np.unique(amounts, return_counts=True)
+    nines = _nines(values)
+    rest = ~np.isin(values, nines)
+    return sorted([*nines, *_repeated_ends(values[rest], counts[rest])])
 
 
 def _nines(values: np.ndarray) -> list[float]:
     """The family of 999999 and 9999.99. One row of it is enough to spoil a scale or a mean."""
-    near = values[np.abs(np.log10(np.abs(values).clip(min=1)) % 1 - 1) < 1e-3].tolist()
+    digits = np.log10(np.abs(values).clip(min=1))
+    near = values[digits - np.floor(digits) > 0.999].tolist()
     family = [value for value in near if _NINES.fullmatch(f"{value:.15g}")]
     rest = values[~np.isin(values, family)]
     if len(rest) < 2:
@@ -66,10 +69,9 @@ def _nines(values: np.ndarray) -> list[float]:
     ]
 
 
-def _repeated_ends(amounts: np.ndarray) -> list[float]:
+def _repeated_ends(values: np.ndarray, counts: np.ndarray) -> list[float]:
     """Repeated whole numbers at either end, that a gap parts from the rest."""
-    values, counts = np.unique(amounts, return_counts=True)
-    least = max(_LEAST_ROWS, _LEAST_SHARE * len(amounts))
+    least = max(_LEAST_ROWS, _LEAST_SHARE * counts.sum())
     for n_low, n_high in sorted(np.ndindex(_MOST_CODES + 1, _MOST_CODES + 1), key=sum)[:0:-1]:
         rest = slice(n_low, max(len(values) - n_high, 0))
         ends = [end for end in (slice(rest.start), slice(rest.stop, None)) if len(values[end])]

@@ -21,7 +21,7 @@ _RARE_SHARE = 0.02
 _RARER_THAN_CHANCE = 4
 _TELLING_ROWS = 5
 _ROWS_A_VALUE = 10  # in a shorter table, few values are no sign that others cannot exist
-_WRITTEN_DECIMALS = 2
+_WRITTEN_DECIMALS, _FIRST_AMOUNTS = 2, 1000
 _FIGURES_A_SPREAD = 30
 _DRAWN_IN = 5
 _LEAST_AVERAGED = 4
@@ -39,6 +39,7 @@ class _Categories:
 
 class _Amounts:
     def __init__(self, feature: Numeric, real: np.ndarray, multiple: float | None) -> None:
+        real = np.ascontiguousarray(real)
         amounts = real[~among(real, feature.codes)]
         likely = [] if feature.special == {} else likely_codes(amounts)
         self.codes = list(dict.fromkeys([*feature.codes, *(feature.special or ()), *likely]))
@@ -52,7 +53,7 @@ class _Amounts:
         has_few = len(distinct) <= min(FEW_VALUES, len(amounts) / _ROWS_A_VALUE)
         seen = distinct.tolist() if has_few and not multiple else ()
         self._allowed = list(feature.allowed or seen)
-        own = _human_multiple(amounts, feature.step)
+        own = _human_multiple(distinct, feature.step)
         self._multiples = [own] if multiple is None else [multiple, *[1.0] * feature.whole]
 
     def typical(self, values: np.ndarray) -> float:
@@ -95,11 +96,12 @@ class _Amounts:
         return amount
 
 
-def _human_multiple(amounts: np.ndarray, step: float) -> float:
-    """As the table is written, unless that is finer than a person would write it."""
-    decimals = decimals_of(amounts)
+def _human_multiple(distinct: np.ndarray, step: float) -> float:
+    """As these amounts are written, unless that is finer than a person would write them."""
+    # Where a few of the amounts have too many decimals, there is no need to look at millions.
+    decimals = None if decimals_of(distinct[:_FIRST_AMOUNTS]) is None else decimals_of(distinct)
     if decimals is None or decimals > _WRITTEN_DECIMALS:
-        spread = float(np.subtract(*np.quantile(np.unique(amounts), [0.75, 0.25])))
+        spread = float(np.subtract(*np.quantile(distinct, [0.75, 0.25])))
         enough = int(np.ceil(-np.log10(min(spread or step, step) / _FIGURES_A_SPREAD)))
         decimals = enough if decimals is None else min(decimals, enough)
     return float(f"1e-{max(decimals, 0)}")

@@ -59,16 +59,13 @@ class _Column:
     """A published column of the table, sorted. Gaps stand last, as infinity."""
 
     values: np.ndarray
+    order: np.ndarray
     codes: tuple[float, ...] | None
     """None for categories."""
 
     @cached_property
-    def order(self) -> np.ndarray:
-        return np.argsort(self.values, kind="stable")
-
-    @cached_property
     def ascending(self) -> np.ndarray:
-        return self.values[self.order]
+        return np.sort(self.values)
 
     @cached_property
     def amounts(self) -> np.ndarray:
@@ -77,7 +74,7 @@ class _Column:
     @cached_property
     def is_category(self) -> bool:
         """A yes/no answer is one too."""
-        return self.codes is None or len(np.unique(self.amounts)) <= 2
+        return self.codes is None or int(np.count_nonzero(np.diff(self.amounts))) <= 1
 
     @cached_property
     def grid(self) -> float:
@@ -158,8 +155,8 @@ class Examiner:
     def _columns(self) -> list[_Column]:
         features = [self.people.population.encoding.features[place] for place in self._places]
         return [
-            _Column(values, feature.codes if isinstance(feature, Numeric) else None)
-            for feature, values in zip(features, self._table.T, strict=True)
+            _Column(values, self.people.orders[place], f.codes if isinstance(f, Numeric) else None)
+            for place, f, values in zip(self._places, features, self._table.T, strict=True)
         ]
 
     def _exposure(self, cells: np.ndarray, grids: np.ndarray, point: np.ndarray) -> Exposure:
@@ -200,7 +197,8 @@ class Examiner:
         if not column.is_label(value):
             return False
         if (axis, value) not in self._rarities:
-            self._rarities[axis, value] = self.people.are_few(column.agreement(value, 0).rows)
+            rows = np.sort(column.agreement(value, 0).rows)
+            self._rarities[axis, value] = self.people.are_few(rows)
         return self._rarities[axis, value]
 
 

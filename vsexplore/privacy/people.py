@@ -50,6 +50,13 @@ class People:
     def values(self) -> np.ndarray:
         return self.population.encoding.visible.values(self.population.table.rows)
 
+    @cached_property
+    def orders(self) -> list[np.ndarray]:
+        """For each column of `values`, the rows in ascending order, with the gaps last."""
+        return [
+            np.argsort(np.where(np.isnan(x), np.inf, x)).astype(np.int32) for x in self.values.T
+        ]
+
     def distinct(self, rows: np.ndarray, most: int) -> np.ndarray:
         """The first of these rows of the table that are different people's, up to so many."""
         found: list[int] = []

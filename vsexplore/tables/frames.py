@@ -120,7 +120,10 @@ def in_dtype(values: np.ndarray, dtype: Any) -> Any:
     if dtype.kind in "iu":
         limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
         has_gaps = len(known) < len(values) and isinstance(dtype, np.dtype)
-        if has_gaps or ((known % 1 > 0) | (known < limits.min) | (known > limits.max)).any():
+        if (
+            has_gaps
+            or ((known != np.floor(known)) | (known < limits.min) | (known > limits.max)).any()
+        ):
             return values
     return pd.Series(values).astype(dtype)
 

@@ -1,0 +1,16 @@
+"""Finding the nearest rows."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from vsexplore import _rows
+
+
+@pytest.mark.parametrize("least_rows_for_a_tree", [0, 1000])
+@pytest.mark.parametrize("count", [1, 7, 500])
+def test_the_nearest_come_in_order_by_either_method(least_rows_for_a_tree, count, monkeypatch):
+    monkeypatch.setattr(_rows, "_LEAST_ROWS_FOR_A_TREE", least_rows_for_a_tree)
+    points, others = np.split(np.random.default_rng(0).normal(size=(320, 4)), [20])
+    expected = cdist(points, others).argsort(axis=1)[:, :count]
+    np.testing.assert_array_equal(_rows.nearest_several(points, others, count), expected)
