@@ -29,6 +29,7 @@ from vsexplore.samplers.linear.cone import sample_cone
 from vsexplore.samplers.linear.polytope import Polytope
 from vsexplore.samplers.networks.posterior import Posterior
 from vsexplore.samplers.retrain import Retrain
+from vsexplore.tables.digest import sha256
 from vsexplore.tables.reading import read_table
 
 __all__ = [
@@ -69,6 +70,7 @@ __all__ = [
     "load",
     "read_table",
     "sample_cone",
+    "sha256",
     "theory",
     "version_space",
     "wrap",

@@ -1,5 +1,7 @@
 """Settings that are refused, and those at the ends of what a number can hold."""
 
+import inspect
+
 import pytest
 import torch
 from cases import linear_case, quick_explore
@@ -69,8 +71,9 @@ def test_a_setting_that_would_have_no_effect_is_refused_before_any_work(run, unu
 
 def test_every_default_may_be_spelled_out_in_any_run():
     model, X = linear_case(100)
-    defaults = vs.explore.__kwdefaults__ | {"budget": 1000, "levels": list(range(0, 80, 5))}
-    del defaults["published"]
+    parameters = list(inspect.signature(vs.explore).parameters.values())[2:]
+    defaults = {each.name: each.default for each in parameters}
+    defaults |= {"budget": 1000, "levels": list(range(0, 80, 5))}
     spelled_out = vs.audit(model, X, X[:4], **defaults).summary["tempted"]
     assert spelled_out == vs.audit(model, X, X[:4], budget=1000).summary["tempted"]
 

@@ -46,9 +46,9 @@ def test_through_a_config_folder(mine, command):
         *arguments, "strategy.at_least=3", "data.rows=3000", "hydra.run.dir=run"
     )
     assert status == 0, err
-    settings = vs.load("run").summary["record"]["settings"]
-    assert settings["strategy"] == "Furthest(at_least=3)"
-    assert settings["sampler"] == "Rejection(n_tries=200000)"
+    record = vs.load("run").summary["record"]
+    assert record["choice"]["strategy"] == {"_own_": "Furthest", "at_least": 3}
+    assert record["settings"]["sampler"] == {"_own_": "Rejection", "n_tries": 200000}
 
 
 def test_an_exact_sampler_of_your_own_serves_the_targeted_search(mine):

@@ -28,7 +28,7 @@ CHOICES = [f"{file.parent.name}={file.stem}" for file in sorted(CONFIG_DIRECTORY
 
 def built(*overrides):
     with hydra.initialize_config_dir(str(CONFIG_DIRECTORY), version_base="1.3"):
-        return build(hydra.compose("config", list(overrides)))
+        return build(hydra.compose("config", list(overrides)), overrides)
 
 
 def one_line(text):
@@ -43,6 +43,15 @@ def one_line(text):
         ("budget=20", "sampler.n_models=5"),
         ("task=audit", "strategy=targeted"),
         ("task=audit", "profiles.blend=10"),
+        ("task=audit", "explainer.k=8"),
+        ("task=audit", "explainer=mmd_critic"),
+        ("task=version_space", "kappa=0.5"),
+        ("task=version_space", "reasons.count=2"),
+        ("task=version_space", "fail_unless_safe=true"),
+        ("task=coverage", "radius=0.5"),
+        ("task=coverage", "sampler=posterior"),
+        ("task=theory", "model=logistic"),
+        ("task=theory", "space.immutable=[age]"),
     ],
 )
 def test_a_key_with_no_effect_is_refused_but_not_what_an_experiment_offers(run, unused):
@@ -50,6 +59,11 @@ def test_a_key_with_no_effect_is_refused_but_not_what_an_experiment_offers(run, 
     assert built("experiment=smoke", run, *rows).settings.levels == (0, 25, 50, 75)
     with pytest.raises(vs.VsexploreError, match="would have no effect"):
         built("experiment=smoke", run, *rows, unused)
+
+
+def test_what_a_config_file_sets_in_vain_is_named_and_the_task_runs(command):
+    status, _, err = command("experiment=smoke", "task=theory", "task.dimensions=[2]", "cache=null")
+    assert status == 0 and "sets 'data', 'explainer', 'levels', which this task does not" in err
 
 
 @pytest.fixture
@@ -154,6 +168,7 @@ def test_the_command_gives_what_python_gives(command):
         ([f"hydra.run.dir={__file__}/run"], "another folder"),
         (["kappa=0.1,0.2"], "multirun"),
         (["task=gather"], "no sweep"),
+        (["data.published={sheet:Q1}"], "published=PATH"),
         (["decision_words.accepted=refused"], "two different words"),
         (["task=theory", "task.dimensions=[1]"], "task.dimensions"),
         (["task=theory", "task.dimensions=[]"], "task.dimensions"),

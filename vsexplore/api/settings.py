@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ import torch
 from vsexplore._cache import Cache
 from vsexplore._checks import check_choice, check_count, check_flag, check_number
 from vsexplore._runtime import Runtime, resolve_device
+from vsexplore.api.plain import revived
 from vsexplore.applicants.kinds import check_applicants
 from vsexplore.applicants.reasons.method import check_reasons
 from vsexplore.binding.decisions import check_words
@@ -61,39 +62,43 @@ _AUGMENTATIONS: dict[str, Callable[[], Augmentation]] = {
 }
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Settings:
-    """The keywords that `explore` and `audit` share. Only the entry points read them."""
+    """The keywords that `explore` and `audit` share, with their defaults."""
 
-    radius: Any
-    kappa: float
-    seed: int
-    metric: Any
-    budget: float | None
-    applicants: Any
-    reasons: Any
-    lies: str
-    sampler: Any
-    augmentation: Any
-    space: Any
-    model_class: ClassChoice
-    decisions: Any
-    decision_words: Any
-    publisher: str | None
-    subject: str | None
-    check: Any
-    allow_real_rows: bool
-    gaming: bool
-    anchors: bool
-    margin_width: float | None
-    device: Any
-    cache: Any
-
-    @classmethod
-    def among(cls, keywords: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: keywords[field.name] for field in fields(cls)})
+    radius: Any = (0.1, 0.2, 0.3)
+    kappa: float = 0.3
+    seed: int = 0
+    _: KW_ONLY
+    applicants: Any = None
+    budget: float | None = None
+    reasons: Any = None
+    lies: str = "any"
+    sampler: Any = None
+    augmentation: Any = None
+    space: Any = None
+    metric: Any = "max"
+    groups: Any = None
+    published: Any = None
+    model_class: ClassChoice = None
+    decisions: Any = None
+    decision_words: Any = None
+    publisher: str | None = None
+    subject: str | None = None
+    check: Any = True
+    allow_real_rows: bool = False
+    gaming: bool = True
+    anchors: bool = False
+    margin_width: float | None = None
+    device: Any = "auto"
+    cache: Any = None
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            setattr(self, name, revived(value, name))
+        self._check()
+
+    def _check(self) -> None:
         self.radius = _ascending("radius", self.radius, above=0)
         self.kappa = check_number("kappa", self.kappa, at_least=0, at_most=1)
         self.seed = check_count("seed", self.seed, minimum=0)
@@ -202,18 +207,18 @@ class Settings:
 class SearchSettings(Settings):
     """With those by which `explore` looks for a release."""
 
-    strategy: Any
-    explainer: Any
-    profiles: Profiles | None
-    levels: Any
-    alpha: Any
-    search: str
-    min_shown: float
-    max_shown: int
-    repeats: int
-    baseline: bool
+    strategy: Any = "margin"
+    explainer: Any = None
+    profiles: Profiles | None = None
+    levels: Any = tuple(range(0, 80, 5))
+    alpha: Any = None
+    search: str = "scan"
+    min_shown: float = 0.2
+    max_shown: int = 30
+    repeats: int = 1
+    baseline: bool = True
 
-    def __post_init__(self) -> None:
+    def _check(self) -> None:
         usual = "pool" if self.strategy == "designed" else "kmedoids"
         self.explainer = _component("explainer", _or(self.explainer, usual), Explainer, _EXPLAINERS)
         if not isinstance(self.profiles, Profiles | None):
@@ -232,7 +237,7 @@ class SearchSettings(Settings):
         self.baseline = check_flag("baseline", self.baseline)
         if isinstance(self.strategy, type) or not isinstance(self.strategy, Strategy):
             check_choice("strategy (unless it is an object)", self.strategy, _STRATEGIES)
-        super().__post_init__()
+        super()._check()
         if self.strategy in ("targeted", "designed") and isinstance(self.augmentation, FullRegion):
             raise VsexploreError(
                 f"full_region needs a margin cut-off, and a {self.strategy} release has none. "
@@ -251,6 +256,11 @@ class SearchSettings(Settings):
         if self.strategy == "targeted":
             return Targeted(percentile, self.min_shown)
         return percentile if self.strategy == "margin" else OwnStrategy(self.strategy)
+
+
+DEFAULTS = {field.name: field.default for field in fields(SearchSettings)}
+SHARED = tuple(field.name for field in fields(Settings))
+SEARCH_ONLY = tuple(name for name in DEFAULTS if name not in SHARED)
 
 
 def sampler_of(given: Any) -> Sampler | DefaultSampler:

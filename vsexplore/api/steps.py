@@ -27,6 +27,7 @@ from vsexplore.privacy.coarsening import pooled_groups
 from vsexplore.privacy.exposure import Examiner
 from vsexplore.privacy.people import People
 from vsexplore.recording.building import build_result
+from vsexplore.recording.provenance import Inputs
 from vsexplore.recording.study import Study
 from vsexplore.report.result import Result
 from vsexplore.samplers.choice import exact_sampler
@@ -39,7 +40,7 @@ _NO_VERSION_SPACE = (
 
 
 def run_study(
-    people: People, supplied: Supplied, candidates: Candidates, settings: Settings
+    people: People, supplied: Supplied, candidates: Candidates, settings: Settings, inputs: Inputs
 ) -> Result:
     population = people.population
     if settings.anchors:
@@ -77,7 +78,7 @@ def run_study(
         allow_real_rows=settings.allow_real_rows,
         notes=notes,
     )
-    return build_result(study, vars(settings))
+    return build_result(study, vars(settings), inputs)
 
 
 def _answers(game: Game, choice: Selection, settings: Settings) -> Answers | None:

@@ -1,79 +1,62 @@
 """Choosing a release that is safe to publish, and judging one that is given."""
 
-import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import pandas as pd
 
 from vsexplore.adapters.scores import Scores
-from vsexplore.api.settings import SearchSettings, Settings
+from vsexplore.api.plain import as_plain
+from vsexplore.api.settings import SEARCH_ONLY, SHARED, SearchSettings, Settings
 from vsexplore.api.steps import run_study
 from vsexplore.api.unused import refuse_unknown, refuse_unused
-from vsexplore.applicants.kinds import Applicants
-from vsexplore.applicants.reasons.method import Reasons
 from vsexplore.applicants.reasons.stated import Supplied, split_off_reasons
 from vsexplore.binding.population import Population, bind
-from vsexplore.core import Explainer, Model, Sampler
-from vsexplore.core.strategy import Strategy
-from vsexplore.data.space import FeatureSpace
+from vsexplore.core import Model
+from vsexplore.data.groups import group_names
 from vsexplore.errors import VsexploreError
-from vsexplore.explain.augmentation import Augmentation
 from vsexplore.explain.candidates import given_candidates, pick_candidates
-from vsexplore.explain.profiles import Profiles, as_profiles
-from vsexplore.models.assumed import ClassChoice
+from vsexplore.explain.profiles import as_profiles
 from vsexplore.privacy.people import People
+from vsexplore.recording.provenance import Inputs, Sources
 from vsexplore.report.result import Result
-from vsexplore.samplers.choice import DefaultSampler
+from vsexplore.tables.digest import sha256
+from vsexplore.tables.frames import as_frame
 
-RADII = (0.1, 0.2, 0.3)
-LEVELS = tuple(range(0, 80, 5))
+_Function = TypeVar("_Function", bound=Callable[..., Result])
 
 
+def _with_keywords_of(kind: type[Settings]) -> Callable[[_Function], _Function]:
+    """Shows each keyword and its default in the function's signature, as `help` prints it."""
+
+    def decorate(function: _Function) -> _Function:
+        signature = inspect.signature(function)
+        *positional, _ = signature.parameters.values()
+        every = inspect.signature(kind).parameters.values()
+        keywords = [each for each in every if each.kind is each.KEYWORD_ONLY]
+        vars(function)["__signature__"] = signature.replace(parameters=positional + keywords)
+        return function
+
+    return decorate
+
+
+@_with_keywords_of(SearchSettings)
 def explore(
     model: Model,
     X: Any,
-    radius: float | Sequence[float] = RADII,
-    kappa: float = 0.3,
-    seed: int = 0,
-    *,
-    applicants: Applicants | str | None = None,
-    budget: float | None = None,
-    reasons: Reasons | None = None,
-    explainer: Explainer | str | None = None,
-    profiles: Profiles | None = None,
-    lies: str = "any",
-    sampler: Sampler | str | None = None,
-    augmentation: Augmentation | str | None = None,
-    space: FeatureSpace | None = None,
-    metric: str | Callable[[Any], float] = "max",
-    groups: Any = None,
-    strategy: Strategy | str = "margin",
-    published: Any = None,
-    model_class: ClassChoice = None,
-    decisions: Hashable | None = None,
-    decision_words: Mapping[str, str] | None = None,
-    publisher: str | None = None,
-    subject: str | None = None,
-    check: bool | Sampler = True,
-    levels: Sequence[float] = LEVELS,
-    alpha: float | Sequence[float] | None = None,
-    search: str = "scan",
-    min_shown: float = 0.2,
-    max_shown: int = 30,
-    repeats: int = 1,
-    baseline: bool = True,
-    allow_real_rows: bool = False,
-    gaming: bool = True,
-    anchors: bool = False,
-    margin_width: float | None = None,
-    device: str = "auto",
-    cache: str | os.PathLike[str] | None = None,
+    radius: float | Sequence[float] = Settings.radius,
+    kappa: float = Settings.kappa,
+    seed: int = Settings.seed,
+    **keywords: Any,
 ) -> Result:
     """A release of example decisions from `X`, with a verdict on whether it may be published.
 
     The verdict comes from a game that refused applicants play against the real model. Without a
     `budget`, the paper's strategies choose the release by the certainty of lies, and say under
     `summary["within_kappa"]` whether it met that measure. A setting that the run would not use is
-    an error, unless it has its default value.
+    an error, unless it has its default value. In place of an object such as a `FeatureSpace`, a
+    setting may be a mapping of its options, as in `result.settings`.
 
     Args:
         model: from `wrap`, or a `LinearModel` or `Scores`.
@@ -137,53 +120,26 @@ def explore(
     >>> result.verdict, len(result.release)
     ('unsafe', 0)
     """
-    settings = SearchSettings.among(locals())
-    refuse_unused(settings, vars(settings), DEFAULTS)
-    population, supplied = _bound(model, X, groups, settings, published=published)
-    prototypes = pick_candidates(population, settings.explainer, settings.runtime)
-    people = People(population)
-    return run_study(people, supplied, as_profiles(prototypes, people, settings.profiles), settings)
+    refuse_unknown("explore", keywords)
+    settings = SearchSettings(radius, kappa, seed, **keywords)
+    refuse_unused(settings, vars(settings))
+    return study(model, X, None, settings, Sources())
 
 
-DEFAULTS = {**(explore.__kwdefaults__ or {}), "sampler": DefaultSampler()}
-"""The value of each keyword that is left out."""
-
-
+@_with_keywords_of(Settings)
 def audit(
     model: Model,
     X: Any,
     release: Any,
-    radius: float | Sequence[float] = RADII,
-    kappa: float = 0.3,
-    seed: int = 0,
-    *,
-    applicants: Applicants | str | None = None,
-    budget: float | None = None,
-    reasons: Reasons | None = None,
-    lies: str = "any",
-    sampler: Sampler | str | None = None,
-    augmentation: Augmentation | str | None = None,
-    space: FeatureSpace | None = None,
-    metric: str | Callable[[Any], float] = "max",
-    groups: Any = None,
-    published: Any = None,
-    model_class: ClassChoice = None,
-    decisions: Hashable | None = None,
-    decision_words: Mapping[str, str] | None = None,
-    publisher: str | None = None,
-    subject: str | None = None,
-    check: bool | Sampler = True,
-    allow_real_rows: bool = False,
-    gaming: bool = True,
-    anchors: bool = False,
-    margin_width: float | None = None,
-    device: str = "auto",
-    cache: str | os.PathLike[str] | None = None,
-    **for_explore: Any,
+    radius: float | Sequence[float] = Settings.radius,
+    kappa: float = Settings.kappa,
+    seed: int = Settings.seed,
+    **keywords: Any,
 ) -> Result:
     """The verdict on `release` as it will be published.
 
     The other arguments are those of `explore`. Any that choose rows must have their default values.
+    To judge a list as an earlier run judged its own, give `**result.settings`.
 
     `release` holds the features in original units, rounded or edited as the public will see them.
     Its `decision` column, if it has one, is what applicants learn; else the model decides on the
@@ -196,24 +152,77 @@ def audit(
     >>> vs.audit(model, X, X[:200], budget=20).verdict
     'unsafe'
     """
-    settings = Settings.among(locals())
-    refuse_unknown(for_explore)
-    refuse_unused(settings, vars(settings) | for_explore, DEFAULTS)
+    refuse_unknown("audit", keywords)
+    shared = {name: value for name, value in keywords.items() if name in SHARED}
+    settings = Settings(radius, kappa, seed, **shared)
+    refuse_unused(settings, keywords | vars(settings))
     if release is None:
         raise VsexploreError("audit needs the rows to judge. To have them chosen, use explore.")
-    population, supplied = _bound(model, X, groups, settings, published=published, release=release)
-    return run_study(People(population), supplied, given_candidates(population), settings)
+    return study(model, X, release, settings, Sources())
 
 
-def _bound(
-    model: Model, X: Any, groups: Any, settings: Settings, **lists: Any
-) -> tuple[Population, Supplied]:
+def study(model: Model, X: Any, release: Any, settings: Settings, sources: Sources) -> Result:
+    """A search for a release under `SearchSettings`, and otherwise an audit of `release`."""
+    population, supplied = _bound(model, X, release, settings)
+    inputs = _inputs(as_frame(X), release, population, settings, sources)
+    people = People(population)
+    if isinstance(settings, SearchSettings):
+        prototypes = pick_candidates(population, settings.explainer, settings.runtime)
+        candidates = as_profiles(prototypes, people, settings.profiles)
+    else:
+        candidates = given_candidates(population)
+    return run_study(people, supplied, candidates, settings, inputs)
+
+
+def _bound(model: Model, X: Any, release: Any, settings: Settings) -> tuple[Population, Supplied]:
     """Columns of reasons are set aside if they are public already, or if the settings say how they
     were made. Any others stay, and are in doubt as a score is."""
-    tables, supplied = {"X": X, **lists}, {}
+    tables = {"X": X, "published": settings.published, "release": release}
     has_logged = isinstance(model, Scores) and (settings.reasons or settings.applicants.notice)
-    for name in [*(lists if settings.reasons else ["published"]), *(["X"] if has_logged else ())]:
+    has_reasons = {"X": has_logged, "published": True, "release": settings.reasons}
+    supplied = {}
+    for name in filter(has_reasons.get, has_reasons):
         tables[name], supplied[name] = split_off_reasons(tables[name], name)
-    space, choice, recorded = settings.space, settings.class_choice, settings.decisions
-    X, options = tables.pop("X"), {"groups": groups, "decision_words": settings.decision_words}
-    return bind(model, X, space, choice, recorded=recorded, **options, **tables), supplied
+    population = bind(
+        model,
+        space=settings.space,
+        model_class=settings.class_choice,
+        recorded=settings.decisions,
+        groups=settings.groups,
+        decision_words=settings.decision_words,
+        **tables,
+    )
+    return population, supplied
+
+
+def _inputs(
+    X: pd.DataFrame, release: Any, population: Population, settings: Settings, sources: Sources
+) -> Inputs:
+    """The settings are recorded as an audit needs them, with what the strategy only implied."""
+    judging = {name: getattr(settings, name) for name in SHARED if name != "cache"}
+    judging["published"] = _as_table(settings.published, "published")
+    judging["groups"] = group_names(settings.groups, X) or None
+    if judging["groups"] is None and population.groups is not None:
+        judging["groups"] = population.groups.set_axis(X.index)
+    if not settings.asks_kappa:
+        judging["budget"] = settings.allowed_wins
+    if settings.needs_exact:
+        judging["sampler"] = settings.sampler_for(population.model_class)
+    if isinstance(settings, SearchSettings):
+        choice = {name: getattr(settings, name) for name in SEARCH_ONLY}
+    else:
+        choice = {"release": _as_table(release, "release")}
+    aside: dict[str, Any] = {}
+    return Inputs(
+        data_sha256=sha256(X),
+        settings=as_plain(judging, aside),
+        choice=as_plain(choice, aside),
+        aside=aside,
+        sources=sources,
+    )
+
+
+def _as_table(rows: Any, name: str) -> pd.DataFrame | None:
+    if rows is None:
+        return None
+    return as_frame(rows, name) if len(rows) else pd.DataFrame()

@@ -1,16 +1,16 @@
 """Settings that would have no effect on a run. They are refused unless they are as by default."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from vsexplore._checks import suggestion
-from vsexplore.api.settings import SearchSettings, Settings
+from vsexplore.api.settings import DEFAULTS, SEARCH_ONLY, SearchSettings, Settings
 from vsexplore.errors import VsexploreError
+from vsexplore.samplers.choice import DefaultSampler
 
-_SEARCH_ONLY = list(SearchSettings.__annotations__)
+_USUAL = DEFAULTS | {"sampler": DefaultSampler()}
 _IN_AN_AUDIT = "an audit judges the rows as they are, and only explore chooses them"
 _WITHOUT_CERTAINTY = (
     "with a budget, a notice or a designed release, the game judges and no certainty is measured"
@@ -26,7 +26,7 @@ def unused(settings: Settings) -> dict[str, str]:
         if settings.check is not False:
             found["check"] = _WITHOUT_CERTAINTY
     if not isinstance(settings, SearchSettings):
-        return found | dict.fromkeys(_SEARCH_ONLY, _IN_AN_AUDIT)
+        return found | dict.fromkeys(SEARCH_ONLY, _IN_AN_AUDIT)
     if settings.strategy != "designed":
         found["max_shown"] = "only strategy='designed' limits the number of rows"
     if settings.strategy != "targeted":
@@ -41,17 +41,16 @@ def unused(settings: Settings) -> dict[str, str]:
     return found
 
 
-def refuse_unused(settings: Settings, given: Mapping[str, Any], usual: Mapping[str, Any]) -> None:
-    """Stop at any of the `given` settings that has no effect, unless it has its `usual` value."""
+def refuse_unused(settings: Settings, given: Mapping[str, Any]) -> None:
+    """Stop at any of the `given` settings that has no effect, unless it has its default value."""
     for name, why in unused(settings).items():
-        if name in given and not np.array_equal(given[name], usual[name]):
+        if name in given and not np.array_equal(given[name], _USUAL[name]):
             raise VsexploreError(
                 f"{name}={given[name]!r} would have no effect: {why}. Leave it at its default."
             )
 
 
-def refuse_unknown(keywords: Mapping[str, Any]) -> None:
-    known = [field.name for field in fields(SearchSettings)]
+def refuse_unknown(function: str, keywords: Mapping[str, Any]) -> None:
     for name in keywords:
-        if name not in known:
-            raise VsexploreError(f"audit has no setting {name!r}.{suggestion(name, known)}")
+        if name not in DEFAULTS:
+            raise VsexploreError(f"{function} has no setting {name!r}.{suggestion(name, DEFAULTS)}")

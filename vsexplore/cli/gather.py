@@ -1,5 +1,6 @@
 """`task=gather`: a sweep's verdicts, and one table of all its jobs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from vsexplore.report.loading import jobs_to_gather, load_sweep
 class Gather:
     path: str | None
     table: str | None
+
+    def keys(self, job: Job) -> Collection[str]:
+        return ()
 
     def check(self, job: Job) -> None:
         jobs_to_gather(self._sweep())

@@ -12,8 +12,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from threadpoolctl import threadpool_limits
 
+from vsexplore._checks import listing
 from vsexplore._version import VERSION
-from vsexplore.cli.build import build
+from vsexplore.cli.build import build, idle_keys, saved_run_of
 from vsexplore.cli.failures import BAD_INPUT, CRASHED, USER_ERRORS, message_of, refuse
 from vsexplore.cli.schema import completed
 from vsexplore.cli.sweeps import forget_failure, record_failure, threads_for
@@ -58,7 +59,10 @@ def run_job(config: DictConfig) -> None:
 
 def _run(config: DictConfig, directory: Path, threads: int | None) -> str | None:
     """Do one job. Returns its verdict if that has to fail the command."""
-    job = build(config)
+    hydra = HydraConfig.get()
+    job = build(config, hydra.overrides.task, saved_run_of(hydra))
+    if idle := idle_keys(config, job):
+        _log.warning("Warning: The config sets %s, which this task does not use.", listing(idle))
     folder = RunFolder(directory, _settings_files(config), list(_input_paths(job.config)))
     folder.check()
     with warnings.catch_warnings(), threadpool_limits(threads):

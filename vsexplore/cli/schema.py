@@ -1,6 +1,7 @@
 """The types of the config's keys. Their values are in conf/config.yaml."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -94,13 +95,28 @@ class Config:
 
 
 ConfigStore.instance().store(name="schema", node=Config)
+# A config that was saved from Python finds the groups `data` and `model` by this.
+OmegaConf.register_new_resolver("vsexplore_configs", lambda: f"file://{CONFIG_DIRECTORY}")
+
+
+def default_of(key: str) -> Any:
+    """The default value of a key, or the default option of a group, with nothing interpolated."""
+    config = _plain("config")
+    options = {
+        k: x for each in config["defaults"] if isinstance(each, dict) for k, x in each.items()
+    }
+    return config[key] if key in config else _plain(f"{key}/{options[key]}")
+
+
+@cache
+def _plain(name: str) -> Any:
+    return OmegaConf.to_container(OmegaConf.load(CONFIG_DIRECTORY / f"{name}.yaml"))
 
 
 def completed(config: DictConfig) -> DictConfig:
     """The run's own settings. Any key that an older or partial config lacks takes its default."""
-    defaults: Any = OmegaConf.to_container(OmegaConf.load(CONFIG_DIRECTORY / "config.yaml"))
     given: Any = OmegaConf.to_container(config)
-    merged: Any = OmegaConf.merge(given, defaults, given)  # the first keeps the keys' order
+    merged: Any = OmegaConf.merge(given, _plain("config"), given)  # the first keeps the keys' order
     return OmegaConf.masked_copy(
         merged, [key for key in merged if key not in ("defaults", "hydra")]
     )

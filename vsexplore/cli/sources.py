@@ -56,10 +56,12 @@ class Source:
             )
         return Form(**options)
 
-    def read_list(self, key: str, path: str, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows that `release` or `published` names."""
+    def read_list(self, key: str, path: Any, table: pd.DataFrame) -> pd.DataFrame | None:
+        """The rows that `release` or `published` names, if it is not None or a table already."""
+        if isinstance(path, pd.DataFrame | None):
+            return path
         try:
-            return read_rows_like(path, table, self.form, self._list_form(key))
+            return read_rows_like(str(path), table, self.form, self._list_form(key))
         except VsexploreError as error:
             raise VsexploreError(
                 f"{error} An option for this file goes in data.{key}, as in "

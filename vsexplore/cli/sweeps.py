@@ -41,7 +41,7 @@ class SweepGuard(Callback):
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         import_libraries()
-        from vsexplore.cli.build import build
+        from vsexplore.cli.build import build, saved_run_of
 
         loader = GlobalHydra.instance().config_loader()
         given = [
@@ -74,7 +74,7 @@ class SweepGuard(Callback):
                 own = loader.load_sweep_config(config, job)
                 if launcher not in _LOCAL_LAUNCHERS and own.get("device") == "cuda":
                     own.device = "cpu"  # Only the machine that runs the job knows if it has a GPU.
-                build(own)
+                build(own, job, saved_run_of(config.hydra))
             except USER_ERRORS as error:
                 raise SystemExit(refuse(error, f"In the job {' '.join(job)}: ")) from error
         SweepGuard.directory, SweepGuard.n_jobs = Path(config.hydra.sweep.dir), len(jobs)

@@ -1,10 +1,10 @@
 """What the command can do. Each task is named by a file in conf/task."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,31 +12,34 @@ import pandas as pd
 from vsexplore._checks import check_count, check_number
 from vsexplore._progress import stage
 from vsexplore.api.coverage import compare_coverage
-from vsexplore.api.settings import SearchSettings, Settings
-from vsexplore.api.study import DEFAULTS, audit, explore
+from vsexplore.api.settings import DEFAULTS, SHARED, Settings
+from vsexplore.api.study import study
 from vsexplore.api.unused import refuse_unused, unused
 from vsexplore.api.version_space.survey import survey
 from vsexplore.binding.schema import read_schema
-from vsexplore.cli.build import Job, Outcome
+from vsexplore.cli.build import LISTS, Job, Outcome
 from vsexplore.cli.sources import ModelFile
 from vsexplore.data.datasets import Dataset
 from vsexplore.data.space import column_names
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.kmedoids import KMedoids
-from vsexplore.explain.profiles import Profiles
 from vsexplore.explain.sklearn_extra import import_cluster
 from vsexplore.models.reference import Reference, as_file, fit_reference
+from vsexplore.recording.provenance import Sources
 from vsexplore.report.folder import SUMMARY, RunFolder
 from vsexplore.report.headline import lacks_production_check, paragraphs
+from vsexplore.report.provenance import InputFile
 from vsexplore.report.record import public_tables
 from vsexplore.report.result import Result, save_into
 from vsexplore.report.storage import PRIVATE
 from vsexplore.report.survey import PAGE
 from vsexplore.samplers.choice import DefaultSampler
+from vsexplore.tables.digest import sha256
 from vsexplore.tables.frames import find_column, require_columns
 from vsexplore.tables.text_columns import check_no_numbers_as_text
 
 _MOST_PANELS = 16
+_OF_THE_INPUTS = ("data", "model", "space", "groups", "decisions", "seed")
 
 
 def _model_for(
@@ -62,17 +65,38 @@ def _model_for(
     return model, {"description": f"the reference {recipe} on {dataset.name}", **quality}
 
 
-def _model_files(job: Job, model: Any) -> dict[str, bytes]:
-    """Only a model that the run trained is saved with it."""
-    if not isinstance(job.model, Reference):
-        return {}
-    ending, content = as_file(model)
-    return {f"{PRIVATE}/model{ending}": content}
+def _loaded(job: Job) -> tuple[Dataset, Any, Sources]:
+    """The table, the model, and what the record says of where they came from."""
+    paths = {"table": job.config["data"].get("path"), "model": job.config["model"].get("path")}
+    paths |= {key: job.config[key] for key in LISTS}
+    files: dict[str, InputFile] = {
+        role: {"name": Path(path).name, "sha256": sha256(path)}
+        for role, path in paths.items()
+        if isinstance(path, str) and Path(path).expanduser().is_file()
+    }
+    dataset, trained = job.read_data(), {}
+    model, about = _model_for(job.model, dataset, job)
+    if isinstance(job.model, Reference):
+        ending, content = as_file(model)
+        trained[f"{PRIVATE}/model{ending}"] = content
+    sources = Sources(config=job.config, files=files, about_model=about, model_files=trained)
+    return dataset, model, sources
 
 
 def _own_groups(job: Job, dataset: Dataset) -> tuple[Any, ...]:
     """The group columns of a user's table. A named data set keeps its groups apart."""
-    return column_names(job.config["groups"]) if dataset.groups is None else ()
+    are_names = dataset.groups is None and not isinstance(job.settings.groups, pd.DataFrame)
+    return column_names(job.settings.groups) if are_names else ()
+
+
+def _groups(job: Job, dataset: Dataset) -> Any:
+    """As `explore` takes them. A saved run may hold labels of its own."""
+    given = job.settings.groups
+    if dataset.groups is None or isinstance(given, pd.DataFrame):
+        return given
+    if given is None:
+        return dataset.groups
+    return dataset.groups[require_columns(dataset.groups, column_names(given), "groups")]
 
 
 def _without_groups(job: Job, dataset: Dataset, models: Iterable[Any]) -> pd.DataFrame:
@@ -86,51 +110,31 @@ def _without_groups(job: Job, dataset: Dataset, models: Iterable[Any]) -> pd.Dat
     return dataset.X.drop(columns=[name for name in groups if name not in read])
 
 
-class _StudyTask:
-    study: Callable[..., Result]
-    settings: type[Settings]
-
-    def check(self, job: Job) -> None:
-        refuse_unused(self._own_settings(job), _given(job), DEFAULTS)
-        own_class = isinstance(job.model, Reference) and job.model.model_class
-        if own_class and job.settings.model_class is None and job.settings.asks_kappa:
-            job.settings.sampler_for(own_class)
-
-    def run(self, job: Job, folder: RunFolder) -> Outcome:
-        folder.check([SUMMARY])
-        dataset = job.read_data()
-        groups: Any = list(_own_groups(job, dataset)) or dataset.groups
-        if dataset.groups is not None and job.config["groups"] is not None:
-            groups = groups[require_columns(groups, column_names(job.config["groups"]), "groups")]
-        paths = {key: job.config[key] for key in ("published", "release")}
-        lists = {
-            key: job.data.read_list(key, path, dataset.X) for key, path in paths.items() if path
-        }
-        model, about = _model_for(job.model, dataset, job)
-        settings = self._own_settings(job)
-        keywords = {key: x for key, x in vars(settings).items() if key not in unused(settings)}
-        result = self.study(model, dataset.X, groups=groups, **lists, **keywords)
-        result.summary["model"] |= cast(Any, about)
-        result.summary["record"]["config"] = job.config
-        with stage("Writing the report"):
-            save_into(folder, replace(result, model_files=_model_files(job, model)))
-        return Outcome(_printed(result, folder.path), result.verdict)
-
-    def _own_settings(self, job: Job) -> Settings:
-        return self.settings.among(vars(job.settings))
+def _run_study(job: Job, settings: Settings, folder: RunFolder) -> Outcome:
+    folder.check([SUMMARY])
+    dataset, model, sources = _loaded(job)
+    # What an experiment only offers goes back to its default.
+    idle = {key: DEFAULTS[key] for key in unused(settings) if hasattr(settings, key)}
+    published = job.data.read_list("published", settings.published, dataset.X)
+    settings = replace(settings, groups=_groups(job, dataset), published=published, **idle)
+    release = job.data.read_list("release", job.release, dataset.X)
+    result = study(model, dataset.X, release, settings, sources)
+    with stage("Writing the report"):
+        save_into(folder, result, {})
+    return Outcome(_printed(result, folder.path), result.verdict)
 
 
-def _given(job: Job) -> dict[str, Any]:
-    """The settings, less those that ask for nothing and those that an experiment only offers."""
+def _check_study(job: Job, settings: Settings) -> None:
     preset = job.config["preset"]
     offered = {
-        "explainer": job.settings.explainer,
-        "profiles": Profiles(blend=1),
         "levels": tuple(preset.get("levels", ())),
         "sampler": DefaultSampler(preset.get("n_models"), preset.get("n_samples")),
     }
-    given = vars(job.settings)
-    return {key: x for key, x in given.items() if key not in offered or x != offered[key]}
+    asked = {key: x for key, x in vars(settings).items() if key not in offered or x != offered[key]}
+    refuse_unused(settings, asked)
+    own_class = isinstance(job.model, Reference) and job.model.model_class
+    if own_class and settings.model_class is None and settings.asks_kappa:
+        settings.sampler_for(own_class)
 
 
 def _printed(result: Result, directory: Path) -> list[str]:
@@ -148,30 +152,39 @@ def _printed(result: Result, directory: Path) -> list[str]:
     return lines
 
 
-class Explore(_StudyTask):
-    study, settings = staticmethod(explore), SearchSettings
+class Explore:
+    def keys(self, job: Job) -> Collection[str]:
+        return (*_OF_THE_INPUTS, *DEFAULTS, "fail_unless_safe")
 
     def check(self, job: Job) -> None:
-        if job.config["release"] is not None:
+        if job.release is not None:
             raise VsexploreError(
                 "release names rows to judge, which is task=audit. For rows that are public "
                 "already, use published=PATH."
             )
-        if (
-            isinstance(job.settings.explainer, KMedoids)
-            and job.settings.explainer.backend != "native"
-        ):
+        explainer = job.settings.explainer
+        if isinstance(explainer, KMedoids) and explainer.backend != "native":
             import_cluster()
-        super().check(job)
+        _check_study(job, job.settings)
+
+    def run(self, job: Job, folder: RunFolder) -> Outcome:
+        return _run_study(job, job.settings, folder)
 
 
-class Audit(_StudyTask):
-    study, settings = staticmethod(audit), Settings
+class Audit:
+    def keys(self, job: Job) -> Collection[str]:
+        return (*_OF_THE_INPUTS, *SHARED, "release", "fail_unless_safe")
 
     def check(self, job: Job) -> None:
-        if job.config["release"] is None:
+        if job.release is None:
             raise VsexploreError("task=audit needs the rows to judge. Add release=PATH.")
-        super().check(job)
+        _check_study(job, self._settings(job))
+
+    def run(self, job: Job, folder: RunFolder) -> Outcome:
+        return _run_study(job, self._settings(job), folder)
+
+    def _settings(self, job: Job) -> Settings:
+        return Settings(**{name: getattr(job.settings, name) for name in SHARED})
 
 
 @dataclass(frozen=True)
@@ -179,6 +192,10 @@ class VersionSpaces:
     levels: Sequence[float]
     columns: Sequence[str] | None
     rows: int
+
+    def keys(self, job: Job) -> Collection[str]:
+        examples = ("explainer",) if job.release is None else ("release", "decision_words")
+        return (*_OF_THE_INPUTS, *examples, "model_class", "sampler", "augmentation")
 
     def check(self, job: Job) -> None:
         check_count("task.rows", self.rows)
@@ -189,20 +206,18 @@ class VersionSpaces:
 
     def run(self, job: Job, folder: RunFolder) -> Outcome:
         folder.check([SUMMARY])
-        dataset, path = job.read_data(), job.config["release"]
-        model, about = _model_for(job.model, dataset, job)
+        dataset, model, sources = _loaded(job)
         found = survey(
             model,
             _without_groups(job, dataset, [model]),
             job.settings,
-            release=job.data.read_list("release", path, dataset.X) if path else None,
+            release=job.data.read_list("release", job.release, dataset.X),
             levels=self._levels,
             columns=self.columns,
             n_points=self.rows,
+            sources=sources,
         )
-        found.summary["model"] |= about
-        found.summary["record"]["config"] = job.config
-        found.save_into(folder, _model_files(job, model))
+        found.save_into(folder, sources.model_files)
         return Outcome([repr(found), f"Page: {folder.path / PAGE}, beside multiplicity.csv"])
 
     @property
@@ -215,6 +230,9 @@ class VersionSpaces:
 class Coverage:
     rows: int | None
     models: Mapping[str, Any] | None
+
+    def keys(self, job: Job) -> Collection[str]:
+        return set(_OF_THE_INPUTS) - {"model"} if self.models else _OF_THE_INPUTS
 
     def check(self, job: Job) -> None:
         if self.rows is not None:
@@ -246,6 +264,9 @@ class Coverage:
 @dataclass(frozen=True)
 class Theory:
     dimensions: Sequence[int]
+
+    def keys(self, job: Job) -> Collection[str]:
+        return ("radius", "kappa", "seed")
 
     def check(self, job: Job) -> None:
         for dimension in column_names(self.dimensions) or [self.dimensions]:

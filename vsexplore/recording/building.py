@@ -13,7 +13,7 @@ from vsexplore.recording.access import access_tables
 from vsexplore.recording.frontier import frontier
 from vsexplore.recording.match import clear_gaps, match_table, shares
 from vsexplore.recording.privacy import nearness
-from vsexplore.recording.provenance import provenance
+from vsexplore.recording.provenance import Inputs, provenance
 from vsexplore.recording.public_facts import public_facts
 from vsexplore.recording.study import Study
 from vsexplore.recording.typical import typical_table
@@ -32,7 +32,7 @@ _WHY_WITHHELD = {
 }
 
 
-def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
+def build_result(study: Study, settings: Mapping[str, Any], inputs: Inputs) -> Result:
     """`settings` are the study's keywords. They are recorded, and choose the extra tables."""
     found = {"curve": tables.curve([])}
     if study.measurement:
@@ -53,7 +53,7 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
         found |= what_if_tables(study.answers)
     noun = "explanations" if study.task == "explore" else "rows"
     certainties = measured.certainties(study.measurement, study.population, noun)
-    record = _record(study, settings, found["match"], privacy, certainties)
+    record = _record(study, settings, found["match"], inputs, privacy, certainties)
 
     judged = tables.published(study.publication, study.judged)
     why = _WHY_WITHHELD.get(study.choice.strategy, "the strategy left it out")
@@ -66,6 +66,8 @@ def build_result(study: Study, settings: Mapping[str, Any]) -> Result:
         release=judged.copy() if study.verdict == "safe" else judged.iloc[:0],
         withheld=tables.withheld(study.population, study.candidates.examples[~study.chosen], why),
         tables=found,
+        aside=inputs.aside,
+        model_files=inputs.sources.model_files,
     )
 
 
@@ -79,6 +81,7 @@ def _record(
     study: Study,
     settings: Mapping[str, Any],
     match: pd.DataFrame,
+    inputs: Inputs,
     privacy: PrivacyFacts,
     certainties: Certainties,
 ) -> Record:
@@ -123,12 +126,12 @@ def _record(
         "doubts": list(population.doubts),
         "notes": list(facts.notes(study, rule_departs=rule_departs)),
         "game": facts.about_the_game(study),
-        "model": facts.about_the_model(population),
+        "model": facts.about_the_model(population) | inputs.sources.about_model,
         "data": facts.about_the_data(study, settings["margin_width"]),
         "privacy": privacy,
         **certainties,
         "page": public_facts(study, settings),
-        "record": provenance(study, settings),
+        "record": provenance(study, inputs),
     }
 
 

@@ -21,6 +21,7 @@ from vsexplore.errors import VsexploreError
 FORMAT_VERSION = 2
 SUMMARY, RELEASE, PAGE = "summary.json", "release.csv", "release.html"
 SETTINGS, PRIVATE = ".hydra", ".vsexplore"
+CONFIG = f"{SETTINGS}/config.yaml"
 # Last in and first out, so that neither a verdict nor a release outlives what it rests on.
 _ORDER = {SUMMARY: 1, "anchors.csv": 2, PAGE: 2, RELEASE: 3}
 
@@ -75,6 +76,10 @@ class RunFolder:
             )
         return manifest
 
+    def holds_anothers(self, name: str) -> bool:
+        """Whether there is such a file that no run wrote."""
+        return (self.path / name).exists() and name not in self._written([SUMMARY])
+
     def _lock(self) -> FileLock:
         return FileLock(self.path / PRIVATE / "lock")
 
@@ -92,10 +97,7 @@ class RunFolder:
 
     def _replaceable(self, new: Collection[str]) -> set[str]:
         """The files that earlier runs wrote, once it is clear that no other is in the way."""
-        ledger = self._ledger()
-        old = {*ledger.get("files", ()), *self._listed_elsewhere(new, has_ledger=bool(ledger))}
-        root = self.path.resolve()
-        old = {name for name in old if (root / name).parent.resolve().is_relative_to(root)}
+        old, ledger, root = self._written(new), self._ledger(), self.path.resolve()
         # A release that is not the run's own would pass for it.
         claimed = {*new, RELEASE, PAGE} if SUMMARY in new else set(new)
         for name in sorted(name for name in old | claimed if (root / name).exists()):
@@ -112,6 +114,12 @@ class RunFolder:
                 "it. Move it, or choose another folder."
             )
         return old
+
+    def _written(self, new: Collection[str]) -> set[str]:
+        """The files within the folder that earlier runs wrote."""
+        ledger, root = self._ledger(), self.path.resolve()
+        old = {*ledger.get("files", ()), *self._listed_elsewhere(new, has_ledger=bool(ledger))}
+        return {name for name in old if (root / name).parent.resolve().is_relative_to(root)}
 
     def _listed_elsewhere(self, new: Collection[str], *, has_ledger: bool) -> list[str]:
         """A run that was copied, or saved before there were ledgers, has none."""

@@ -12,6 +12,7 @@ from vsexplore.report.gather import Sweep
 from vsexplore.report.jobs import finished_jobs
 from vsexplore.report.result import Result, folder_of
 from vsexplore.report.storage import read_run
+from vsexplore.report.stored_settings import TABLE_PREFIX
 from vsexplore.report.survey import TASK, Survey
 from vsexplore.report.upgrade import upgraded
 
@@ -51,8 +52,12 @@ def _load_run(directory: Path) -> Result | Survey:
         return Survey(summary, frames)
     main = {name: frames.pop(name) for name in ("curve", "release", "withheld")}
     judged = frames.pop("judged", main["release"])  # Earlier versions kept only safe rows.
+    of_settings = [name for name in frames if name.startswith(TABLE_PREFIX)]
+    aside = {name.removeprefix(TABLE_PREFIX): frames.pop(name) for name in of_settings}
     record = upgraded(summary)
-    return Result(summary=record, judged=judged, tables=frames, model_files=model_files, **main)
+    return Result(
+        summary=record, judged=judged, tables=frames, aside=aside, model_files=model_files, **main
+    )
 
 
 def _overrides(job: Path) -> dict[str, str]:

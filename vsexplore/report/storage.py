@@ -16,6 +16,7 @@ from vsexplore._files import write_atomically
 from vsexplore.errors import VsexploreError
 from vsexplore.report.folder import FORMAT_VERSION, SUMMARY, RunFolder
 from vsexplore.report.parquet import json_value, read_frame, write_frame
+from vsexplore.report.stored_settings import TABLE_PREFIX
 from vsexplore.tables.export import write_csv
 
 PRIVATE = "private"
@@ -27,6 +28,11 @@ PRIVATE_WARNING = (
 )
 
 
+def stored_table(key: str) -> str:
+    """Where in a run's folder the table of a setting is kept."""
+    return f"{PRIVATE}/{TABLE_PREFIX}{key}.parquet"
+
+
 def write_run(
     folder: RunFolder,
     summary: Mapping[str, Any],
@@ -35,11 +41,12 @@ def write_run(
     public: Collection[str] = (),
 ) -> None:
     """`public` names the tables that may be published."""
-    apart = {*MAY_HOLD_PEOPLE} - {*public}
+    of_settings = {name for name in frames if name.startswith(TABLE_PREFIX)}
+    apart = {*MAY_HOLD_PEOPLE, *of_settings} - {*public}
     sheets = {
         f"{PRIVATE}/{name}.csv" if name in apart else f"{name}.csv": name
         for name in frames
-        if name != "release" or name not in apart
+        if name not in of_settings and (name != "release" or name not in apart)
     }
     stores = {f"{PRIVATE if name in apart else 'tables'}/{name}.parquet": name for name in frames}
     files = {**files, f"{PRIVATE}/README.txt": PRIVATE_WARNING}
@@ -63,15 +70,22 @@ def read_run(directory: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], 
     manifest, frames = RunFolder(directory).manifest(), {}
     for path in map(Path, manifest["files"]):
         if path.suffix == ".parquet":
-            try:
-                frames[path.stem] = read_frame(directory / path)
-            except (OSError, pyarrow.ArrowException, KeyError) as error:
-                raise VsexploreError(
-                    f"{str(directory / path)!r} is missing or damaged. Copy the whole run "
-                    "directory."
-                ) from error
+            frames[path.stem] = _read_table(directory / path)
     if RunFolder(directory).manifest() != manifest:
         raise VsexploreError(f"{str(directory)!r} was replaced while it was read. Load it again.")
     summary = {key: x for key, x in manifest.items() if key not in ("format_version", "files")}
     models = [x for x in manifest["files"] if x in MODEL_FILES and (directory / x).exists()]
     return summary, frames, {name: (directory / name).read_bytes() for name in models}
+
+
+def read_stored_table(directory: Path, key: str) -> pd.DataFrame:
+    return _read_table(directory / stored_table(key))
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    try:
+        return read_frame(path)
+    except (OSError, pyarrow.ArrowException, KeyError) as error:
+        raise VsexploreError(
+            f"{str(path)!r} is missing or damaged. Copy the whole run directory."
+        ) from error

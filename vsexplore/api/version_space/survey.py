@@ -18,7 +18,9 @@ from vsexplore.binding.population import bind
 from vsexplore.core import Traits
 from vsexplore.explain.candidates import pick_candidates
 from vsexplore.explain.margin import keep_furthest, margin_ranks
+from vsexplore.recording.provenance import Sources
 from vsexplore.report.survey import TASK, Survey
+from vsexplore.tables.digest import sha256
 
 _GRID = 61
 
@@ -32,11 +34,18 @@ def survey(
     levels: Sequence[float],
     columns: Sequence[Hashable] | None,
     n_points: int,
+    sources: Sources,
 ) -> Survey:
     """The examples are the `release`, or else the explainer's."""
     runtime, choice = settings.runtime, settings.class_choice
     population = bind(
-        model, X, settings.space, choice, release=release, recorded=settings.decisions
+        model,
+        X,
+        settings.space,
+        choice,
+        decision_words=settings.decision_words,
+        release=release,
+        recorded=settings.decisions,
     )
     reader = RowReader(population.encoding, population.table.rows, list(X))
     setting = setting_of(population, reader, settings.sampler, settings.augmentation, runtime)
@@ -66,8 +75,17 @@ def survey(
         "sampler": Traits.of(sampler).name,
         "prior": sampler.prior(model_class),
         "slice": plane and {"labels": plane.labels},
-        "model": {"description": str(population.model), "assumed_class": str(model_class)},
-        "record": {"seed": runtime.seed, "data_sha256": population.digest()},
+        "model": {
+            "description": str(population.model),
+            "assumed_class": str(model_class),
+            **sources.about_model,
+        },
+        "record": {
+            "seed": runtime.seed,
+            "data_sha256": sha256(X),
+            "files": sources.files,
+            "config": sources.config,
+        },
     }
     tables = {"multiplicity": pd.DataFrame(rows).astype({"rhat": float})}
     return Survey(
