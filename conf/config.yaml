@@ -17,6 +17,7 @@ radius: [0.1, 0.2, 0.3]
 kappa: 0.3
 metric: max
 budget: null
+risk: 0.01
 lies: any
 seed: 0
 device: auto

@@ -67,3 +67,8 @@ def test_the_rows_that_its_report_points_to_can_be_audited(tmp_path):
     again = vs.audit(*linear_case(300), listed, 0.3, budget=1000, allow_real_rows=True)
     assert (again.verdict, again.summary["doubts"]) == ("safe", [])
     assert list(again.release) == list(stored.release) and len(again.release) == len(stored.release)
+
+
+def test_it_says_that_it_has_no_settings_to_judge_by(directory):
+    with pytest.raises(vs.VsexploreError, match="saved by an earlier release"):
+        _ = vs.load(directory).settings

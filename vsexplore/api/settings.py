@@ -38,6 +38,7 @@ from vsexplore.explain.kmedoids import KMedoids
 from vsexplore.explain.mmd_critic import MMDCritic
 from vsexplore.explain.pool import Pool
 from vsexplore.explain.profiles import Profiles
+from vsexplore.game.playing import MOST_RISK
 from vsexplore.models.assumed import ClassChoice, Preference, check_class_choice
 from vsexplore.samplers.choice import (
     SAMPLERS,
@@ -72,6 +73,7 @@ class Settings:
     _: KW_ONLY
     applicants: Any = None
     budget: float | None = None
+    risk: float = MOST_RISK
     reasons: Any = None
     lies: str = "any"
     sampler: Any = None
@@ -107,6 +109,7 @@ class Settings:
         self.applicants = check_applicants(self.applicants)
         if self.budget is not None:
             self.budget = check_number("budget", self.budget, at_least=0, at_most=1000)
+        self.risk = check_number("risk", self.risk, at_least=1e-6, at_most=MOST_RISK)
         self.allow_real_rows = check_flag("allow_real_rows", self.allow_real_rows)
         self.gaming = check_flag("gaming", self.gaming)
         self.anchors = check_flag("anchors", self.anchors)
@@ -258,7 +261,7 @@ class SearchSettings(Settings):
         return percentile if self.strategy == "margin" else OwnStrategy(self.strategy)
 
 
-DEFAULTS = {field.name: field.default for field in fields(SearchSettings)}
+DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(SearchSettings)}
 SHARED = tuple(field.name for field in fields(Settings))
 SEARCH_ONLY = tuple(name for name in DEFAULTS if name not in SHARED)
 

@@ -100,6 +100,7 @@ def _threat(population: Population, supplied: Supplied, settings: Settings) -> T
         signs=declared_signs(settings.applicants, population),
         notice=notice and Reasoner.of(notice, population, supplied.get("X")),
         sampler=exact_sampler(population.model_class),
+        risk=settings.risk,
     )
 
 

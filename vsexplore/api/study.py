@@ -68,6 +68,8 @@ def explore(
             `returning`, or `"returning"` alone, says whose certainty is measured.
         budget: how many more in 1,000 refused applicants may win by a lie than with nothing
             published; 20 unless given. If it is given, the strategy searches by the game.
+        risk: the most chance that the verdict's upper bound is too low. A search of many releases
+            takes less by itself, and `result.settings` hands that on.
         reasons: the refused examples show these, as `reason_1`, `reason_2` and so on.
         explainer: picks the examples; by default, 300 k-medoids, or for a designed release 600
             random rows.

@@ -60,6 +60,7 @@ class Config:
     kappa: float
     metric: str
     budget: float | None
+    risk: float
     applicants: Any  # `returning`, `signs` and `notice`, or a name
     reasons: Reasons
     lies: str

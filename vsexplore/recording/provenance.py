@@ -56,7 +56,7 @@ def provenance(study: Study, inputs: Inputs) -> Provenance:
         "decisions_sha256": sha256(study.population.table.favourable),
         "release_sha256": _sha256_of_the_release(study) if is_safe else None,
         "files": inputs.sources.files,
-        "settings": inputs.settings,
+        "settings": inputs.settings | {"risk": study.choice.judgement.risk},
         "choice": inputs.choice,
         "used": used,
         "versions": {
