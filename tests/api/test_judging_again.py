@@ -10,11 +10,13 @@ from cases import linear_case
 from loans import LINEAR, RATIO, STEPS, loans
 
 import vsexplore as vs
+from vsexplore.explain.pool import Pool
 from vsexplore.report import page
 
 MODEL, X = linear_case(300)
 FAR = X[abs(MODEL.margin(X)) > 1.2]
 FEW = {"explainer": vs.KMedoids(10), "levels": [0, 50], "baseline": False}
+DESIGN = {"strategy": "designed", "explainer": Pool(12), "max_shown": 6, "baseline": False}
 JUDGEMENT = ("verdict", "obstacle", "leak", "tempted", "radius", "kappa", "budget", "applicants")
 
 
@@ -27,31 +29,29 @@ def judgement(result):
     return {key: result.summary[key] for key in JUDGEMENT}
 
 
-def test_a_designed_run_is_judged_again_by_the_game_with_every_setting(tmp_path):
+def test_a_run_is_judged_again_with_every_setting_and_shows_nobody(tmp_path):
     table = loans(300).rename(index="Jane Doe {}".format)
     table["outcome"] = np.where(LINEAR.margin(table) >= 0, "granted", "denied")
     person = table.iloc[7, :3]
     space = vs.FeatureSpace(
         steps=STEPS, derived=RATIO, limits={"debt": (0, None)}, special={"debt": {-9: "unknown"}}
     )
-    result = vs.explore(
-        *(LINEAR, table, 0.4, 0.2, 5),
-        strategy="designed",
-        max_shown=6,
-        baseline=False,
-        space=space,
-        applicants=vs.Applicants(signs={"debt": "down"}, notice=vs.Reasons(1)),
-        reasons=vs.Reasons(2, reference=person),
-        groups=np.where(np.arange(300) % 3, "north", "south"),
-        published=table.iloc[:2, :3],
-        decisions="outcome",
-        decision_words={"accepted": "granted"},
-        model_class="linear",
-        augmentation=vs.GaussianBall(0.05, n_draws=2),
-    )
+    keywords = {
+        "space": space,
+        "applicants": vs.Applicants(signs={"debt": "down"}, notice=vs.Reasons(1)),
+        "reasons": vs.Reasons(2, reference=person),
+        "groups": np.where(np.arange(300) % 3, "north", "south"),
+        "published": table.iloc[:2, :3],
+        "decisions": "outcome",
+        "decision_words": {"accepted": "granted"},
+        "model_class": "linear",
+        "augmentation": vs.GaussianBall(0.05, n_draws=2),
+    }
+    rows = table.iloc[10:18, :3]
+    result = vs.audit(LINEAR, table, rows, 0.4, 0.2, 5, **keywords)
     loaded = vs.load(result.save(tmp_path))
-    again = vs.audit(LINEAR, table, loaded.judged, **loaded.settings)
-    assert judgement(again) == judgement(result) and result.summary["tempted"]["upper"] > 0
+    again = vs.audit(LINEAR, table, rows, **loaded.settings)
+    assert judgement(again) == judgement(result) and result.summary["tempted"]["added"] > 0
     assert again.summary["record"]["settings"] == result.summary["record"]["settings"]
     assert again.summary["within_kappa"] is None and again.summary["n_published_earlier"] == 2
     pd.testing.assert_frame_equal(again.judged, result.judged)
@@ -66,6 +66,13 @@ def test_a_designed_run_is_judged_again_by_the_game_with_every_setting(tmp_path)
         text = pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else path.read_text()
         secrets = ("Jane Doe", str(person["income"]), str(table["income"].iloc[0]))
         assert not any(secret in text for secret in secrets), path
+
+
+def test_a_designed_run_is_judged_again_by_the_game_alone():
+    result = vs.explore(MODEL, X, 0.001, **DESIGN)
+    again = vs.audit(MODEL, X, result.judged, **result.settings)
+    assert judgement(again) == judgement(result)
+    assert (again.summary["within_kappa"], again.summary["budget"]) == (None, 20)
 
 
 def test_the_bound_stays_as_wide_as_the_search_made_it():
@@ -101,7 +108,8 @@ def test_a_setting_can_be_replaced_and_the_result_keeps_its_own():
     earlier = FAR[:3].copy()
     result = vs.audit(MODEL, X, FAR[3:9], budget=50, published=earlier)
     earlier.iloc[0] = 0.0
-    result.settings["published"].iloc[1] = 0.0
+    handed = result.settings["published"]
+    handed.iloc[1] = 0.0
     result.settings["space"]["immutable"].append("a")
     assert (
         result.settings["published"].equals(FAR[:3]) and not result.settings["space"]["immutable"]
@@ -157,11 +165,10 @@ def test_a_mistyped_option_in_a_mapping_is_named():
 
 
 def test_two_quarters(tmp_path):
-    first_table, second_table = loans(600, seed=0), loans(600, seed=1)
+    first_table, second_table = loans(300, seed=0), loans(300, seed=1)
     space = vs.FeatureSpace(steps=STEPS, derived=RATIO, mutable=["debt"])
-    design = {"strategy": "designed", "max_shown": 8, "baseline": False}
-    draft = vs.explore(LINEAR, first_table, 0.1, budget=100, space=space, **design)
-    assert draft.verdict == "safe"
+    draft = vs.explore(LINEAR, first_table, 0.1, budget=300, space=space, **DESIGN)
+    assert draft.verdict == "safe", draft
 
     struck = draft.release.drop(draft.release.index[0])
     vs.audit(LINEAR, first_table, struck, **draft.settings).save(tmp_path / "q1")
@@ -170,9 +177,9 @@ def test_two_quarters(tmp_path):
 
     retrained = vs.LinearModel({"income": -1e-5, "debt": 2e-5, "dti": -0.121}, bias=4.02)
     settings = vs.load(tmp_path / "q1").settings | {"published": public}
-    second = vs.explore(retrained, second_table, **design, **settings)
+    second = vs.explore(retrained, second_table, **DESIGN, **settings)
     assert (second.verdict, second.summary["n_published_earlier"]) == ("safe", len(public))
-    assert (second.summary["radius"], second.summary["budget"]) == (0.1, 100)
+    assert (second.summary["radius"], second.summary["budget"]) == (0.1, 300)
     assert second.summary["data"]["verified"] == draft.summary["data"]["verified"] == ["income"]
     assert second.release.merge(public).empty
     assert vs.load(second.save(tmp_path / "q2")).settings["published"].equals(public)

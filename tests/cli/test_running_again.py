@@ -21,7 +21,7 @@ ESTIMATOR = LogisticRegression().fit(X, LINEAR.margin(X) > 0)
 MODEL = vs.wrap(ESTIMATOR, True)
 FILES = ["data=file", "data.path=table.csv", "model=file", "model.path=model.skops"]
 FILES += ["model.favourable=true"]
-ROWS = X[:6].round(1)
+ROWS = pd.DataFrame({"a": [2, -2, 2, -2, 0, 0], "b": [1, 1, -1, -1, 2, -2], "c": 0}, dtype=float)
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +41,7 @@ def test_a_design_from_python_reruns_after_a_move_and_so_does_its_rerun(command)
     first = vs.explore(
         *(MODEL, X, 0.2, 0.4, 3),
         strategy="designed",
+        explainer=vs.KMedoids(12, per_class=True),
         max_shown=6,
         baseline=False,
         budget=1000,
