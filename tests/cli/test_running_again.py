@@ -36,14 +36,13 @@ def sha256sum(path):
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
-def test_a_design_from_python_reruns_after_a_move_and_so_does_its_rerun(command):
+def test_a_search_from_python_reruns_after_a_move_and_so_does_its_rerun(command):
     labels = {"a": "Cost in ${currency}", "b": "1e3", "c": r"\${c}"}
     first = vs.explore(
         *(MODEL, X, 0.2, 0.4, 3),
-        strategy="designed",
+        profiles=vs.Profiles(5, {"a": 0.5}),
         explainer=vs.KMedoids(12, per_class=True),
-        max_shown=6,
-        baseline=False,
+        levels=[50],
         budget=1000,
         space=vs.FeatureSpace(labels=labels, special={"a": {-9: "none"}}, limits={"b": (None, 9)}),
         reasons=vs.Reasons(1, reference=X.mean()),

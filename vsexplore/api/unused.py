@@ -10,7 +10,7 @@ from vsexplore.api.settings import DEFAULTS, SEARCH_ONLY, SearchSettings, Settin
 from vsexplore.errors import VsexploreError
 from vsexplore.samplers.choice import DefaultSampler
 
-_USUAL = DEFAULTS | {"sampler": DefaultSampler()}
+_USUAL: dict[str, Any] = DEFAULTS | {"sampler": DefaultSampler()}
 _IN_AN_AUDIT = "an audit judges the rows as they are, and only explore chooses them"
 _WITHOUT_CERTAINTY = (
     "with a budget, a notice or a designed release, the game judges and no certainty is measured"
