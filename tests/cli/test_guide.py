@@ -40,7 +40,9 @@ def test_the_walk_through(command):
     assert release["debt_ratio"].equals((release["debt"] / release["income"]).round(2))
     default = names["pipeline"].predict_proba(release.reindex(columns=names["table"].columns))[:, 0]
     assert (release["decision"] == np.where(default < 0.08, "accepted", "refused")).all()
-    assert 6 <= len(release) <= 30 and names["audit"].summary["n_published_earlier"] == 3
+    assert 6 <= len(release) <= 30 and len(names["audit"].judged) == len(release) - 1
+    assert names["second"].summary["n_published_earlier"] == len(release) - 1
+    assert names["audit"].summary["radius"] == names["second"].summary["radius"] == 0.05
     assert f"{len(release)} to publish" in Path("review/report.html").read_text(encoding="utf-8")
     assert (release["income"] % 1000 == 0).all() and Path("review/release.html").exists()
 
