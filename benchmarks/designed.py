@@ -12,6 +12,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from benchmarks import lenders
 from benchmarks.harness import Clock, Comparison, Figures, measure, reference_network, share_cores
 from benchmarks.release import WITH_DESIGNS, environment
 from benchmarks.scale import resized
+from vsexplore.api import steps
 from vsexplore.models.reference import Logistic, fit_reference
 
 CASES = [
@@ -82,16 +84,16 @@ def designed(table: str, fit: str, radius: float, seed: int, clock: Clock) -> Fi
 
 
 def at_scale(n_rows: int, clock: Clock) -> Figures:
-    """A logistic model of Give Me Some Credit, repeated with noise."""
+    """A logistic model of Give Me Some Credit, repeated with noise, at radius 0.1."""
     model, X = fit_reference(Logistic(), resized(100_000, 10))[0], resized(n_rows, 10).X
     signs = {"x4": "up", "x3": "down"}  # income, and the debt ratio
     known = {
         "space": vs.FeatureSpace(mutable=list(signs)),
         "applicants": vs.Applicants(signs=signs),
     }
-    vs.explore(model, X[:200], budget=20, explainer=vs.KMedoids(20), levels=[0])  # It compiles.
+    _compile_kernels(model, X)
     with clock:
-        return figures(vs.explore(model, X, 0.15, strategy="designed", **known))
+        return figures(vs.explore(model, X, 0.1, strategy="designed", **known))
 
 
 def booster(release: str | None, clock: Clock) -> Figures:
@@ -116,9 +118,21 @@ def network(n_reasons: int, clock: Clock) -> Figures:
     slopes = X.corrwith(pd.Series(model.margin(X), X.index), method="spearman")
     signs = {name: "up" if slopes[name] > 0 else "down" for name in slopes.abs().nlargest(6).index}
     known = vs.Applicants(signs=signs, notice=vs.Reasons(n_reasons) if n_reasons else None)
-    vs.audit(model, X[:200], X[:20], budget=20, gaming=False)  # It compiles the kernels.
+    _compile_kernels(model, X)
     with clock:
         return figures(vs.explore(model, X, 0.15, strategy="designed", applicants=known))
+
+
+def with_what_if(is_asked: bool, clock: Clock) -> Figures:
+    """HELOC with LightGBM, with or without the games at other radii and with columns verified."""
+    model, X, space, _ = case("heloc", "lightgbm")
+    _compile_kernels(model, X, space)
+    with patch.object(steps, "what_if", steps.what_if if is_asked else lambda *_: None):
+        return designed("heloc", "lightgbm", 0.15, 0, clock)
+
+
+def _compile_kernels(model: Any, X: pd.DataFrame, space: vs.FeatureSpace | None = None) -> None:
+    vs.audit(model, X[:200], X[:20], budget=20, space=space, gaming=False)
 
 
 def _are_safe(*sides: Figures) -> bool:
@@ -155,6 +169,14 @@ COMPARISONS = [
             "under 6 GB": lambda ours, _: ours["peak_mb"] < 6000,
         },
         variant="5,000,000",
+        as_share=True,
+    ),
+    Comparison(
+        "what_if",
+        "no other games",
+        partial(with_what_if, True),
+        {"defaults": partial(with_what_if, False)},
+        target=1 / 1.5,
         as_share=True,
     ),
 ]

@@ -47,6 +47,7 @@ MODULE_OF_CASE = {
     "booster": "designed",
     "notice": "designed",
     "rows": "designed",
+    "what_if": "designed",
 }
 SUMMARY = ["case", "peer", "ours_s", "peer_s", "ratio", "variant"]
 DETAILS = ["case", "variant", "peer", "side", "setting", "figure", "value"]

@@ -8,7 +8,9 @@ import pandas as pd
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
 
-_LEAST_ROWS_FOR_A_TREE, _MOST_DIMS_FOR_A_TREE = 500_000, 10  # Otherwise brute force is as quick.
+# A tree takes as long to build as brute force takes for so many points, and needs few dimensions.
+_LEAST_POINTS_FOR_A_TREE, _MOST_DIMS_FOR_A_TREE = 200, 10
+_LEAST_ROWS_FOR_A_TREE = 500_000
 
 
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -56,9 +58,10 @@ def check_consistent(
 
 def positions_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Where each row of `points` first stands in `others`; -1 for one that does not."""
-    first, group = distinct_rows(np.concatenate([others, points]))
-    positions = first[group[len(others) :]]
-    return np.where(positions < len(others), positions, -1)
+    # Few rows of a large table have the hash of one of a few points.
+    likely = np.flatnonzero(pd.Index(_hashes(others)).isin(_hashes(points)))
+    first, group = distinct_rows(np.concatenate([others[likely], points]))
+    return np.append(likely, np.full(len(points), -1))[first[group[len(likely) :]]]
 
 
 def rows_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -80,7 +83,8 @@ def nearest_several(points: np.ndarray, others: np.ndarray, count: int) -> np.nd
     from sklearn.neighbors import NearestNeighbors
 
     count = min(count, len(others))
-    if len(others) >= _LEAST_ROWS_FOR_A_TREE and others.shape[1] <= _MOST_DIMS_FOR_A_TREE:
+    are_many = len(points) >= _LEAST_POINTS_FOR_A_TREE and len(others) >= _LEAST_ROWS_FOR_A_TREE
+    if are_many and others.shape[1] <= _MOST_DIMS_FOR_A_TREE:
         tree = KDTree(others, leafsize=128, balanced_tree=False, compact_nodes=False)
         return tree.query(points, count)[1].reshape(len(points), count)
     centre = others.mean(axis=0)

@@ -151,10 +151,11 @@ def _neighbours(prototypes: Candidates, people: People, blend: int) -> list[np.n
     population, examples, count = people.population, prototypes.examples, blend * _GROWTH[-1]
     table, members = population.table, [np.empty(0, np.intp)] * len(examples)
     stride = int(np.clip(len(table) // (_ROWS_A_MEMBER * blend), 1, _STRIDE)) if blend > 1 else 1
-    for side, wider in product((True, False), _WIDER_SEARCHES):
-        pool = np.flatnonzero((table.favourable == side) | population.can_be_asked)
+    decisions = [(True, False)] if population.can_be_asked else [(True,), (False,)]
+    for shared, wider in product(decisions, _WIDER_SEARCHES):
+        pool = np.flatnonzero(np.isin(table.favourable, shared))
         are_too_few = [len(own) < stride * blend for own in members]
-        lacking = np.flatnonzero((examples.favourable == side) & are_too_few)
+        lacking = np.flatnonzero(np.isin(examples.favourable, shared) & are_too_few)
         if len(lacking):
             nearest = nearest_several(examples.points[lacking], table.points[pool], count * wider)
             for row, own in zip(lacking, pool[nearest], strict=True):
