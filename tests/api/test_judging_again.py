@@ -17,6 +17,7 @@ MODEL, X = linear_case(300)
 FAR = X[abs(MODEL.margin(X)) > 1.2]
 FEW = {"explainer": vs.KMedoids(10), "levels": [0, 50], "baseline": False}
 DESIGN = {"strategy": "designed", "explainer": Pool(12), "max_shown": 6, "baseline": False}
+QUICK = {"gaming": False}
 JUDGEMENT = ("verdict", "obstacle", "leak", "tempted", "radius", "kappa", "budget", "applicants")
 
 
@@ -48,7 +49,7 @@ def test_a_run_is_judged_again_with_every_setting_and_shows_nobody(tmp_path):
         "augmentation": vs.GaussianBall(0.05, n_draws=2),
     }
     rows = table.iloc[10:18, :3]
-    result = vs.audit(LINEAR, table, rows, 0.4, 0.2, 5, **keywords)
+    result = vs.audit(LINEAR, table, rows, 0.4, 0.2, 5, **keywords, **QUICK)
     loaded = vs.load(result.save(tmp_path))
     again = vs.audit(LINEAR, table, rows, **loaded.settings)
     assert judgement(again) == judgement(result) and result.summary["tempted"]["added"] > 0
@@ -69,7 +70,7 @@ def test_a_run_is_judged_again_with_every_setting_and_shows_nobody(tmp_path):
 
 
 def test_a_designed_run_is_judged_again_by_the_game_alone():
-    result = vs.explore(MODEL, X, 0.001, **DESIGN)
+    result = vs.explore(MODEL, X, 0.001, **DESIGN, **QUICK)
     again = vs.audit(MODEL, X, result.judged, **result.settings)
     assert judgement(again) == judgement(result)
     assert (again.summary["within_kappa"], again.summary["budget"]) == (None, 20)
@@ -77,9 +78,9 @@ def test_a_designed_run_is_judged_again_by_the_game_alone():
 
 def test_the_bound_stays_as_wide_as_the_search_made_it():
     """Else a run's inconclusive rows could pass, merely by being judged once more."""
-    search = {"radius": 0.5, "profiles": vs.Profiles(), **FEW, "levels": range(20)}
+    search = {"radius": 0.5, "profiles": vs.Profiles(), **FEW, **QUICK, "levels": range(20)}
     result = vs.explore(MODEL, X, budget=1000, **search)
-    alone = vs.audit(MODEL, X, result.judged, 0.5, budget=1000).summary["leak"]["upper"]
+    alone = vs.audit(MODEL, X, result.judged, 0.5, budget=1000, **QUICK).summary["leak"]["upper"]
     assert alone < result.summary["leak"]["upper"]
     between = (alone + result.summary["leak"]["upper"]) / 2
     again = vs.audit(MODEL, X, result.judged, **result.settings | {"budget": between})
@@ -91,7 +92,7 @@ def test_the_papers_question_is_asked_again_of_columns_without_names(tmp_path):
     model, table = vs.LinearModel([1.0, -0.5, 0.25], 0.2), X.to_numpy()
     space = vs.FeatureSpace(immutable=[2], steps={0: 2.0})
     options = {"space": space, "sampler": vs.Polytope(500), "metric": "top5", "lies": "table"}
-    result = vs.audit(model, table, table[:8], 0.3, 0.9, published=table[8:11], **options)
+    result = vs.audit(model, table, table[:8], 0.3, 0.9, published=table[8:11], **options, **QUICK)
     settings = vs.load(result.save(tmp_path)).settings
     again = vs.audit(model, table, table[:8], **settings)
     assert judgement(again) == judgement(result) and settings["space"]["steps"] == {0: 2.0}
@@ -106,7 +107,7 @@ def test_a_targeted_run_hands_on_the_exact_sampler_that_it_took():
 
 def test_a_setting_can_be_replaced_and_the_result_keeps_its_own():
     earlier = FAR[:3].copy()
-    result = vs.audit(MODEL, X, FAR[3:9], budget=50, published=earlier)
+    result = vs.audit(MODEL, X, FAR[3:9], budget=50, published=earlier, **QUICK)
     earlier.iloc[0] = 0.0
     handed = result.settings["published"]
     handed.iloc[1] = 0.0
@@ -136,7 +137,7 @@ def is_small(rows):
     ids=["function", "object"],
 )
 def test_what_is_not_saved_must_be_given_again(own, place, value, tmp_path):
-    result = vs.audit(MODEL, X, FAR[:6], budget=50, **own)
+    result = vs.audit(MODEL, X, FAR[:6], budget=50, **QUICK, **own)
     assert judgement(vs.audit(MODEL, X, FAR[:6], **result.settings)) == judgement(result)
     settings = vs.load(result.save(tmp_path)).settings
     with pytest.raises(vs.VsexploreError, match=f"not saved .* Give it again, .*settings{place} ="):
@@ -149,7 +150,9 @@ def test_what_is_not_saved_must_be_given_again(own, place, value, tmp_path):
 
 
 def test_a_saved_run_can_name_only_the_packages_own_classes(tmp_path):
-    summary = vs.audit(MODEL, X, FAR[:6], budget=50).save(tmp_path / "run") / "summary.json"
+    summary = (
+        vs.audit(MODEL, X, FAR[:6], budget=50, **QUICK).save(tmp_path / "run") / "summary.json"
+    )
     stored = json.loads(summary.read_text())
     call = {"_target_": "os.mkdir", "path": str(tmp_path / "made")}
     stored["record"]["settings"]["augmentation"] = call
@@ -167,7 +170,7 @@ def test_a_mistyped_option_in_a_mapping_is_named():
 def test_two_quarters(tmp_path):
     first_table, second_table = loans(300, seed=0), loans(300, seed=1)
     space = vs.FeatureSpace(steps=STEPS, derived=RATIO, mutable=["debt"])
-    draft = vs.explore(LINEAR, first_table, 0.1, budget=300, space=space, **DESIGN)
+    draft = vs.explore(LINEAR, first_table, 0.1, budget=300, space=space, **DESIGN, **QUICK)
     assert draft.verdict == "safe", draft
 
     struck = draft.release.drop(draft.release.index[0])

@@ -43,6 +43,7 @@ def test_a_search_from_python_reruns_after_a_move_and_so_does_its_rerun(command)
         profiles=vs.Profiles(5, {"a": 0.5}),
         explainer=vs.KMedoids(12, per_class=True),
         levels=[50],
+        gaming=False,
         budget=1000,
         space=vs.FeatureSpace(labels=labels, special={"a": {-9: "none"}}, limits={"b": (None, 9)}),
         reasons=vs.Reasons(1, reference=X.mean()),
@@ -67,7 +68,7 @@ def test_a_search_from_python_reruns_after_a_move_and_so_does_its_rerun(command)
 
 def test_an_audit_from_python_reruns_with_the_columns_that_cast_doubt(command):
     scored = ROWS.assign(score=MODEL.margin(ROWS))
-    assert vs.audit(MODEL, X, scored, budget=1000).save("saved").exists()
+    assert vs.audit(MODEL, X, scored, budget=1000, gaming=False).save("saved").exists()
     status, _, err = command("--config-path", "saved/.hydra", *FILES, "hydra.run.dir=again")
     assert status == 0, err
     assert vs.load("again").summary["obstacle"] == vs.load("saved").summary["obstacle"] == "doubt"
@@ -77,7 +78,9 @@ def test_a_run_of_the_command_names_its_files_and_judges_again_from_python(comma
     ROWS[:4].to_csv("list.csv", index=False)
     ROWS[4:].to_csv("earlier.csv", index=False)
     lists = ["task=audit", "release=list.csv", "published=earlier.csv", "experiment=smoke"]
-    status, _, err = command(*FILES, *lists, "budget=1000", "seed=2", "hydra.run.dir=run")
+    status, _, err = command(
+        *FILES, *lists, "budget=1000", "seed=2", "gaming=false", "hydra.run.dir=run"
+    )
     assert status == 0, err
     result, shown = vs.load("run"), Page(Path("run/report.html").read_text(encoding="utf-8")).text
     record = result.summary["record"]
@@ -103,7 +106,7 @@ def test_the_config_of_a_users_own_hydra_program_stays():
     own = Path("run/.hydra/config.yaml")
     own.parent.mkdir(parents=True)
     own.write_text("mine: 1")
-    result = vs.audit(MODEL, X, ROWS, budget=1)
+    result = vs.audit(MODEL, X, ROWS, budget=1, gaming=False)
     for _ in range(2):
         result.save("run")
         assert own.read_text() == "mine: 1"
