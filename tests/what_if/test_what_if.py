@@ -74,7 +74,7 @@ def test_the_breaking_point_has_a_passing_and_a_failing_side_in_the_users_units(
 def test_the_checks_that_it_names_make_the_rows_safe_and_none_can_go():
     result = audited(0.08)
     columns = result.summary["what_if"]["checks"]["columns"]
-    assert result.verdict != "safe" and f"run it again with {columns} immutable" in repr(result)
+    assert result.verdict != "safe" and f"{columns[-1]}. They would then add" in repr(result)
     assert counts(0.08, space=replace(SPACE, immutable=columns))["upper"] <= BUDGET
     for column in columns:
         others = [name for name in columns if name != column]

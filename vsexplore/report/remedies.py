@@ -70,8 +70,8 @@ def for_the_analyst(summary: Record) -> str:
     # Where nobody in the table has a lie that works, no other release or rule would do better.
     ceiling = summary["tempted"]["ceiling"] if summary["tempted"] else 0
     could_leak_less = obstacle in ("leak", "undecided") and ceiling > 0
-    if (answers := summary["what_if"]) and (fewest := answers["checks"]):
-        parts.append(f"To confirm the checks, run it again with {fewest['columns']} immutable.")
+    if summary["what_if"] and summary["what_if"]["checks"]:
+        parts.append("To confirm the checks, make those columns immutable and run it again.")
     if is_designed and (could_leak_less or obstacle == "known already"):
         parts.append(_no_design(summary))
     elif could_leak_less:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vsexplore.report.record import Record
-from vsexplore.report.what_if_record import Fewest, Replay
+from vsexplore.report.what_if_record import Replay
 from vsexplore.report.words import Words, joined, per_thousand
 
 MAY_BE_REMEMBERED = (
@@ -76,24 +76,26 @@ def checks(summary: Record) -> str:
     parts = []
     if own := answers["checks"]:
         parts.append(
-            f"These examples would keep to the budget if you verified {_named(own, summary)}. "
+            f"These examples would keep to the budget if you verified {_named(own['columns'], summary)}. "
             f"They would then add {per_thousand(own['added'])}, and at most "
             f"{per_thousand(own['upper'])}."
         )
     elif not leak["within"]:
         parts.append("No checks were found that show these examples to keep to the budget.")
     if (best := answers["checks_for_best"]) and best["match"] is not None:
-        is_same = own is not None and set(own["columns"]) == set(best["columns"])
+        condition = f"if you verified {_named(best['columns'], summary)}"
+        if own and set(own["columns"]) <= set(best["columns"]):
+            more = [name for name in best["columns"] if name not in own["columns"]]
+            condition = f"if you also verified {_named(more, summary)}" if more else "then too"
         parts.append(
             f"The design that explains best, with {best['n_rows']:,} examples and a match of "
-            f"{best['match']:.0%}, would pass "
-            + ("then too." if is_same else f"if you verified {_named(best, summary)}.")
+            f"{best['match']:.0%}, would pass {condition}."
         )
     return " ".join(parts)
 
 
-def _named(fewest: Fewest, summary: Record) -> str:
-    labels = [Words(summary["data"]).label(name) for name in fewest["columns"]]
+def _named(columns: Sequence[str], summary: Record) -> str:
+    labels = [Words(summary["data"]).label(name) for name in columns]
     answers = summary["what_if"]
     if answers and len(labels) == answers["n_open"]:
         return f"all that can be misreported, which is {joined(labels)}"
