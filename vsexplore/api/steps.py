@@ -83,9 +83,8 @@ def run_study(
 
 def _answers(game: Game, choice: Selection, settings: Settings) -> Answers | None:
     """What would change the verdict of an audit or a design."""
-    if not settings.gaming or (
-        isinstance(settings, SearchSettings) and settings.strategy != "designed"
-    ):
+    is_design_or_audit = not isinstance(settings, SearchSettings) or settings.strategy == "designed"
+    if not (is_design_or_audit and settings.gaming):
         return None
     best = choice.tried[0] if choice.tried else choice.trial
     return what_if(game, choice.judgement, None if best is choice.trial else best.kept)

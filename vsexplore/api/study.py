@@ -106,7 +106,8 @@ def explore(
         baseline: also measure random removal, or beside a designed release, margin-distancing.
         allow_real_rows: lets rows that give a person away be safe. It is for public data, or for
             people who have consented.
-        gaming: also give the game's tables by group and by what is disclosed.
+        gaming: also give the game's tables by group and by what is disclosed, and for a design or
+            an audit, what would change the answer.
         anchors: also show each published row's anchor.
         margin_width: for group effects, the margin region as a band of margin scores. By default
             it is the rows of boundary pairs.

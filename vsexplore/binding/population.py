@@ -1,6 +1,5 @@
 """A model bound to its table: features, decisions, groups and the class that applicants assume."""
 
-import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -110,13 +109,6 @@ class Population:
             rows = positions_among(listed.points, self.table.points)
             made = np.where(rows < 0, listed.favourable, self.table.favourable[rows])
         return int((made != listed.favourable).sum())
-
-    def digest(self) -> str:
-        """A hash of the features and the decisions."""
-        hashes = pd.util.hash_pandas_object(self.table.rows, index=False).to_numpy()
-        digest = hashlib.sha256(repr(self.encoding.columns).encode())
-        digest.update(hashes.tobytes() + self.table.favourable.tobytes())
-        return digest.hexdigest()
 
 
 def bind(

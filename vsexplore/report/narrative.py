@@ -34,9 +34,9 @@ def answers(summary: Record) -> Iterator[tuple[str, str]]:
     is_safe = summary["verdict"] == "safe"
     lines = {
         "Wrong decisions": _wrong_earlier(summary),
+        "Breaking point": what_if.breaking_point(summary),
         "Checks that would help": "" if is_safe else what_if.checks(summary),
         "Rows to withdraw": what_if.withdrawals(summary),
-        "Breaking point": what_if.breaking_point(summary),
         "For scale": headline.context(summary),
         "Taken as verified": headline.verified(summary),
         "Privacy": "" if summary["obstacle"] == "real people" else headline.privacy(summary),

@@ -18,6 +18,8 @@ from vsexplore.report.stored_settings import TABLE_PREFIX, config_text, restored
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
+    """What a study found. docs/runs.md describes its summary and its tables."""
+
     summary: Record
     """The verdict with its reason, assumptions, notes and record: what `summary.json` holds."""
     curve: pd.DataFrame

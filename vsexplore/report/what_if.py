@@ -75,10 +75,10 @@ def checks(summary: Record) -> str:
         return ""
     parts = []
     if own := answers["checks"]:
+        named = _named(own["columns"], summary)
         parts.append(
-            f"These examples would keep to the budget if you verified {_named(own['columns'], summary)}. "
-            f"They would then add {per_thousand(own['added'])}, and at most "
-            f"{per_thousand(own['upper'])}."
+            f"These examples would keep to the budget if you verified {named}. They would then add "
+            f"{per_thousand(own['added'])}, and at most {per_thousand(own['upper'])}."
         )
     elif not leak["within"]:
         parts.append("No checks were found that show these examples to keep to the budget.")
