@@ -39,9 +39,10 @@ def test_each_row_is_asked_about_once_while_there_is_room(most_bytes, n_asked, m
     first = np.array([[1, 0], [0, 1], [1, 0], [np.nan, 0]])
     for rows in (first, np.array([[0.0, 1], [5, 0]]), first[2:]):
         sums = np.nansum(rows * [1, 10], axis=1)
-        found = known.answers(rows, lambda new, sums=sums: asked.append(len(new)) or sums[new])
+        found = known.answers("", rows, lambda new, sums=sums: asked.append(len(new)) or sums[new])
         np.testing.assert_array_equal(found, sums)
     assert asked == n_asked
+    assert known.answers("another question", first, lambda new: new * 0.0).tolist() == [0] * 4
 
 
 @pytest.mark.parametrize("variance", [0.3, 100])

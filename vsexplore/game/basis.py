@@ -16,7 +16,7 @@ from vsexplore.game.crowd import Crowd
 from vsexplore.game.imitation import Imitation
 from vsexplore.game.letters import Letters
 from vsexplore.game.likely_signs import main_signs
-from vsexplore.game.memory import remembering
+from vsexplore.game.memory import Memory, remembering
 from vsexplore.game.policy import Policy
 
 
@@ -66,6 +66,10 @@ class Basis:
     @cached_property
     def policy(self) -> Policy:
         return Policy.of(self.population, self.crowd, self.rng("policy"))
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory()
 
     @cached_property
     def learnt(self) -> dict[str, dict[object, Any]]:

@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from vsexplore.applicants.personal import Chance
 from vsexplore.applicants.signs import Signs
 from vsexplore.core import Draws, Evidence
 from vsexplore.game.crowd import Crowd
 from vsexplore.game.fitting import LinearFit
 from vsexplore.game.letters import Letters
 from vsexplore.game.lies import Lie, Reach
+from vsexplore.game.memory import Memory
 from vsexplore.game.policy import Policy
 
 READER, INFORMED = KINDS = ("reader", "informed")
@@ -96,6 +98,7 @@ class Knowledge:
     edges: np.ndarray | None = None
     """`Policy.edges`, where the examples' reasons name knock-outs."""
     learnt: dict[object, Any] = field(default_factory=dict)
+    memory: Memory = field(default_factory=Memory)
 
     def once(self, name: object, work_out: Callable[[], Learnt]) -> Learnt:
         """What `work_out` gives. Games with other radii or other verified columns get the same, so
@@ -103,6 +106,16 @@ class Knowledge:
         if name not in self.learnt:
             self.learnt[name] = work_out()
         return self.learnt[name]
+
+    def remembering(self, name: object, score: Chance) -> Chance:
+        """The same score, but each player's point is scored once, in all those games."""
+        question = self.once(("question", name), object)
+
+        def remembered(who: np.ndarray, points: np.ndarray) -> np.ndarray:
+            keys = np.column_stack([who, points])
+            return self.memory.answers(question, keys, lambda new: score(who[new], points[new]))
+
+        return remembered
 
     def fit(self, variance: float) -> LinearFit:
         """To what was read, and the declared signs."""

@@ -12,7 +12,6 @@ from vsexplore.applicants.one_column import OneColumnLie, one_column_lies
 from vsexplore.applicants.personal import Chance, PersonalSearch
 from vsexplore.applicants.rules import Rules
 from vsexplore.data.features import differs
-from vsexplore.game.memory import Memory
 
 _COORDINATES_AT_ONCE = 1 << 20
 
@@ -76,16 +75,6 @@ class Reach:
             moved = self.truths[who][:, self._axes] + self._shifts[some].toarray()
             gains[some] += narrow_score(who, moved)
         return self._best(name, narrow_score, gains)
-
-    def remembering(self, score: Chance) -> Chance:
-        """The same score, worked out once for each lie of each player."""
-        memory = Memory()
-
-        def remembered(who: np.ndarray, points: np.ndarray) -> np.ndarray:
-            keys = np.column_stack([who, points[:, self._axes]])
-            return memory.answers(keys, lambda new: score(who[new], points[new]))
-
-        return remembered
 
     def in_one_column(self, weights: np.ndarray, most: int) -> Iterator[Lie]:
         """For the columns in which a linear score gains most, the best lie in that column alone."""

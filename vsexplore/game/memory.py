@@ -13,23 +13,27 @@ _BYTES_OF_AN_ENTRY = 120  # beside those of its key
 
 
 class Memory:
-    """An answer for each row of numbers. When it is full, it starts afresh."""
+    """An answer for each question and row of numbers. When it is full, it starts afresh."""
 
     def __init__(self) -> None:
-        self._answers: dict[bytes, float] = {}
+        self._answers: dict[object, dict[bytes, float]] = {}
+        self._n_bytes = 0
 
-    def answers(self, keys: np.ndarray, ask: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def answers(
+        self, question: object, keys: np.ndarray, ask: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         """One for each row of `keys`. `ask` is given the positions of the rows that are new."""
-        size = keys.itemsize * keys.shape[1]
+        size, known = keys.itemsize * keys.shape[1], self._answers.get(question, {})
         names = np.ascontiguousarray(keys).view(f"V{size}").ravel().tolist()
-        found = np.fromiter(map(self._answers.get, names, repeat(np.nan)), float, len(names))
+        found = np.fromiter(map(known.get, names, repeat(np.nan)), float, len(names))
         if unknown := np.flatnonzero(np.isnan(found)).tolist():
             places = {names[place]: place for place in unknown}
             new = dict(zip(places, ask(np.array(list(places.values()))).tolist(), strict=True))
             found[unknown] = [new[names[place]] for place in unknown]
-            if len(self._answers) * (size + _BYTES_OF_AN_ENTRY) > _MOST_BYTES:
-                self._answers = {}
-            self._answers.update(new)
+            if self._n_bytes > _MOST_BYTES:
+                self._answers, self._n_bytes = {}, 0
+            self._answers.setdefault(question, {}).update(new)
+            self._n_bytes += len(new) * (size + _BYTES_OF_AN_ENTRY)
         return found
 
 
@@ -40,7 +44,7 @@ class _Remembering(Population):
 
     def margins_at(self, values: np.ndarray) -> np.ndarray:
         ask = super().margins_at
-        return self._memory.answers(values, lambda new: ask(values[new]))
+        return self._memory.answers("margin", values, lambda new: ask(values[new]))
 
 
 def remembering(population: Population) -> Population:

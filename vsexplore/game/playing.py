@@ -166,7 +166,9 @@ class Game:
         read = at_most(read, np.random.default_rng(seed))
         draw = partial(self._draws, seed=seed)
         learnt = self._basis.learnt[digest]
-        known = Knowledge(self.background, read, draw, seed, reading.edges, learnt)
+        known = Knowledge(
+            self.background, read, draw, seed, reading.edges, learnt, self._basis.memory
+        )
         digest += "" if reading.edges is None else reading.edges.tobytes().hex()
         new = {x: list(x(known)) for x in team if (digest, x) not in self._played}
         self._tell([way.lie for ways in new.values() for way in ways])

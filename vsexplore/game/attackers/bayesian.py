@@ -21,7 +21,7 @@ def ways(known: Knowledge) -> Iterator[Way]:
     everyone = np.arange(len(reach))
     after_refusal: Chance = known.once(ways, lambda: RhoAfterRefusal(draws, reach.truths))
     if draws.weights is None:
-        after_refusal = reach.remembering(after_refusal)
+        after_refusal = known.remembering(ways, after_refusal)
         own = reach.by_score(f"by {NAME}", after_refusal)
     else:
         weights = draws.weights[:-1].mean(axis=1)

@@ -20,8 +20,10 @@ def ways(known: Knowledge) -> Iterator[Way]:
     new = ExtraTreesRegressor(_TREES, max_features=0.5, random_state=known.seed % 2**32)
     forest = known.once(ways, lambda: new.fit(crowd.standard(read.points), read.favourable))
 
+    predict = known.remembering(ways, lambda _, points: forest.predict(crowd.standard(points)))
+
     def votes(points: np.ndarray) -> np.ndarray:
-        return forest.predict(crowd.standard(points))
+        return predict(np.zeros(len(points)), points)  # They are the same whoever asks.
 
     weights = known.fit(1.0).weights
     ready = {lie.name for lie in known.ready_lies}
