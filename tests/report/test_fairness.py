@@ -74,7 +74,7 @@ def test_examples_that_nearly_all_own_a_home_are_set_against_the_accepted(tmp_pa
     )
     income = result.tables["typical"].query("column == 'income'").iloc[0]
     median = float(income["value"].removeprefix("above ").replace(",", ""))
-    assert median == pytest.approx(accepted["income"].median(), rel=0.005)
+    assert median == pytest.approx(accepted["income"].median(), abs=5000)
     assert income["examples"] == (rows["income"] > median).sum()
 
 
@@ -109,3 +109,40 @@ def test_an_audit_counts_rows_that_are_nobodys_for_the_nearest_applicants_group(
     assert table["judged"].tolist() == [30, *((groups[nearest] == name).sum() for name in names)]
     ticks = groups_figure(table, has_reach=False).axes[0].get_yticklabels()
     assert [tick.get_text().replace("\n", " ") for tick in ticks] == [f"group: {x}" for x in names]
+
+
+def test_the_table_of_typical_rows_points_to_nobody():
+    table = TABLE[:600].assign(person=np.arange(600), job="clerk", limit=5000.0)
+    refused = table.index[~IS_ACCEPTED[:600]]
+    table.loc[refused[0], "limit"] = 1370
+    often = table.loc[[refused[1]] * 12].assign(job="bishop")
+    table = pd.concat([table.drop(refused[1]), often], ignore_index=True)
+
+    def margin(rows):
+        return MODEL.margin(rows) + 1e-6 * rows["limit"] + 0.01 * (rows["job"] == "clerk")
+
+    features = [*TABLE, "job", "limit"]
+    options = {"space": replace(SPACE, features=features, identifiers="person")}
+    accepted = table.loc[margin(table) >= 0, features]
+    rows = pd.concat([accepted[:20], table.loc[margin(table) < 0, features][5:6]])
+    typical = judged(rows, table, vs.wrap(margin, 1), **options).tables["typical"]
+    assert set(typical["column"]) == set(TABLE) and set(typical["decision"]) == {
+        "refused",
+        "accepted",
+    }
+    assert typical["value"].str.fullmatch(r"above [\d,]+0").all()
+    private = judged(rows, table, vs.wrap(margin, 1), allow_real_rows=False, **options)
+    assert set(private.tables["typical"]["decision"]) == {"accepted"}
+
+
+def test_a_runs_settings_never_put_its_labels_on_other_people(tmp_path):
+    table = TABLE[:300]
+    result = judged(table[:10], table, groups=np.where(table.score > 650, "high", "low"))
+    settings = vs.load(result.save(tmp_path)).settings
+    assert (
+        vs.audit(MODEL, table, table[:10], **settings)
+        .tables["match"]
+        .equals(result.tables["match"])
+    )
+    with pytest.raises(vs.VsexploreError, match="labels for the rows of another table"):
+        vs.audit(MODEL, applicants(300, 1), table[:10], **settings)

@@ -111,6 +111,13 @@ def test_the_earlier_rows_that_it_names_are_those_that_leak(tmp_path):
     assert "withdrawals" not in audited(with_signs=True).tables
 
 
+def test_a_bound_that_is_merely_wide_blames_neither_the_earlier_rows_nor_the_checks():
+    options = {"space": replace(SPACE, immutable=list(STEPS)), "published": ROWS[:4]}
+    result = judged(ROWS[4:], TABLE[:300], gaming=True, **options)
+    assert result.summary["obstacle"] == "undecided" and "withdrawals" not in result.tables
+    assert "withdraw" not in repr(result) and "No checks" not in repr(result)
+
+
 def test_without_the_games_further_tables_nothing_is_played_again():
     result = judged(ROWS, TABLE)
     assert result.summary["what_if"] is None and not {"checks", "sensitivity"} & set(result.tables)

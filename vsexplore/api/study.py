@@ -24,6 +24,7 @@ from vsexplore.report.result import Result
 from vsexplore.tables.digest import sha256
 from vsexplore.tables.frames import as_frame
 
+_LABELS_OF = "row of the table with SHA-256 "
 _Function = TypeVar("_Function", bound=Callable[..., Result])
 
 
@@ -166,6 +167,7 @@ def audit(
 
 def study(model: Model, X: Any, release: Any, settings: Settings, sources: Sources) -> Result:
     """A search for a release under `SearchSettings`, and otherwise an audit of `release`."""
+    _check_whose_labels(settings.groups, X)
     population, supplied = _bound(model, X, release, settings)
     inputs = _inputs(as_frame(X), release, population, settings, sources)
     people = People(population)
@@ -175,6 +177,16 @@ def study(model: Model, X: Any, release: Any, settings: Settings, sources: Sourc
     else:
         candidates = given_candidates(population)
     return run_study(people, supplied, candidates, settings, inputs)
+
+
+def _check_whose_labels(groups: Any, X: Any) -> None:
+    """Labels that an earlier run's settings hand on are of that run's people."""
+    name = str(groups.index.name) if isinstance(groups, pd.DataFrame) else ""
+    if name.startswith(_LABELS_OF) and name != _LABELS_OF + sha256(as_frame(X)):
+        raise VsexploreError(
+            "The groups in these settings are labels for the rows of another table. Give this "
+            "table's, as in settings | {'groups': labels}, or None."
+        )
 
 
 def _bound(model: Model, X: Any, release: Any, settings: Settings) -> tuple[Population, Supplied]:
@@ -202,11 +214,13 @@ def _inputs(
     X: pd.DataFrame, release: Any, population: Population, settings: Settings, sources: Sources
 ) -> Inputs:
     """The settings are recorded as an audit needs them, with what the strategy only implied."""
+    digest = sha256(X)
     judging = {name: getattr(settings, name) for name in SHARED if name != "cache"}
     judging["published"] = _as_table(settings.published, "published")
     judging["groups"] = group_names(settings.groups, X) or None
     if judging["groups"] is None and population.groups is not None:
-        judging["groups"] = population.groups.set_axis(X.index)
+        index = X.index.to_flat_index().rename(_LABELS_OF + digest)
+        judging["groups"] = population.groups.set_axis(index)
     if not settings.asks_kappa:
         judging["budget"] = settings.allowed_wins
     if settings.needs_exact:
@@ -217,7 +231,7 @@ def _inputs(
         choice = {"release": _as_table(release, "release")}
     aside: dict[str, Any] = {}
     return Inputs(
-        data_sha256=sha256(X),
+        data_sha256=digest,
         settings=as_plain(judging, aside),
         choice=as_plain(choice, aside),
         aside=aside,

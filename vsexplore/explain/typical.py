@@ -1,6 +1,6 @@
 """How like the people whom they stand for some examples are.
 
-A *facet* is something that a row has or lacks: a category, a code, or an amount above the median.
+A *facet* is something that a row has or lacks: a category, a code, or an amount in the upper half.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ import numpy as np
 
 from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Encoding, Numeric
+from vsexplore.privacy.coarsening import round_amounts, usual_amounts
 
 
 class Facet(NamedTuple):
@@ -35,13 +36,17 @@ def facets(encoding: Encoding, people: np.ndarray) -> Iterator[Facet]:
             yield from (Facet(place, category) for category in np.unique(column))
             continue
         yield from (Facet(place, code) for code in feature.codes)
-        if len(amounts := column[~among(column, feature.codes)]):
-            # The median is rounded, since it may be one person's own amount. Where it is also the
-            # largest, as for a common yes, nobody is above it, so the next lower one serves.
-            middle = np.quantile(amounts, 0.5, method="lower")
-            if middle == amounts.max() and (amounts < middle).any():
-                middle = amounts[amounts < middle].max()
-            yield Facet(place, float(f"{middle:.3g}"), is_amount=True)
+        if len(usual := usual_amounts(feature, column)):
+            yield Facet(place, _near_the_median(feature, usual), is_amount=True)
+
+
+def _near_the_median(feature: Numeric, usual: np.ndarray) -> float:
+    """A round amount, since the median itself may be one person's. Where most have the largest
+    amount, as with a common yes, it is the next lower one."""
+    middle = np.quantile(usual, 0.5, method="lower")
+    if middle == usual.max() > usual.min():
+        middle = usual[usual < middle].max()
+    return float(round_amounts(np.array([middle]), usual, feature)[0])
 
 
 def departures(encoding: Encoding, people: np.ndarray, examples: np.ndarray) -> np.ndarray:

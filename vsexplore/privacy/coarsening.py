@@ -57,8 +57,8 @@ def rounded_lies(
         usual = usual_amounts(feature, people.values[:, place])
         own, claimed = start[:, place].copy(), end[:, place].copy()
         was_amount, is_amount = (~among(x, feature.codes) for x in (own, claimed))
-        start[was_amount, place] = _rounded(own[was_amount], usual, feature)
-        end[is_amount, place] = _rounded(claimed[is_amount], usual, feature)
+        start[was_amount, place] = round_amounts(own[was_amount], usual, feature)
+        end[is_amount, place] = round_amounts(claimed[is_amount], usual, feature)
         moved = was_amount & is_amount
         shifts = [float(f"{shift:.2g}") for shift in (claimed - own)[moved]]
         end[moved, place] = start[moved, place] + shifts
@@ -71,7 +71,7 @@ def _shared(categories: np.ndarray, column: np.ndarray, people: People) -> np.nd
     return np.where(np.isin(categories, rare), np.bincount(column.astype(int)).argmax(), categories)
 
 
-def _rounded(amounts: np.ndarray, usual: np.ndarray, feature: Numeric) -> np.ndarray:
+def round_amounts(amounts: np.ndarray, usual: np.ndarray, feature: Numeric) -> np.ndarray:
     """Round amounts near these, within the usual ones. They go by the spread's first digit."""
     low, high = (usual.min(), usual.max()) if len(usual) else (0, 0)
     if low == high:

@@ -32,11 +32,17 @@ def _facets(study: Study) -> Iterator[dict[str, Any]]:
         own = examples[examples.favourable == favourable]
         if len(rows) == 0 or len(own) == 0:
             continue
-        people = encoding.values(table[rows[:: -(-len(rows) // _MOST_PEOPLE)]].rows)
+        findings = study.exposed[examples.favourable == favourable]
+        are_private = any(findings) and not study.allow_real_rows
+        if are_private and len(own) < ENOUGH_PEOPLE:  # Counts of so few would spell them out.
+            continue
+        rows = rows[:: -(-len(rows) // _MOST_PEOPLE)]
+        people = encoding.values(table[rows].rows)
         values = encoding.values(own.rows)
         for facet in facets(encoding, people):
             has_it = facet.of(encoding, people)
-            if has_it.sum() < ENOUGH_PEOPLE:  # To name it would point to them.
+            # To name what few people have, or lack, would point to them.
+            if any(len(x) == 0 or study.people.are_few(x) for x in (rows[has_it], rows[~has_it])):
                 continue
             count = int(facet.of(encoding, values).sum())
             yield {

@@ -71,7 +71,9 @@ def for_the_analyst(summary: Record) -> str:
     ceiling = summary["tempted"]["ceiling"] if summary["tempted"] else 0
     could_leak_less = obstacle in ("leak", "undecided") and ceiling > 0
     if summary["what_if"] and summary["what_if"]["checks"]:
-        parts.append("To confirm the checks, make those columns immutable and run it again.")
+        parts.append(
+            "To confirm the checks, take those columns off mutable, or make them immutable."
+        )
     if is_designed and (could_leak_less or obstacle == "known already"):
         parts.append(_no_design(summary))
     elif could_leak_less:

@@ -71,7 +71,7 @@ def _adds(at: Replay) -> str:
 def checks(summary: Record) -> str:
     """The fewest checks under which the release passes, and the design that explains best."""
     answers, leak = summary["what_if"], summary["leak"]
-    if answers is None or leak is None:
+    if answers is None or leak is None or answers["n_open"] == 0:
         return ""
     parts = []
     if own := answers["checks"]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsexplore._progress import stage
-from vsexplore.game.judging import Judgement, judge
+from vsexplore.game.judging import Judgement
 from vsexplore.game.playing import Game
 from vsexplore.what_if.checks import Checks, checks
 from vsexplore.what_if.sensitivity import Sensitivity, sensitivity
@@ -28,7 +28,7 @@ def what_if(game: Game, judgement: Judgement, best: np.ndarray | None) -> Answer
         by_radius = sensitivity(game, judgement)
     with stage("Playing the game with more columns verified"):
         by_check = checks(game, judgement, best)
-    if judgement.is_safe or judge(game, np.zeros_like(judgement.kept), judgement.risk).is_safe:
+    if judgement.outcome.added_earlier <= judgement.budget:
         return Answers(by_radius, by_check, None)
     with stage("Playing the game without some of the earlier rows"):
         return Answers(by_radius, by_check, withdrawals(game, judgement.risk))
