@@ -53,9 +53,9 @@ def finding(summary: Record) -> str:
         wrong = f"The model does not make the decision that {n_wrong:,} of the examples state."
         return f"{wrong} {_against_the_budget(summary)}"
     if obstacle == "doubt":
-        first, *others = summary["doubts"]
-        more = f" Another {len(others):,} could too." if others else ""
-        return f"{_against_the_budget(summary)} But this could hide a leak: {first}{more}"
+        # A doubt's first sentence names its cause, and the rest is for the analyst.
+        causes = (doubt.partition(". ")[0].removesuffix(".") for doubt in summary["doubts"])
+        return f"{_against_the_budget(summary)} But this could hide a leak: {'. '.join(causes)}."
     if obstacle == "undecided":
         return f"{_against_the_budget(summary)} That range is too wide to tell."
     return _against_the_budget(summary)

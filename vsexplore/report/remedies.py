@@ -20,7 +20,7 @@ _REMEDIES: dict[str | None, tuple[str, str]] = {
         "run it again with the model itself",
         "Pass the model itself, or export unrounded scores with all the columns that it reads.",
     ),
-    "doubt": ("settle that, and run it again", ""),
+    "doubt": ("settle that, as “Check before you sign” says, and run it again", ""),
     "known already": (
         "review the rows published earlier, which use up the budget on their own",
         "The rows published earlier use up the budget on their own. Verify more columns, or "
@@ -82,9 +82,7 @@ def for_the_analyst(summary: Record) -> str:
         parts.append(_BLEND)
     if is_designed or could_leak_less:
         parts.append(_declaration(summary))
-    # Where a doubt decided the verdict, the finding has named the first.
-    doubts = summary["doubts"][1:] if obstacle == "doubt" else summary["doubts"]
-    return " ".join(filter(None, [*parts, *doubts]))
+    return " ".join(filter(None, [*parts, *summary["doubts"]]))
 
 
 def _no_design(summary: Record) -> str:

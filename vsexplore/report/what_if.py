@@ -35,7 +35,7 @@ def breaking_point(summary: Record) -> str:
     holds, fails = answers["holds"], answers["fails"]
     parts = []
     if holds:
-        parts.append(f"The examples keep to the budget if lies are {_size(holds, summary)}.")
+        parts.append(f"The examples keep to the budget with lies up to {_size(holds, summary)}.")
     if holds and fails:
         parts.append(f"They do not pass at {_size(fails, summary)} ({_adds(fails)}).")
     elif holds:
@@ -107,7 +107,7 @@ def withdrawals(summary: Record) -> str:
         return ""
     n_left = summary["n_published_earlier"] - len(found["rows"])
     if n_left == 0:
-        text = "No part of the earlier rows was found that keeps to the budget on its own."
+        text = "Withdraw all the earlier rows, as no part of them was found to keep to the budget."
     else:
         text = (
             f"Of the earlier rows, withdraw {_numbers(found['rows'])}. The other {n_left:,} would "
