@@ -20,10 +20,9 @@ def same_initial_weights():
 
 @pytest.fixture(autouse=True)
 def no_replays_where_nothing_reads_them(request, monkeypatch):
-    """An audit plays its game ten times more, to say what would change the answer. Quick tests
-    skip that, unless they are of it, of the report or of the command."""
-    reads_them = request.path.parent.name in ("what_if", "report", "cli")
-    if not (reads_them or request.node.get_closest_marker("slow")):
+    """An audit plays its game ten times more, to say what would change the answer. Tests skip
+    that, unless they are of it, of the report or of the command."""
+    if request.path.parent.name not in ("what_if", "report", "cli"):
         monkeypatch.setattr(steps, "what_if", lambda *_: None)
 
 

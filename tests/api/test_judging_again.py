@@ -69,6 +69,7 @@ def test_a_run_is_judged_again_with_every_setting_and_shows_nobody(tmp_path):
         assert not any(secret in text for secret in secrets), path
 
 
+@pytest.mark.slow
 def test_a_designed_run_is_judged_again_by_the_game_alone():
     result = vs.explore(MODEL, X, 0.001, **DESIGN, **QUICK)
     again = vs.audit(MODEL, X, result.judged, **result.settings)

@@ -162,7 +162,8 @@ def test_a_sampler_that_cannot_honour_signs_leaves_the_judging_to_its_check():
     ("options", "message"),
     [
         (lambda: {"applicants": "returned"}, "'first-time', 'returning'"),
-        (lambda: {"applicants": {"returning": True}}, "not a dict"),
+        (lambda: {"applicants": ["returning"]}, "not a list"),
+        (lambda: {"applicants": {"returned": True}}, "no option 'returned'"),
         (lambda: {"applicants": vs.Applicants("yes")}, "True or False"),
         (lambda: {"applicants": vs.Applicants(signs=["a"])}, "must go by column"),
         (lambda: {"applicants": vs.Applicants(signs={"a": 1})}, "The sign of 'a'"),

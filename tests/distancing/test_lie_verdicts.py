@@ -172,6 +172,7 @@ def test_a_leak_names_the_largest_radius_that_passes():
     )
 
 
+@pytest.mark.slow
 def test_a_targeted_release_shows_a_fifth_of_each_decision():
     def n_shown(kappa, level, **options):
         """How many rows of each decision, the fewer first. There are 20 candidates of each."""
@@ -192,6 +193,7 @@ def test_a_targeted_release_shows_a_fifth_of_each_decision():
     assert len(result.withheld) == 40
 
 
+@pytest.mark.slow
 def test_a_targeted_release_holds_against_invented_lies():
     model, X = linear_case()
     result = quick_explore(model, X, strategy="targeted", kappa=0.45)
@@ -201,6 +203,7 @@ def test_a_targeted_release_holds_against_invented_lies():
     assert again.summary["within_kappa"] is True and worst(again) > worst(again, "curve")
 
 
+@pytest.mark.slow
 def test_a_targeted_release_holds_for_returning_applicants():
     model, X = linear_case(300)
     options = {"kappa": 0.55, "applicants": "returning", **SMALL}

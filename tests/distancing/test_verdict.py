@@ -320,6 +320,7 @@ def test_retraining_a_network_is_checked_against_the_posterior():
     ]
 
 
+@pytest.mark.slow
 def test_a_targeted_release_of_a_network_uses_the_posterior():
     model, X = linear_case(300)
     result = quick_explore(

@@ -77,8 +77,10 @@ def _from_file(path: Path, sheet: str | None) -> Cells:
 
 def _file_lines(records: Iterable[Record], path: Path) -> pd.DataFrame:
     lines = dict(islice(records, MAX_ROWS + 2))
-    check_size(str(path), columns=max(map(len, lines.values()), default=0))
-    return _as_lines(pd.DataFrame(list(lines.values()), list(lines), dtype=object), "line")
+    width = max(map(len, lines.values()), default=0)
+    check_size(str(path), columns=width)
+    padded = [[*cells, *[None] * (width - len(cells))] for cells in lines.values()]
+    return _as_lines(pd.DataFrame(padded, list(lines), dtype=object), "line")
 
 
 def _as_lines(cells: pd.DataFrame, unit: str) -> pd.DataFrame:
