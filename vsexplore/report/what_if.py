@@ -52,7 +52,7 @@ def breaking_point(summary: Record) -> str:
         )
     if bolder := answers["fails_if_bolder"]:
         parts.append(
-            f"They would not pass if applicants lied on a chance above {bolder['kappa']:.0%} "
+            f"They would not pass if applicants lied on a chance as low as {bolder['kappa']:.0%} "
             f"({_adds(bolder)})."
         )
     return " ".join(parts)
