@@ -60,9 +60,9 @@ class Encoding:
     @cached_property
     def is_derived(self) -> np.ndarray:
         """(dims,) bool."""
-        return self._covering(self.formulas)
+        return self.covering(self.formulas)
 
-    def _covering(self, names: Container[Hashable]) -> np.ndarray:
+    def covering(self, names: Container[Hashable]) -> np.ndarray:
         """(dims,) bool: the coordinates of these columns."""
         widths = [feature.width for feature in self.features]
         return np.repeat([name in names for name in self.columns], widths)
@@ -103,7 +103,7 @@ class Encoding:
     def _weights(self) -> np.ndarray:
         """(dims,): distance does not count a derived column, nor does a prior an unread one."""
         if self.is_prior:
-            return np.where(self._covering(self.unread), 0.0, 1.0)
+            return np.where(self.covering(self.unread), 0.0, 1.0)
         return np.where(self.is_derived, _FAINT, 1.0)
 
     @cached_property
@@ -182,7 +182,7 @@ class Encoding:
     def likeness(self) -> np.ndarray:
         """(dims,): a point times this gives the distance by which readers find their nearest
         example. It goes by the scale alone, over the published columns that applicants type."""
-        return self._steps_in_units * self._covering(self.published)
+        return self._steps_in_units * self.covering(self.published)
 
     def named(self, values: np.ndarray, names: Iterable[Hashable]) -> Columns:
         """Some columns of `values`, as formulas read them."""

@@ -94,8 +94,7 @@ class Reach:
     def _axes(self) -> np.ndarray:
         """The coordinates of the columns that the narrowed rules have."""
         places, encoding = self.rules.narrowed[0], self.rules.encoding
-        is_kept = np.isin(np.arange(len(encoding.features)), places)
-        return np.flatnonzero(np.repeat(is_kept, [x.width for x in encoding.features]))
+        return np.flatnonzero(encoding.covering({encoding.columns[place] for place in places}))
 
     @cached_property
     def _who(self) -> np.ndarray:

@@ -22,9 +22,7 @@ def likely_signs(main: Signs, declared: Signs, encoding: Encoding) -> Signs:
     mutable = [name for name in main.ways if name not in encoding.immutable]
     chosen = {*list(main.ways)[:_MOST_OF_EACH], *mutable[:_MOST_OF_EACH]}
     ways = {**declared.ways, **{name: main.ways[name] for name in chosen}}
-    widths = [feature.width for feature in encoding.features]
-    is_chosen = np.repeat([name in chosen for name in encoding.columns], widths)
-    direction = np.where(is_chosen, main.direction, declared.direction)
+    direction = np.where(encoding.covering(chosen), main.direction, declared.direction)
     return Signs({name: ways[name] for name in encoding.columns if name in ways}, direction, None)
 
 

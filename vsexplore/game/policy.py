@@ -26,13 +26,12 @@ class Policy:
         knock_outs, table = knock_outs_of(population.model), population.table
         encoding, fails = population.encoding, knock_outs.excess(table.rows) > 0
         weights = np.zeros((len(knock_outs), encoding.dims))
-        widths = [feature.width for feature in encoding.features]
         for rule, formula in enumerate(knock_outs.formulas(table.rows)):
             sides = [np.flatnonzero(side) for side in (fails[:, rule], ~fails[:, rule])]
             if min(map(len, sides)) == 0:
                 continue
             rows = np.concatenate([rng.permutation(side)[:_MOST_OF_EACH] for side in sides])
-            is_read = np.repeat([name in formula.inputs for name in encoding.columns], widths)
+            is_read = encoding.covering(formula.inputs)
             own = replace(crowd, to_standard=crowd.to_standard * is_read)
             passing = Evidence(table.points[rows], ~fails[rows, rule])
             found = LinearFit.of(own, passing, None, _VARIANCE).weights
