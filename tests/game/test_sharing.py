@@ -32,17 +32,31 @@ def test_other_players_share_nothing():
     np.testing.assert_array_equal(half.background.reach.start, everyone[::2])
 
 
-@pytest.mark.parametrize(("most_bytes", "n_asked"), [(1 << 20, [3, 1]), (0, [3, 1, 2])])
-def test_each_row_is_asked_about_once_while_there_is_room(most_bytes, n_asked, monkeypatch):
-    monkeypatch.setattr(memory, "_MOST_BYTES", most_bytes)
+def test_each_row_is_asked_about_once():
     known, asked = memory.Memory(), []
     first = np.array([[1, 0], [0, 1], [1, 0], [np.nan, 0]])
     for rows in (first, np.array([[0.0, 1], [5, 0]]), first[2:]):
         sums = np.nansum(rows * [1, 10], axis=1)
         found = known.answers("", rows, lambda new, sums=sums: asked.append(len(new)) or sums[new])
         np.testing.assert_array_equal(found, sums)
-    assert asked == n_asked
+    assert asked == [3, 1]
     assert known.answers("another question", first, lambda new: new * 0.0).tolist() == [0] * 4
+
+
+@pytest.mark.parametrize(("most_slots", "has_room"), [(1 << 22, True), (2000, False)])
+def test_answers_stay_right_as_the_memory_grows_or_starts_afresh(most_slots, has_room, monkeypatch):
+    monkeypatch.setattr(memory, "_MOST_SLOTS", most_slots)
+    known, rng, asked = memory.Memory(), np.random.default_rng(0), []
+    for size in rng.integers(0, 3000, 30):
+        rows = rng.integers(-10, 10, (size, 3)) / 4
+        sums = rows @ [1, 100, 10_000]
+
+        def ask(new, sums=sums):
+            asked.extend(sums[new])
+            return sums[new]
+
+        np.testing.assert_array_equal(known.answers("", rows, ask), sums)
+    assert (len(asked) == len(set(asked))) == has_room
 
 
 @pytest.mark.parametrize("variance", [0.3, 100])

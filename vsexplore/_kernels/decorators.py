@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -74,10 +74,22 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
             except Exception:  # A fault that is not the cache's is raised again here.
                 return numba.njit([signature], **_OPTIONS)(function)
 
+    by_kind: dict[Hashable, Callable[..., None]] = {}
+
     def run(*arguments: Any) -> None:
-        with _compiling:
-            machine_code = compiled(tuple(map(numba.typeof, arguments)))
+        if (kind := _kind_of(arguments)) not in by_kind:
+            with _compiling:
+                by_kind[kind] = compiled(tuple(map(numba.typeof, arguments)))
         with np.errstate(over="ignore"):  # integers wrap on purpose, also with the compiler off
-            machine_code(*arguments)
+            by_kind[kind](*arguments)
 
     return run
+
+
+def _kind_of(argument: Any) -> Hashable:
+    """All that its numba type depends on. That type takes longer to find than a small call runs."""
+    if isinstance(argument, np.ndarray):
+        return argument.dtype, argument.ndim, argument.flags.num
+    if isinstance(argument, tuple):
+        return type(argument), *map(_kind_of, argument)
+    return type(argument)

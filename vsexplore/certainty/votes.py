@@ -52,13 +52,22 @@ class RhoAfterRefusal(Rho):
         return Votes.cast(self.draws, self.truths)
 
     @cached_property
+    def of_truths(self) -> np.ndarray:
+        """The share of all the draws that accept each true profile."""
+        return self._on_truths.accepting() / self._on_truths.n_draws
+
+    @cached_property
     def _n_refusing(self) -> np.ndarray:
         return (self._on_truths.n_draws - self._on_truths.accepting()).clip(min=1)
 
     def __call__(self, who: np.ndarray, points: np.ndarray) -> np.ndarray:
-        votes = Votes.cast(self.draws, points, truths=self.truths[who])
-        votes.bits[...] &= ~self._on_truths.bits[who]
-        return votes.accepting() / self._n_refusing[who]
+        # No draw that refuses the truth accepts it, so only the lies are put to a vote.
+        shares, is_lie = np.zeros(len(who)), (points != self.truths[who]).any(axis=1)
+        liars = who[is_lie]
+        votes = Votes.cast(self.draws, points[is_lie], truths=self.truths[liars])
+        votes.bits[...] &= ~self._on_truths.bits[liars]
+        shares[is_lie] = votes.accepting() / self._n_refusing[liars]
+        return shares
 
     def _rule_out(self, who: np.ndarray, scores: np.ndarray) -> np.ndarray:
         scores -= self._on_truths.unpacked(who) * np.float32(1e30)  # quicker than a mask

@@ -99,13 +99,12 @@ class Contest:
             weights = rng.standard_exponential((self.n_players + 1, size), dtype=np.float32)
             draws.append(contenders._leaks(weights[1:], weights[0]) / weights.sum(axis=0))
         least, most = 1000 * np.concatenate(draws, axis=2).clip(0, 1)
-        return np.quantile(least, RISK, axis=1), np.quantile(
-            most, 1 - risk, axis=1, method="higher"
-        )
+        upper = np.quantile(most, 1 - risk, axis=1, method="higher")
+        return np.quantile(least, RISK, axis=1), upper
 
     @cached_property
     def _payoffs(self) -> Payoffs:
-        return Payoffs(self.played, self.cautions)
+        return Payoffs(self.played, self.cautions, self.n_players)
 
     def _pool(self, kind: str, opened: Sequence[int]) -> np.ndarray:
         """The informed can do all that readers can."""

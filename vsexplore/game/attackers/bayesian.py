@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from vsexplore.applicants.personal import Chance
-from vsexplore.certainty.votes import Rho, RhoAfterRefusal
+from vsexplore.certainty.votes import RhoAfterRefusal
 from vsexplore.core import Comparisons, Draws
 from vsexplore.game.knowledge import INFORMED, READER, Knowledge, Way
 from vsexplore.game.ranking import ranked_ways
@@ -19,7 +19,8 @@ def ways(known: Knowledge) -> Iterator[Way]:
     if draws is None:
         return
     everyone = np.arange(len(reach))
-    after_refusal: Chance = known.once(ways, lambda: RhoAfterRefusal(draws, reach.truths))
+    votes = known.once(ways, lambda: RhoAfterRefusal(draws, reach.truths))
+    after_refusal: Chance = votes
     if draws.weights is None:
         after_refusal = known.remembering(ways, after_refusal)
         own = reach.by_score(f"by {NAME}", after_refusal)
@@ -27,7 +28,7 @@ def ways(known: Knowledge) -> Iterator[Way]:
         weights = draws.weights[:-1].mean(axis=1)
         own = reach.along(f"by {NAME}", weights)
         yield from ranked_ways(known, f"{NAME}'s mean", weights.__rmatmul__, own)
-    rho = known.once(Rho, lambda: Rho(draws)(everyone, reach.truths))
+    rho = votes.of_truths
     for lie in (*own, *known.ready_lies):
         # Whoever is refused by no draw concludes that the boundary is very near.
         belief = np.where(rho < 1, after_refusal(everyone, lie.points), 1.0)

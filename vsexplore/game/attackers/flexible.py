@@ -20,7 +20,12 @@ def ways(known: Knowledge) -> Iterator[Way]:
     new = ExtraTreesRegressor(_TREES, max_features=0.5, random_state=known.seed % 2**32)
     forest = known.once(ways, lambda: new.fit(crowd.standard(read.points), read.favourable))
 
-    predict = known.remembering(ways, lambda _, points: forest.predict(crowd.standard(points)))
+    def mean_of_trees(_: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """As the forest's `predict`, which spends longer on handing the trees out than on them."""
+        standard = crowd.standard(points).astype(np.float32, order="C")
+        return sum(tree.tree_.predict(standard)[:, 0] for tree in forest.estimators_) / _TREES
+
+    predict = known.remembering(ways, mean_of_trees)
 
     def votes(points: np.ndarray) -> np.ndarray:
         return predict(np.zeros(len(points)), points)  # They are the same whoever asks.

@@ -77,7 +77,7 @@ class ForestVotes:
         def weights(part: slice) -> Tensor:
             loadings, spread = self._loadings(ranks[part])
             own_loadings, own_spread = all_loadings[owner[part]], all_spreads[owner[part]]
-            covariance = prior[part, None] - (loadings * own_loadings).sum(1, keepdim=True)
+            covariance = (prior[part] - torch.einsum("ij,ij->i", loadings, own_loadings))[:, None]
             shared = (covariance / own_spread).where(own_spread > 0, 0).clamp(-spread, spread)
             return torch.cat([loadings, shared, (spread.square() - shared.square()).sqrt()], 1)
 
@@ -87,7 +87,7 @@ class ForestVotes:
         """On the whitened evidence (n, rank), and the residual's standard deviation (n, 1)."""
         covariances = torch.from_numpy(self.kernel(ranks, self.known)).to(self.whitening)
         loadings = covariances @ self.whitening
-        variance = 1 - loadings.square().sum(1, keepdim=True)
+        variance = 1 - torch.linalg.vector_norm(loadings, dim=1, keepdim=True).square()
         return loadings, variance.where(variance > LEAST_VARIANCE, 0).sqrt()
 
     def _votes(self, count: int, weights: Callable[[slice], Tensor]) -> np.ndarray:
