@@ -1,5 +1,6 @@
 """How a column's amounts are written."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -15,8 +16,10 @@ _STRAY_SHARE = 0.05  # of the sum of squares
 
 def among(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     """Whether each value is one of the codes, of which NaN may be one."""
-    found = np.isin(values, codes)
-    return found | np.isnan(values) if np.isnan(codes).any() else found
+    found = np.zeros(np.shape(values), dtype=bool)
+    for code in codes:
+        found |= np.isnan(values) if math.isnan(code) else values == code
+    return found
 
 
 def strays(amounts: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The kinds of feature: how one column's values become coordinates, and back."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -40,8 +41,9 @@ class Numeric:
 
     def flags(self, values: np.ndarray) -> np.ndarray:
         """(rows, codes) bool."""
-        codes = np.array(self.codes)
-        return (values[:, None] == codes) | (np.isnan(values)[:, None] & np.isnan(codes))
+        # NumPy is several times as quick along the rows as along a few codes.
+        by_code = [np.isnan(values) if math.isnan(code) else values == code for code in self.codes]
+        return np.array(by_code, dtype=bool).reshape(len(self.codes), len(values)).T
 
     def values(self, column: pd.Series) -> np.ndarray:
         return numbers_of(column)
@@ -52,7 +54,7 @@ class Numeric:
     def encode(self, values: np.ndarray) -> np.ndarray:
         flags = self.flags(values)
         amounts = np.where(flags.any(axis=1), self.fill, values)
-        return np.column_stack([(amounts - self.offset) / self.step, flags])
+        return np.vstack([(amounts - self.offset) / self.step, flags.T]).T
 
     def decode(self, block: np.ndarray) -> np.ndarray:
         amounts = block[:, 0] * self.step + self.offset

@@ -38,8 +38,8 @@ class Designer:
         self._weights = self._worth[favourable.astype(int)].astype(np.float32)
         # By a reader's decision and whether they were matched in the release that was last looked
         # at, how many are nearer to each candidate than to that release.
-        self._n_nearer = np.zeros((2, 2, len(self._accepts)))
-        self._last = np.zeros(len(favourable), np.float32), np.zeros(len(favourable), bool)
+        self._n_nearer = np.zeros((4, len(self._accepts)), np.int32)
+        self._last = np.zeros(len(favourable), np.float32), np.zeros(len(favourable), np.uint8)
 
     def match(self, kept: np.ndarray) -> float:
         return float(self._weights @ self._nearest(kept)[1])
@@ -104,23 +104,21 @@ class Designer:
 
     def _gains(self, kept: np.ndarray, among: np.ndarray) -> np.ndarray:
         """For each candidate; -inf for those that are kept already, or not `among` the options."""
-        before, now = self._last, self._nearest(kept)
-        # One swap changes the nearest row of few readers, so only those are counted again.
-        changed = np.flatnonzero((now[0] != before[0]) | (now[1] != before[1]))
-        distances, self._last = self._by_reader[changed], now
-        for sign, (nearest, matched) in ((-1, before), (1, now)):
-            kinds = np.eye(4, dtype=np.float32)[2 * self._favourable[changed] + matched[changed]]
-            counts = kinds.T @ (distances < nearest[changed, None]).astype(np.float32)
-            self._n_nearer += sign * counts.reshape(2, 2, -1)
-        won, lost = (self._worth[:, None, None] * self._n_nearer).swapaxes(0, 1)
+        from vsexplore._kernels.nearer import recount
+
+        nearest, matched = self._nearest(kept)
+        before, self._last = self._last, (nearest, np.uint8(2) * self._favourable + matched)
+        recount(self._by_reader, *before, *self._last, self._n_nearer)
+        won, lost = (self._worth[:, None, None] * self._n_nearer.reshape(2, 2, -1)).swapaxes(0, 1)
         gains = np.where(self._accepts, won[1] - lost[0], won[0] - lost[1])
         return np.where(among & ~kept, gains, -np.inf)
 
     def _nearest(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each reader's distance to the release, and whether they are matched."""
-        to_accepted, to_refused = (
-            self._distances[kept & side].min(axis=0, initial=np.inf)
-            for side in (self._accepts, ~self._accepts)
-        )
-        matched = np.where(self._favourable, to_accepted < to_refused, to_refused < to_accepted)
+        from vsexplore._kernels.nearer import least_of_rows
+
+        to_accepted, to_refused = np.full((2, len(self._favourable)), np.inf, np.float32)
+        least_of_rows(self._distances, np.flatnonzero(kept & self._accepts), to_accepted)
+        least_of_rows(self._distances, np.flatnonzero(kept & ~self._accepts), to_refused)
+        matched = (to_accepted != to_refused) & ((to_accepted < to_refused) == self._favourable)
         return np.minimum(to_accepted, to_refused), matched

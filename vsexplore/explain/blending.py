@@ -123,9 +123,11 @@ class Blender:
         sizes = np.array([2 + len(column.codes) for column in self._columns])
         self._firsts = np.cumsum(sizes) - sizes
         # Zero stays a state of its own only where it rules out a state of another column.
+        self._marked = self._marked_values()
         is_rare = self._rare_pairings(real, sizes.sum(), _TELLING_ROWS)
         for column, first in zip(self._columns, self._firsts, strict=True):
             column.zero_matters &= bool(is_rare[[first + _AMOUNT, first + _ZERO]].any())
+        self._marked = self._marked_values()
         self._is_rare = self._rare_pairings(real, sizes.sum(), 0)
         self._is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
         self._real, self._real_states = real, self._states(real)
@@ -160,14 +162,20 @@ class Blender:
 
     def _states(self, values: np.ndarray) -> np.ndarray:
         states = np.full(values.shape, _AMOUNT, dtype=np.int16)
-        for place, (column, own) in enumerate(zip(self._columns, values.T, strict=True)):
-            if place not in self._derived:
-                if column.zero_matters:
-                    states[own == column.zero, place] = _ZERO
-                for state, code in enumerate(column.codes, _ZERO + 1):
-                    is_code = np.isnan(own) if np.isnan(code) else own == code
-                    states[is_code, place] = state
+        are_gaps = np.isnan(values)
+        for state, marked in enumerate(self._marked, _ZERO):
+            states[(values == marked) | (are_gaps & np.isnan(marked))] = state
         return states
+
+    def _marked_values(self) -> np.ndarray:
+        """(states, columns): the value that stands for each state from `_ZERO` on. Infinity fills
+        the places of those that a column lacks."""
+        marked = np.full((1 + max(len(x.codes) for x in self._columns), len(self._columns)), np.inf)
+        for place, column in enumerate(self._columns):
+            if place not in self._derived:
+                zero = column.zero if column.zero_matters else np.inf
+                marked[: 1 + len(column.codes), place] = [zero, *column.codes]
+        return marked
 
     def _rare_pairings(self, real: np.ndarray, n_states: int, least: int) -> np.ndarray:
         """(states, states): two that few rows have together, and far fewer than chance gives.
@@ -181,7 +189,8 @@ class Blender:
         return is_rare & (by_chance >= least) & (owner[:, None] != owner)
 
     def _is_plausible(self, pattern: np.ndarray) -> bool:
-        return not self._is_rare[np.ix_(*[self._firsts + pattern] * 2)].any()
+        states = self._firsts + pattern
+        return not self._is_rare[states[:, None], states].any()
 
     def _patterns(self, states: np.ndarray) -> Iterator[np.ndarray]:
         """Each column's commonest state; then the members' own states, the most like that first.

@@ -37,7 +37,10 @@ class _Categories:
 
 def _flag(block: np.ndarray) -> np.ndarray:
     """0 for an amount; else the number of its code, from 1."""
-    return (block[:, 1:] > 0.5) @ np.arange(1.0, block.shape[1])
+    flag = np.zeros(len(block))
+    for number in range(1, block.shape[1]):
+        flag += number * (block[:, number] > 0.5)
+    return flag
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,4 +66,5 @@ class Ranks:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """(n, dims) to (n, columns)."""
-        return np.column_stack([column(points) for column in self.columns])
+        by_column = np.asfortranarray(points)
+        return np.column_stack([column(by_column) for column in self.columns])
