@@ -27,6 +27,18 @@ class _Silenced(Warning, metaclass=_WhileSilenced):
 
 
 @contextmanager
+def restoring_filters() -> Iterator[None]:
+    """As `warnings.catch_warnings`, but a thread that was silenced meanwhile stays so."""
+    try:
+        with warnings.catch_warnings():
+            yield
+    finally:
+        with _lock:
+            if _n_silenced:
+                warnings.simplefilter("ignore", _Silenced)
+
+
+@contextmanager
 def silenced() -> Iterator[list[str]]:
     """Show none of this thread's warnings. Gives the list to which vsexplore's own are added."""
     global _n_silenced

@@ -10,11 +10,13 @@ from vsexplore._kernels import training
 from vsexplore._kernels.activations import ACTIVATION_CODES
 from vsexplore._kernels.lanes import LANES, LINE, TILE, aligned_zeros, round_up
 from vsexplore._kernels.training import Network, Workspace
+from vsexplore._runtime import in_parallel
 
 Shape = tuple[tuple[int, ...], str, bool]
 """A network's widths, its activation, and whether it has biases."""
 
 _VOTING_ROWS = 64
+_VOTES_A_TASK = 1 << 19
 
 
 class _Layout:
@@ -117,5 +119,12 @@ def descend(
 def vote(shape: Shape, parameters: Tensor, inputs: Tensor) -> np.ndarray:
     layout = _layout(*shape)
     votes = np.empty((len(inputs), len(parameters)), dtype=np.bool_)
-    training.vote(layout.network(_VOTING_ROWS), layout.pack(parameters), layout.pad(inputs), votes)
+    weights, points = layout.pack(parameters), layout.pad(inputs)
+    size = round_up(_VOTES_A_TASK // max(len(parameters), 1) + 1, _VOTING_ROWS)
+    in_parallel(
+        lambda some: training.vote(
+            layout.network(_VOTING_ROWS), weights, points[some], votes[some]
+        ),
+        (slice(first, first + size) for first in range(0, len(points), size)),
+    )
     return votes

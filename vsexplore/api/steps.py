@@ -1,10 +1,13 @@
 """A study, from the candidates to a result: choose rows, judge them, and record what ran."""
 
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from vsexplore._progress import stage
+from vsexplore._runtime import prefetching
 from vsexplore.api.settings import SearchSettings, Settings
 from vsexplore.applicants.kinds import applicant_of, declared_signs
 from vsexplore.applicants.publication import Publication
@@ -57,7 +60,8 @@ def run_study(
     measurement, notes = None, []
     if settings.asks_kappa:
         try:
-            measurement = _measured(publication, candidates, settings)
+            with prefetching(operator.call, _for_the_record(game, settings)):
+                measurement = _measured(publication, candidates, settings)
         except EmptyVersionSpaceError:
             if not _may_be_stale(publication):
                 raise
@@ -79,6 +83,16 @@ def run_study(
         notes=notes,
     )
     return build_result(study, vars(settings), inputs)
+
+
+def _for_the_record(game: Game, settings: Settings) -> Iterator[Callable[[], object]]:
+    """The game's work that the record will need whichever rows are chosen. It is mostly Python's,
+    so it fits beside the samplers' compiled loops. The game remembers it."""
+    # A user's own strategy may call their model, which must see one thread at a time.
+    if game.can_be_played and isinstance(getattr(settings, "strategy", ""), str):
+        yield lambda: game.in_reach
+        if settings.gaming:
+            yield lambda: game.play(np.ones(len(game.publication.candidates), dtype=bool))
 
 
 def _answers(game: Game, choice: Selection, settings: Settings) -> Answers | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from vsexplore.adapters.scores import Scores
 from vsexplore.api.plain import as_plain
@@ -168,15 +169,17 @@ def audit(
 def study(model: Model, X: Any, release: Any, settings: Settings, sources: Sources) -> Result:
     """A search for a release under `SearchSettings`, and otherwise an audit of `release`."""
     _check_whose_labels(settings.groups, X)
-    population, supplied = _bound(model, X, release, settings)
-    inputs = _inputs(as_frame(X), release, population, settings, sources)
-    people = People(population)
-    if isinstance(settings, SearchSettings):
-        prototypes = pick_candidates(population, settings.explainer, settings.runtime)
-        candidates = as_profiles(prototypes, people, settings.profiles)
-    else:
-        candidates = given_candidates(population)
-    return run_study(people, supplied, candidates, settings, inputs)
+    # NumPy's products are small here, and its idle threads would spin on the cores that ours need.
+    with threadpool_limits(1, "blas"):
+        population, supplied = _bound(model, X, release, settings)
+        inputs = _inputs(as_frame(X), release, population, settings, sources)
+        people = People(population)
+        if isinstance(settings, SearchSettings):
+            prototypes = pick_candidates(population, settings.explainer, settings.runtime)
+            candidates = as_profiles(prototypes, people, settings.profiles)
+        else:
+            candidates = given_candidates(population)
+        return run_study(people, supplied, candidates, settings, inputs)
 
 
 def _check_whose_labels(groups: Any, X: Any) -> None:

@@ -10,10 +10,8 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from vsexplore._progress import stage
-from vsexplore._runtime import in_parallel
 from vsexplore.certainty.bounds import RISK
 from vsexplore.certainty.search import bisect, scan
 from vsexplore.game.judging import Judgement, judge, judge_if_hopeful
@@ -62,17 +60,13 @@ class Selection:
 def first_safe(
     game: Game, strategy: str, trials: Sequence[Trial], *, bisection: bool = False
 ) -> Selection:
-    """`trials` come in order of preference. Bisection takes later ones to leak less. A scan plays
-    every level, which gives their curve, but no design after the one that passes."""
+    """`trials` come in order of preference. Bisection takes later ones to leak less."""
     risk, visited = RISK / len(trials), set()
-    at_once = torch.get_num_threads() if strategy == DESIGNED else len(trials)
     bounded: dict[Trial, Judgement] = {}
 
     @cache
     def attempt(place: int) -> bool:
         visited.add(place)
-        if not bisection and place % at_once == 0:
-            rough_leaks(game, trials[place : place + at_once])
         if judgement := judge_if_hopeful(game, trials[place].kept, risk):
             bounded[trials[place]] = judgement
         advance()
@@ -80,8 +74,7 @@ def first_safe(
 
     with stage("Playing the game against each release", len(trials)) as advance:
         first = (bisect if bisection else scan)(attempt, len(trials))
-        is_whole = not bisection and strategy != DESIGNED
-        tried = trials if is_whole else [trials[place] for place in sorted(visited)]
+        tried = [trials[place] for place in sorted(visited)]
         if first is not None:
             return Selection(strategy, trials[first], bounded[trials[first]], tried, bounded)
         quick = np.array(rough_leaks(game, tried))
@@ -95,8 +88,7 @@ def rough_leaks(game: Game, trials: Sequence[Trial], *, quick: bool = True) -> l
     """What each adds, with no bound. The game remembers their ways."""
     if not game.can_be_played:
         return [judge(game, trial.kept).value for trial in trials]
-    game.play(np.zeros(len(game.publication.candidates), dtype=bool))  # All the threads need this.
-    return in_parallel(lambda trial: game.play(trial.kept, quick=quick).added, trials)
+    return [game.play(trial.kept, quick=quick).added for trial in trials]
 
 
 def largest_passing_radius(game: Game, trials: Sequence[Trial]) -> SmallerRadius | None:

@@ -52,8 +52,11 @@ def designed(game: Game, max_shown: int, *, baseline: bool) -> Selection:
 def by_margin(
     game: Game, levels: Sequence[float], alpha: Sequence[float] | None, *, bisection: bool
 ) -> Selection:
-    """The first level of margin-distancing that passes."""
-    return first_safe(game, "margin", _levels(game.publication, levels, alpha), bisection=bisection)
+    """The first level of margin-distancing that passes. A scan counts every level as tried, so that
+    the record has their whole curve."""
+    trials = _levels(game.publication, levels, alpha)
+    choice = first_safe(game, "margin", trials, bisection=bisection)
+    return choice if bisection else replace(choice, tried=trials)
 
 
 def targeted(
@@ -68,7 +71,8 @@ def targeted(
             kept = level.kept | ~side
             if kept[side].sum() >= math.ceil(Fraction(str(min_shown)) * int(side.sum())):
                 trials.setdefault(kept.tobytes(), Trial.of(ONE_SIDED, kept))
-    return first_safe(game, "targeted", sorted(trials.values(), key=lambda x: -x.kept.sum()))
+    largest_first = sorted(trials.values(), key=lambda x: -x.kept.sum())
+    return replace(first_safe(game, "targeted", largest_first), tried=largest_first)
 
 
 def _levels(

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from vsexplore._progress import stage
 from vsexplore.explain.anchors import Anchors
+from vsexplore.explain.match import Match
 from vsexplore.recording import facts, game_tables, measured, tables
 from vsexplore.recording.access import access_tables
 from vsexplore.recording.frontier import frontier
@@ -88,6 +88,7 @@ def _record(
     population, threat, choice = study.population, study.game.threat, study.choice
     n_judged, shown = int(study.judged.sum()), study.publication.reasons.candidates
     rule_departs = facts.rule_departs(study)
+    own, whole = (Match.of(matched, study.judges.favourable) for matched in study.matched)
     return {
         "task": study.task,
         "verdict": study.verdict,
@@ -117,8 +118,8 @@ def _record(
         "omitted_pct": choice.trial.omitted_pct if study.was_found else None,
         "would_pass": _would_pass(study, certainties),
         "what_if": what_if_entry(study, study.answers) if study.answers else None,
-        "match": shares(study.judges.match(study.judged)),
-        "match_of_candidates": shares(study.judges.match(np.ones_like(study.judged))),
+        "match": shares(own),
+        "match_of_candidates": shares(whole),
         "match_gaps": clear_gaps(match),
         "shows_both_decisions": len(set(study.candidates.examples.favourable[study.judged])) == 2,
         "anchors_counted": isinstance(study.publication.augmentation, Anchors),

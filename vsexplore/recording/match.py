@@ -28,7 +28,7 @@ def match_table(study: Study) -> pd.DataFrame:
 
 def _by_group(study: Study) -> Iterator[dict[str, Any]]:
     population, judges = study.population, study.judges
-    own, whole = judges.matched(study.judged), judges.matched(np.ones_like(study.judged))
+    own, whole = study.matched
     for attribute, group, members in memberships(population.groups, len(population.table)):
         among = members[judges.rows]
         sides = judges.favourable[among]

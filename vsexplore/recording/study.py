@@ -54,6 +54,11 @@ class Study:
         return readers(self.population, publication.candidates, publication.runtime.seed)[1]
 
     @cached_property
+    def matched(self) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each judge is matched by the rows that were judged, and by all the candidates."""
+        return self.judges.matched(self.judged), self.judges.matched(np.ones_like(self.judged))
+
+    @cached_property
     def n_misstated(self) -> dict[str, int]:
         population = self.population
         lists = {"release": population.proposed, "published": population.published}

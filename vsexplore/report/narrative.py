@@ -16,10 +16,7 @@ _NAMED_SIZES = 3
 _FATES = {
     "leak too high": "leaked more than the budget",
     "bound too high": "had a bound beyond the budget",
-    "ranked lower": (
-        "ranked lower on the applicants by whom releases are chosen, where near ties go to fewer "
-        "rows, and so went unjudged"
-    ),
+    "ranked lower": "came after the chosen one in the search's order, and so went unjudged",
     "compared": "served only for comparison",
 }
 

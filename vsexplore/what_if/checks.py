@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vsexplore._runtime import in_parallel
 from vsexplore.certainty.search import bisect
 from vsexplore.game.judging import Judgement, judge_if_hopeful
 from vsexplore.game.playing import Game
@@ -47,20 +46,19 @@ def checks(game: Game, judgement: Judgement, best: np.ndarray | None) -> Checks:
     """`best` is the design that explains best, if it did not pass."""
     columns, risk = by_worth(game), judgement.risk
 
-    def with_checks(verified: frozenset[Hashable]) -> Game:
-        return replace(game, threat=replace(game.threat, verified=verified))
+    def with_checks(verified: Sequence[Hashable]) -> Game:
+        return replace(game, threat=replace(game.threat, verified=frozenset(verified)))
 
     def checked(column: Hashable) -> Checked:
-        outcome = with_checks(frozenset([column])).play(judgement.kept)
+        outcome = with_checks([column]).play(judgement.kept)
         wins = max(x.wins for x in outcome.with_release() if x.kappa == game.threat.kappa)
         return Checked(wins, outcome.without, *outcome.by_caution(risk, rough=True)[0].tolist())
 
     def passing(kept: np.ndarray, verified: Sequence[Hashable]) -> Passing | None:
-        found = judge_if_hopeful(with_checks(frozenset(verified)), kept, risk)
+        found = judge_if_hopeful(with_checks(verified), kept, risk)
         return Passing(list(verified), found) if found and found.is_safe else None
 
-    played = columns[:MOST_COLUMNS_PLAYED]
-    alone = dict(zip(played, in_parallel(checked, played), strict=True))
+    alone = {column: checked(column) for column in columns[:MOST_COLUMNS_PLAYED]}
     for_release = None
     if alone and not judgement.is_safe:
         likeliest = min(alone, key=lambda column: alone[column].upper)

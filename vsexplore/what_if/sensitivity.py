@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from vsexplore._runtime import in_parallel
 from vsexplore.game.judging import Judgement
 from vsexplore.game.payoffs import every_caution
 from vsexplore.game.playing import Game
@@ -42,7 +41,7 @@ def sensitivity(game: Game, judgement: Judgement) -> Sensitivity:
     shares = _IF_PASSING if judgement.is_safe else _IF_FAILING
     radii = {threat.radius, *(_tidy(share * threat.radius) for share in shares)}
     games = {radius: at(radius) for radius in sorted(radii)}
-    rows = in_parallel(lambda each: _cells(each, judgement), games.values())
+    rows = [_cells(each, judgement) for each in games.values()]
     # The verdict's own cell has the verdict's figures, to the last digit.
     own = Cell(threat.radius, threat.kappa, judgement.value, judgement.lower, judgement.upper)
     cells = [own if cell[:2] == own[:2] else cell for row in rows for cell in row]

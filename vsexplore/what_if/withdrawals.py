@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from vsexplore._runtime import in_parallel
 from vsexplore.applicants.reasons.shown import ShownReasons
 from vsexplore.certainty.search import bisect
 from vsexplore.game.judging import Judgement, judge
@@ -36,7 +35,7 @@ def withdrawals(game: Game, risk: float) -> Withdrawals:
 
     whole = game.play(np.ones(len(rows), dtype=bool), quick=True).added
     batches = np.array_split(nearest_first, min(len(rows), _MOST_GAMES))
-    leaks = in_parallel(lambda batch: game.play(without(batch), quick=True).added, batches)
+    leaks = [game.play(without(batch), quick=True).added for batch in batches]
     falls = np.repeat(whole - np.array(leaks), list(map(len, batches)))
     ranks = np.argsort(-falls, kind="stable")
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
+from vsexplore._warnings import restoring_filters
 from vsexplore.core import Model
 from vsexplore.errors import VsexploreError, cause_of
 
@@ -20,7 +21,7 @@ _lock = RLock()
 def users_code(name: str, data: Any) -> Iterator[None]:
     """Lets in one thread at a time, and turns any failure into an error that names the model."""
     try:
-        with _lock, warnings.catch_warnings():
+        with _lock, restoring_filters():
             warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
             yield
     except VsexploreError:
