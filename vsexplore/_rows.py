@@ -8,9 +8,7 @@ import pandas as pd
 from vsexplore._checks import listing
 from vsexplore.errors import VsexploreError
 
-# A tree takes as long to build as brute force takes for so many points, and needs few dimensions.
-_LEAST_POINTS_FOR_A_TREE, _MOST_DIMS_FOR_A_TREE = 200, 10
-_LEAST_ROWS_FOR_A_TREE = 500_000
+_ROWS_AT_ONCE = 4096
 
 
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -18,13 +16,23 @@ def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     `points` is (rows, dims) float64. The result is exact: hashes only propose the groups.
     """
-    group = pd.factorize(_hashes(points))[0]
+    group = _groups(_hashes(points))
     first = _first_positions(group)
     repeats = np.flatnonzero(first[group] != np.arange(len(points)))
     if not np.array_equal(points[repeats], points[first[group[repeats]]]):
         group = pd.factorize(np.unique(points, axis=0, return_inverse=True)[1].ravel())[0]
         first = _first_positions(group)
     return first, group
+
+
+def _groups(hashes: np.ndarray) -> np.ndarray:
+    """As `pd.factorize`, whose table of millions would miss the processor's cache at every row.
+    A sort finds the few hashes that repeat, and only they go into a table."""
+    ascending, firsts = np.sort(hashes), np.arange(len(hashes))
+    rows = np.flatnonzero(pd.Index(hashes).isin(ascending[1:][ascending[1:] == ascending[:-1]]))
+    group = pd.factorize(hashes[rows])[0]
+    firsts[rows] = rows[_first_positions(group)][group]
+    return np.cumsum(firsts == np.arange(len(hashes)))[firsts] - 1
 
 
 def _first_positions(group: np.ndarray) -> np.ndarray:
@@ -34,9 +42,13 @@ def _first_positions(group: np.ndarray) -> np.ndarray:
 
 def _hashes(points: np.ndarray) -> np.ndarray:
     """Each row's bits, 32 at a time, times fixed random numbers. The sum wraps round."""
-    words = np.add(points, 0.0, dtype=np.float64, order="C").view(np.uint32)  # -0.0 + 0.0 is 0.0
-    factors = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
-    return np.einsum("ij,j->i", words, factors)
+    factors = np.random.default_rng(0).integers(2**64, size=2 * points.shape[1], dtype=np.uint64)
+    hashes = np.empty(len(points), dtype=np.uint64)
+    for first in range(0, len(points), _ROWS_AT_ONCE):
+        some = slice(first, first + _ROWS_AT_ONCE)
+        numbers = np.add(points[some], 0.0, dtype=np.float64, order="C")  # -0.0 + 0.0 is 0.0
+        hashes[some] = np.einsum("ij,j->i", numbers.view(np.uint32), factors)
+    return hashes
 
 
 def check_consistent(
@@ -75,29 +87,6 @@ def nearest_rows(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
     centre = others.mean(axis=0)
     return pairwise_distances_argmin(points - centre, others - centre)
-
-
-def nearest_several(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
-    """(points, count): the positions of the nearest of `others`, the nearest first."""
-    from scipy.spatial import KDTree
-    from sklearn.neighbors import NearestNeighbors
-
-    count = min(count, len(others))
-    are_many = len(points) >= _LEAST_POINTS_FOR_A_TREE and len(others) >= _LEAST_ROWS_FOR_A_TREE
-    if are_many and others.shape[1] <= _MOST_DIMS_FOR_A_TREE:
-        tree = KDTree(others, leafsize=128, balanced_tree=False, compact_nodes=False)
-        return tree.query(points, count)[1].reshape(len(points), count)
-    centre = others.mean(axis=0)
-    index = NearestNeighbors(n_neighbors=count, algorithm="brute")
-    return index.fit(others - centre).kneighbors(points - centre, return_distance=False)
-
-
-def n_sharing(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """How many of `others` equal each point, but for rounding error."""
-    group = distinct_rows(others)[1]
-    nearest = nearest_rows(points, others)
-    equal = np.linalg.norm(points - others[nearest], axis=1) < 1e-9
-    return np.bincount(group)[group[nearest]] * equal
 
 
 def nearest_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:

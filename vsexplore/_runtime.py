@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 CPU = torch.device("cpu")
+_LONG_COLUMN = 300_000
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,14 @@ def in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> l
             return list(pool.map(function, work))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def over_columns(
+    function: Callable[[Item], Outcome], columns: Iterable[Item], n_rows: int
+) -> list[Outcome]:
+    """Map over a table's columns, in parallel if they are long. On short ones, threads would spend
+    their time waiting for the interpreter."""
+    return in_parallel(function, columns) if n_rows >= _LONG_COLUMN else [*map(function, columns)]
 
 
 @contextmanager

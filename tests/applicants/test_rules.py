@@ -13,6 +13,7 @@ from vsexplore.applicants.table_pairs import table_pairs
 from vsexplore.binding.population import bind
 from vsexplore.explain.candidates import Candidates
 from vsexplore.explain.profiles import as_profiles
+from vsexplore.privacy.exposure import Examiner
 from vsexplore.privacy.people import People
 
 RADIUS = 0.4
@@ -171,6 +172,6 @@ def test_every_lie_and_every_profile_obeys_every_rule(seed):
     positions = np.arange(40)
     profiles = vs.Profiles(int(rng.integers(1, 8)), {"income": 500, "bureau": 3, "term": 5})
     candidates = Candidates(population.table[positions], positions)
-    made = as_profiles(candidates, People(population), profiles)
+    made = as_profiles(candidates, Examiner(People(population)), profiles)
     assert len(made.examples) > 20 and (made.examples.rows["income"] % 500 == 0).all()
     check(made.examples.rows)

@@ -18,13 +18,14 @@ from vsexplore.explain.blending import Blender
 from vsexplore.explain.candidates import Candidates
 from vsexplore.explain.profiles import as_profiles
 from vsexplore.models.reference import Logistic, fit_reference
+from vsexplore.privacy.exposure import Examiner
 from vsexplore.privacy.people import People
 
 
 def profiles_of(model, X, positions, profiles, space=RAW):
     population, positions = bind(model, X, space), np.array(positions)
     prototypes = Candidates(population.table[positions], positions)
-    return as_profiles(prototypes, People(population), profiles)
+    return as_profiles(prototypes, Examiner(People(population)), profiles)
 
 
 def winsorized_mean(rows):

@@ -52,7 +52,7 @@ def candidates_of(people, profiles, positions=None, seed=0):
     if positions is None:
         positions = Pool().select(table.points, seed, favourable=table.favourable)
     positions = np.array(positions)
-    return as_profiles(Candidates(table[positions], positions), people, profiles).examples
+    return as_profiles(Candidates(table[positions], positions), Examiner(people), profiles).examples
 
 
 def explore(model, table, k=40, **options):

@@ -28,7 +28,6 @@ from vsexplore.game.judging import judge
 from vsexplore.game.playing import Game, Threat
 from vsexplore.privacy.coarsening import pooled_groups
 from vsexplore.privacy.exposure import Examiner
-from vsexplore.privacy.people import People
 from vsexplore.recording.building import build_result
 from vsexplore.recording.provenance import Inputs
 from vsexplore.recording.study import Study
@@ -43,9 +42,13 @@ _NO_VERSION_SPACE = (
 
 
 def run_study(
-    people: People, supplied: Supplied, candidates: Candidates, settings: Settings, inputs: Inputs
+    examiner: Examiner,
+    supplied: Supplied,
+    candidates: Candidates,
+    settings: Settings,
+    inputs: Inputs,
 ) -> Result:
-    population = people.population
+    people, population = examiner.people, examiner.people.population
     if settings.anchors:
         population.encoding.check_nothing_follows()
     reasons = ShownReasons.of(settings.reasons, population, candidates.examples, supplied)
@@ -78,7 +81,7 @@ def run_study(
         measurement=measurement,
         answers=_answers(game, choice, settings),
         people=people,
-        exposed=Examiner(people).findings(candidates.examples[choice.judgement.kept].rows),
+        exposed=examiner.findings(candidates.examples[choice.judgement.kept].rows),
         allow_real_rows=settings.allow_real_rows,
         notes=notes,
     )

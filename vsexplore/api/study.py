@@ -19,6 +19,7 @@ from vsexplore.data.groups import group_names
 from vsexplore.errors import VsexploreError
 from vsexplore.explain.candidates import given_candidates, pick_candidates
 from vsexplore.explain.profiles import as_profiles
+from vsexplore.privacy.exposure import Examiner
 from vsexplore.privacy.people import People
 from vsexplore.recording.provenance import Inputs, Sources
 from vsexplore.report.result import Result
@@ -173,13 +174,13 @@ def study(model: Model, X: Any, release: Any, settings: Settings, sources: Sourc
     with threadpool_limits(1, "blas"):
         population, supplied = _bound(model, X, release, settings)
         inputs = _inputs(as_frame(X), release, population, settings, sources)
-        people = People(population)
+        examiner = Examiner(People(population))
         if isinstance(settings, SearchSettings):
             prototypes = pick_candidates(population, settings.explainer, settings.runtime)
-            candidates = as_profiles(prototypes, people, settings.profiles)
+            candidates = as_profiles(prototypes, examiner, settings.profiles)
         else:
             candidates = given_candidates(population)
-        return run_study(people, supplied, candidates, settings, inputs)
+        return run_study(examiner, supplied, candidates, settings, inputs)
 
 
 def _check_whose_labels(groups: Any, X: Any) -> None:

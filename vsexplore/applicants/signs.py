@@ -30,7 +30,7 @@ class Signs:
         direction, known, pairs, names = np.zeros(encoding.dims), {}, [], []
         if not ways:
             return cls({}, direction, None)
-        values = np.asfortranarray(encoding.values(population.table.rows))
+        values = encoding.values(population.table.rows)
         typical = _typical_row(encoding, values)
         for place, feature in enumerate(encoding.features):
             if feature.name not in ways or not isinstance(feature, Numeric):

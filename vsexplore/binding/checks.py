@@ -109,7 +109,9 @@ def _check_repeatable(scored: Scored) -> None:
     finite = np.abs(margins[np.isfinite(margins)])
     rounding = 1e-6 + 1e-4 * (np.median(finite) if len(finite) else 0)
     spread = np.arange(0, len(rows), -(-len(rows) // _PROBED_ROWS))
-    lowest = np.argsort(margins, kind="stable")[: min(_PROBED_ROWS, -(-len(rows) // 2))]
+    count = min(_PROBED_ROWS, -(-len(rows) // 2))
+    low = np.flatnonzero(margins <= np.partition(margins, count - 1)[count - 1])
+    lowest = low[np.argsort(margins[low], kind="stable")[:count]]
     trials = {"on a second call": spread, "when other rows are passed with them": lowest}
     for when, some in trials.items():
         again = margins_from(scored.model, rows.iloc[some])
@@ -208,6 +210,8 @@ def _relations(scored: Scored, encoding: Encoding) -> Iterator[Remark]:
             f"Only a formula reads {listing(encoding.unread, 30)}, which applicants are taken to "
             "know too. Such a column is published only if a derived column needs it."
         )
+    if encoding.valid is None:
+        return
     if len(broken := np.flatnonzero(~encoding.is_valid(encoding.values(scored.rows)))):
         yield Remark(
             f"{len(broken):,} of the table's rows break the rule in valid: {places(broken)}. "

@@ -103,7 +103,9 @@ class Population:
     def n_misstated(self, listed: Examples) -> int:
         """How many of these rows state a decision that the model does not make. Exported scores
         know only the table's rows."""
-        if self.can_be_asked and len(listed):
+        if len(listed) == 0:
+            return 0
+        if self.can_be_asked:
             made = margins_from(self.model, listed.rows) >= 0
         else:
             rows = positions_among(listed.points, self.table.points)

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from vsexplore.data.amounts import strays
+from vsexplore._runtime import over_columns
+from vsexplore.data.amounts import among, strays
 from vsexplore.data.encoding import Encoding, Numeric
 from vsexplore.data.space import FeatureSpace
 
@@ -14,6 +15,9 @@ _LEAST_SHARE = 0.005  # anything rarer does no more to the scale than a real out
 _MOST_CODES = 4
 _LIKE_A_CODE = re.compile(r"-\d+|9+\d|(\d)\1{2,}")
 _NINES = re.compile(r"-?9{4,}\d|-?9{4}|-?9{3,}\.9+")
+_POWERS = 10.0 ** np.arange(3, 16)
+_NEAR_POWERS = np.hstack([[-_POWERS[::-1], -0.998 * _POWERS[::-1]], [0.998 * _POWERS, _POWERS]])
+"""(2, ranges): where the nines lie, just short of each power of ten, in ascending order."""
 _SURE_NINES = 6  # so many make a code wherever it stands among the amounts
 
 
@@ -24,15 +28,19 @@ def undeclared_codes(
 
     Such a code squeezes all real amounts together, so the prior holds that they hardly matter.
     """
+
+    def amounts_of(feature: Numeric) -> np.ndarray:
+        values = feature.values(table[feature.name])
+        return values[~among(values, feature.codes)]
+
     notes: list[str] = []
     doubts: list[str] = []
-    for feature in encoding.features:
-        if not isinstance(feature, Numeric):
+    features = [x for x in encoding.features if isinstance(x, Numeric) and x.special != {}]
+    found = over_columns(lambda feature: likely_codes(amounts_of(feature)), features, len(table))
+    for feature, codes in zip(features, found, strict=True):
+        if not codes:
             continue
-        name, values = feature.name, feature.values(table[feature.name])
-        amounts = values[~feature.flags(values).any(axis=1)]
-        if feature.special == {} or not (codes := likely_codes(amounts)):
-            continue
+        name, amounts = feature.name, amounts_of(feature)
         coded, usual = np.isin(amounts, codes), amounts[~strays(amounts)]
         swamps = space.scale != "none" and usual.std() > 2 * amounts[~coded].std()
         every = [int(x) if x % 1 == 0 else x for x in (*(feature.special or ()), *codes)]
@@ -47,18 +55,22 @@ def undeclared_codes(
 
 
 def likely_codes(amounts: np.ndarray) -> list[float]:
-    values, counts = np.unique(amounts, return_counts=True)
+    return codes_among_counts(*np.unique(amounts, return_counts=True))
+
+
+def codes_among_counts(values: np.ndarray, counts: np.ndarray) -> list[float]:
+    """The likely codes, from a column's different amounts in order and how many rows have each."""
     nines = _nines(values)
-    rest = ~np.isin(values, nines)
+    rest = ~among(values, nines)
     return sorted([*nines, *_repeated_ends(values[rest], counts[rest])])
 
 
 def _nines(values: np.ndarray) -> list[float]:
     """The family of 999999 and 9999.99. One row of it is enough to spoil a scale or a mean."""
-    digits = np.log10(np.abs(values).clip(min=1))
-    near = values[digits - np.floor(digits) > 0.999].tolist()
-    family = [value for value in near if _NINES.fullmatch(f"{value:.15g}")]
-    rest = values[~np.isin(values, family)]
+    firsts, ends = values.searchsorted(_NEAR_POWERS)
+    near = np.concatenate([values[first:end] for first, end in zip(firsts, ends, strict=True)])
+    family = [value for value in near.tolist() if _NINES.fullmatch(f"{value:.15g}")]
+    rest = values[~among(values, family)]
     if len(rest) < 2:
         return []
     span = rest[-1] - rest[0]

@@ -81,18 +81,20 @@ class Encoding:
         }
 
     def values(self, rows: pd.DataFrame) -> np.ndarray:
-        """(rows, features) float64: numbers as they are, and each category's position."""
-        return np.column_stack([feature.values(rows[feature.name]) for feature in self.features])
+        """(rows, features) float64: numbers as they are, and each category's position. It is stored
+        by column, as most work on a table goes."""
+        return np.array([feature.values(rows[feature.name]) for feature in self.features]).T
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Values as points: (rows, dims) float64."""
         places, axes, offsets, steps = self.plain
         if len(places) == len(self.features):
-            points = np.subtract(values, offsets, order="C") / steps
+            points = np.subtract(values, offsets, order="C")
+            points /= steps
         else:
             points = np.empty((len(values), self.dims))
             points[:, axes] = (values[:, places] - offsets) / steps
-            for place in np.setdiff1d(np.arange(len(self.features)), places, assume_unique=True):
+            for place in set(range(len(self.features))).difference(places.tolist()):
                 feature = self.features[place]
                 points[:, self.blocks[feature.name]] = feature.encode(values[:, place])
         if self.derived or self.unread:

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_choice, check_number, listing
+from vsexplore._runtime import over_columns
 from vsexplore.data.derived import in_order, with_inputs
 from vsexplore.data.encoding import Encoding
+from vsexplore.data.features import Categorical, Numeric
 from vsexplore.data.fitting import WAYS, fit_column, with_relations
 from vsexplore.data.formulas import Formula, Source
 from vsexplore.errors import VsexploreError
@@ -208,11 +210,13 @@ def fit_space(
     options["derived"] = formulas = {x: formulas[x] for x in in_order(formulas) if x in columns}
     if valid is not None:
         valid.check_categories(table, options["categorical"])
-    features = []
-    for name in columns:
+
+    def fitted(name: Hashable) -> Numeric | Categorical:
         extra = [rows[name] for rows in others if len(rows)]
         stated = {option: given[name] for option, given in options.items() if name in given}
-        features.append(fit_column(table[name], extra, stated, space.scale, centre))
+        return fit_column(table[name], extra, stated, space.scale, centre)
+
+    features = over_columns(fitted, columns, len(table))
     restricted = options["directions"] | options["limits"] | options["values"]
     encoding = Encoding(
         tuple(features),

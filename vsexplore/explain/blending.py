@@ -11,8 +11,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from vsexplore._runtime import over_columns
 from vsexplore.data.amounts import FEW_VALUES, among, decimals_of
-from vsexplore.data.codes import likely_codes
+from vsexplore.data.codes import codes_among_counts
 from vsexplore.data.encoding import Categorical, Encoding, Numeric
 from vsexplore.errors import VsexploreError
 
@@ -24,6 +25,7 @@ _ROWS_A_VALUE = 10  # in a shorter table, few values are no sign that others can
 _WRITTEN_DECIMALS, _FIRST_AMOUNTS = 2, 1000
 _FIGURES_A_SPREAD = 30
 _DRAWN_IN = 5
+_ROWS_AT_ONCE = 10_000
 _LEAST_AVERAGED = 4
 _NEARBY = sorted(range(-8, 9), key=abs)
 
@@ -39,18 +41,17 @@ class _Categories:
 
 class _Amounts:
     def __init__(self, feature: Numeric, real: np.ndarray, multiple: float | None) -> None:
-        real = np.ascontiguousarray(real)
-        amounts = real[~among(real, feature.codes)]
-        likely = [] if feature.special == {} else likely_codes(amounts)
+        distinct, counts = np.unique(real[~among(real, feature.codes)], return_counts=True)
+        likely = [] if feature.special == {} else codes_among_counts(distinct, counts)
         self.codes = list(dict.fromkeys([*feature.codes, *(feature.special or ()), *likely]))
-        self._name, amounts = feature.name, real[~among(real, self.codes)]
+        self._name, is_amount = feature.name, ~among(distinct, self.codes)
         self._limits = feature.limits if feature.has_stated_limits else (-np.inf, np.inf)
-        distinct, counts = np.unique(amounts, return_counts=True)
+        distinct, counts = distinct[is_amount], counts[is_amount]
         # "None" can also be the top of a scale, as in 100% of payments on time.
-        is_topped = len(counts) > 2 and counts[-1] > max(counts[:-1].max(), len(amounts) / 10)
+        is_topped = len(counts) > 2 and counts[-1] > max(counts[:-1].max(), counts.sum() / 10)
         self.zero = float(distinct[-1]) if is_topped else 0.0
         self.zero_matters = self.zero in distinct
-        has_few = len(distinct) <= min(FEW_VALUES, len(amounts) / _ROWS_A_VALUE)
+        has_few = len(distinct) <= min(FEW_VALUES, counts.sum() / _ROWS_A_VALUE)
         seen = distinct.tolist() if has_few and not multiple else ()
         self._allowed = list(feature.allowed or seen)
         own = _human_multiple(distinct, feature.step)
@@ -114,23 +115,26 @@ class Blender:
         self, encoding: Encoding, real: np.ndarray, rounding: Mapping[Hashable, float]
     ) -> None:
         self._encoding = encoding
-        self._columns = [
-            _Amounts(f, column, rounding.get(f.name)) if isinstance(f, Numeric) else _Categories(f)
-            for f, column in zip(encoding.features, real.T, strict=True)
-        ]
+
+        def column_at(place: int) -> _Amounts | _Categories:
+            if isinstance(feature := encoding.features[place], Numeric):
+                return _Amounts(feature, real[:, place], rounding.get(feature.name))
+            return _Categories(feature)
+
+        self._columns = over_columns(column_at, range(real.shape[1]), len(real))
         self._dummies = [[encoding.places[x] for x in group.names] for group in encoding.dummies]
         self._derived = [encoding.places[name] for name in encoding.formulas]
         sizes = np.array([2 + len(column.codes) for column in self._columns])
         self._firsts = np.cumsum(sizes) - sizes
         # Zero stays a state of its own only where it rules out a state of another column.
         self._marked = self._marked_values()
-        is_rare = self._rare_pairings(real, sizes.sum(), _TELLING_ROWS)
+        is_rare = self._rare_pairings(self._states(real), sizes, _TELLING_ROWS)
         for column, first in zip(self._columns, self._firsts, strict=True):
             column.zero_matters &= bool(is_rare[[first + _AMOUNT, first + _ZERO]].any())
         self._marked = self._marked_values()
-        self._is_rare = self._rare_pairings(real, sizes.sum(), 0)
-        self._is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
         self._real, self._real_states = real, self._states(real)
+        self._is_rare = self._rare_pairings(self._real_states, sizes, 0)
+        self._is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
 
     def blend(self, rows: np.ndarray) -> np.ndarray | None:
         """The profile of the table's rows at these positions, the nearest first, before its
@@ -161,7 +165,7 @@ class Blender:
         return profiles, obeys & self._encoding.is_valid(profiles)
 
     def _states(self, values: np.ndarray) -> np.ndarray:
-        states = np.full(values.shape, _AMOUNT, dtype=np.int16)
+        states = np.full_like(values, _AMOUNT, dtype=np.int16)
         are_gaps = np.isnan(values)
         for state, marked in enumerate(self._marked, _ZERO):
             states[(values == marked) | (are_gaps & np.isnan(marked))] = state
@@ -177,15 +181,16 @@ class Blender:
                 marked[: 1 + len(column.codes), place] = [zero, *column.codes]
         return marked
 
-    def _rare_pairings(self, real: np.ndarray, n_states: int, least: int) -> np.ndarray:
+    def _rare_pairings(self, states: np.ndarray, sizes: np.ndarray, least: int) -> np.ndarray:
         """(states, states): two that few rows have together, and far fewer than chance gives.
         Chance must give at `least` so many."""
-        ones = np.zeros((len(real), n_states), dtype=np.float32)
-        np.put_along_axis(ones, self._firsts + self._states(real), 1, axis=1)
-        together = ones.T @ ones
-        by_chance = np.outer(*[together.diagonal()] * 2) / len(real)
-        owner = np.searchsorted(self._firsts, np.arange(n_states), side="right")
-        is_rare = together < np.minimum(_RARE_SHARE * len(real), by_chance / _RARER_THAN_CHANCE)
+        owner = np.arange(len(sizes)).repeat(sizes)
+        own_state, together = np.arange(len(owner)) - self._firsts[owner], np.zeros((1, 1))
+        for first in range(0, len(states), _ROWS_AT_ONCE):
+            ones = (states[first : first + _ROWS_AT_ONCE, owner] == own_state).astype(np.float32)
+            together = together + ones.T @ ones
+        by_chance = np.outer(*[together.diagonal()] * 2) / len(states)
+        is_rare = together < np.minimum(_RARE_SHARE * len(states), by_chance / _RARER_THAN_CHANCE)
         return is_rare & (by_chance >= least) & (owner[:, None] != owner)
 
     def _is_plausible(self, pattern: np.ndarray) -> bool:

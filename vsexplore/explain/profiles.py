@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import check_count, check_number
+from vsexplore._neighbours import Neighbours
 from vsexplore._progress import stage
-from vsexplore._rows import distinct_rows, nearest_several, positions_among, rows_among
+from vsexplore._rows import distinct_rows, positions_among, rows_among
 from vsexplore.binding.decisions import margins_of
 from vsexplore.binding.population import Population
 from vsexplore.core import Examples
@@ -68,17 +69,19 @@ class Profiles:
         object.__setattr__(self, "rounding", rounding)
 
 
-def as_profiles(prototypes: Candidates, people: People, profiles: Profiles | None) -> Candidates:
+def as_profiles(
+    prototypes: Candidates, examiner: Examiner, profiles: Profiles | None
+) -> Candidates:
     if (
         profiles is None
         or (profiles.blend == 1 and not profiles.rounding)
         or not len(prototypes.examples)
     ):
         return prototypes
-    population = people.population
+    population = examiner.people.population
     table = population.table
     with stage("Making profiles"):
-        rows, margins, is_fit = _blended(prototypes, people, profiles)
+        rows, margins, is_fit = _blended(prototypes, examiner, profiles)
     if population.can_be_asked:
         margins = margins_of(population.model, rows, "the profiles")
     made = Examples(rows, population.encoding.points(rows), margins)
@@ -112,11 +115,12 @@ def as_profiles(prototypes: Candidates, people: People, profiles: Profiles | Non
 
 
 def _blended(
-    prototypes: Candidates, people: People, profiles: Profiles
+    prototypes: Candidates, examiner: Examiner, profiles: Profiles
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The profiles, the mean margin of each one's applicants, and whether it may be published:
     it is plausible and, unless it is meant to be one person's, gives nobody away."""
-    population, real, examiner = people.population, people.values, Examiner(people)
+    people = examiner.people
+    population, real = people.population, people.values
     table, encoding = population.table, population.encoding.visible
     blender = Blender(encoding, real, _stated_rounding(population, profiles))
     categories = CategoryPicker(people) if profiles.blend > 1 else None
@@ -153,11 +157,12 @@ def _neighbours(prototypes: Candidates, people: People, blend: int) -> list[np.n
     stride = int(np.clip(len(table) // (_ROWS_A_MEMBER * blend), 1, _STRIDE)) if blend > 1 else 1
     decisions = [(True, False)] if population.can_be_asked else [(True,), (False,)]
     for shared, wider in product(decisions, _WIDER_SEARCHES):
-        pool = np.flatnonzero(np.isin(table.favourable, shared))
         are_too_few = [len(own) < stride * blend for own in members]
         lacking = np.flatnonzero(np.isin(examples.favourable, shared) & are_too_few)
         if len(lacking):
-            nearest = nearest_several(examples.points[lacking], table.points[pool], count * wider)
+            pool = np.flatnonzero(np.isin(table.favourable, shared))
+            among = people.neighbours if len(shared) == 2 else Neighbours(table.points[pool])
+            nearest = among.of(examples.points[lacking], count * wider)
             for row, own in zip(lacking, pool[nearest], strict=True):
                 members[row] = people.distinct(own, count)
     return members if stride == 1 else [_spaced(own, stride) for own in members]

@@ -12,13 +12,14 @@ _SPREAD_DIGITS = 2
 
 
 def usual_amounts(feature: Numeric, column: np.ndarray) -> np.ndarray:
-    """A column's amounts, with the few at either end drawn in to the next. They are counted by
-    rows, and then as different amounts, since one person can have many rows."""
+    """A column's amounts in order, with the few at either end drawn in to the next. They are
+    counted by rows, and then as different amounts, since one person can have many rows."""
     amounts = column[~among(column, feature.codes)]
     if len(amounts) < 3:
         return amounts[:0]
-    distinct, few = np.unique(amounts), _few_of(len(amounts))
-    amounts = amounts.clip(*np.sort(amounts)[[few, -few - 1]])
+    amounts, few = np.sort(amounts), _few_of(len(amounts))
+    distinct = amounts[np.append(True, amounts[1:] > amounts[:-1])]
+    amounts = amounts.clip(amounts[few], amounts[-few - 1])
     if len(distinct) < 3:
         return amounts
     few = _few_of(len(distinct))

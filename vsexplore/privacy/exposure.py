@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, binom
 
+from vsexplore._runtime import over_columns
 from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Numeric
 from vsexplore.privacy.people import People
@@ -58,18 +59,15 @@ class _Agreement(NamedTuple):
 class _Column:
     """A published column of the table, sorted. Gaps stand last, as infinity."""
 
-    values: np.ndarray
+    ascending: np.ndarray
     order: np.ndarray
     codes: tuple[float, ...] | None
     """None for categories."""
 
     @cached_property
-    def ascending(self) -> np.ndarray:
-        return np.sort(self.values)
-
-    @cached_property
     def amounts(self) -> np.ndarray:
-        return self.amounts_in(self.ascending)
+        # Without codes no copy is needed, and a long table's would take much memory.
+        return self.ascending if self.codes == () else self.amounts_in(self.ascending)
 
     @cached_property
     def is_category(self) -> bool:
@@ -106,11 +104,11 @@ class _Column:
         low, high = value - reach, value + reach
         rows = self.rows_between(low, high)
         if reach == 0:
-            return _Agreement(rows, len(rows) / len(self.values), low, high)
+            return _Agreement(rows, len(rows) / len(self.ascending), low, high)
         place = self.amounts.searchsorted(value)
         around = self.amounts[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
         width = max(max(around[-1], value) - min(around[0], value), grid)
-        return _Agreement(rows, len(around) / len(self.values) * grid / width, low, high)
+        return _Agreement(rows, len(around) / len(self.ascending) * grid / width, low, high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,15 +147,19 @@ class Examiner:
 
     @cached_property
     def _table(self) -> np.ndarray:
-        return _with_gaps_last(self.people.values[:, self._places])
+        return _with_gaps_last(self.people.values.T[self._places]).T
 
     @cached_property
     def _columns(self) -> list[_Column]:
         features = [self.people.population.encoding.features[place] for place in self._places]
-        return [
-            _Column(values, self.people.orders[place], f.codes if isinstance(f, Numeric) else None)
-            for place, f, values in zip(self._places, features, self._table.T, strict=True)
-        ]
+        table = self._table
+
+        def column(axis: int) -> _Column:
+            values, feature = table[:, axis], features[axis]
+            codes = feature.codes if isinstance(feature, Numeric) else None
+            return _Column(np.sort(values), np.argsort(values).astype(np.int32), codes)
+
+        return over_columns(column, range(len(features)), len(table))
 
     def _exposure(self, cells: np.ndarray, grids: np.ndarray, point: np.ndarray) -> Exposure:
         parts = zip(self._columns, cells.tolist(), grids.tolist(), strict=True)
@@ -181,15 +183,9 @@ class Examiner:
 
     def _neighbours(self, point: np.ndarray, suspect: int) -> np.ndarray:
         """The values of the people nearest a published row, other than the suspect."""
-        distances = self._squares - 2 * (self.people.population.table.points @ point)
-        nearest = np.argpartition(distances, min(_NEAREST_ROWS, len(distances) - 1))[:_NEAREST_ROWS]
-        nearest = nearest[np.argsort(distances[nearest], kind="stable")]
+        nearest = self.people.neighbours.of_one(point, _NEAREST_ROWS)
         rows = np.append(suspect, nearest[nearest != suspect])
         return self._table[self.people.distinct(rows, _NEAREST_PEOPLE)[1:]]
-
-    @cached_property
-    def _squares(self) -> np.ndarray:
-        return np.square(self.people.population.table.points).sum(axis=1)
 
     def _is_rare(self, axis: int, value: float) -> bool:
         """Whether this is a category, a code or a gap that too few people have."""
@@ -206,11 +202,11 @@ class _Match:
     """One published row, set against the applicants who agree with it best."""
 
     def __init__(self, table: np.ndarray, agreements: list[_Agreement]) -> None:
-        self._n_rows, self._pool = len(table), _pool(agreements, len(table))
+        self._n_rows, self._pool = len(table), _pool(agreements)
         self._counts = np.array([len(each.rows) for each in agreements])
         self._smooth_shares = np.clip([each.smooth_share for each in agreements], 1e-12, 1)
         self._low, self._high = np.array([(each.low, each.high) for each in agreements]).T
-        self._agrees = np.ascontiguousarray(self._agree(table.take(self._pool, axis=0)).T)
+        self._agrees = self._agree(table.T.take(self._pool, axis=1).T).T
 
     def sharing(self, columns: np.ndarray) -> np.ndarray:
         """The table's rows that agree on all these columns."""
@@ -265,15 +261,16 @@ class _Match:
         return shares
 
 
-def _pool(agreements: list[_Agreement], n_rows: int) -> np.ndarray:
+def _pool(agreements: list[_Agreement]) -> np.ndarray:
     """The applicants who agree on one of the rarest cells. Whoever agrees on most is among them."""
     rarest = sorted((each.rows for each in agreements if len(each.rows)), key=len)
     sizes = np.cumsum([len(rows) for rows in rarest[:_SEARCHED_COLUMNS]])
-    is_in_pool = np.zeros(n_rows, dtype=bool)
-    for rows in rarest[: max(2, int(np.count_nonzero(sizes <= _POOL_ROWS)))]:
-        is_in_pool[rows] = True
-    return np.flatnonzero(is_in_pool)
+    searched = rarest[: max(2, int(np.count_nonzero(sizes <= _POOL_ROWS)))]
+    pool = np.sort(np.concatenate([np.empty(0, np.int32), *searched]))
+    return pool[np.diff(pool, prepend=-1) > 0]
 
 
 def _with_gaps_last(values: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(np.where(np.isnan(values), np.inf, values))
+    """The same array, changed in place."""
+    values[np.isnan(values)] = np.inf
+    return values

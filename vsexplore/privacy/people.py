@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 from scipy.special import binom
 
+from vsexplore._neighbours import Neighbours
 from vsexplore._rows import distinct_rows
 from vsexplore.binding.population import Population
 from vsexplore.data.amounts import among
@@ -51,11 +52,8 @@ class People:
         return self.population.encoding.visible.values(self.population.table.rows)
 
     @cached_property
-    def orders(self) -> list[np.ndarray]:
-        """For each column of `values`, the rows in ascending order, with the gaps last."""
-        return [
-            np.argsort(np.where(np.isnan(x), np.inf, x)).astype(np.int32) for x in self.values.T
-        ]
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.population.table.points)
 
     def distinct(self, rows: np.ndarray, most: int) -> np.ndarray:
         """The first of these rows of the table that are different people's, up to so many."""
@@ -93,21 +91,24 @@ class People:
         """The typed amounts by column, with NaN for zeros, gaps and codes, which are nobody's in
         particular. Then a sample of each, and how far apart two near amounts may be."""
         encoding = self.population.encoding.visible
-        columns = [
-            np.where(among(column, (0, *feature.codes)), np.nan, column)
-            for feature, column in zip(encoding.features, self.values.T, strict=True)
+        codes = {
+            place: (0, *feature.codes)
+            for place, feature in enumerate(encoding.features)
             if isinstance(feature, Numeric) and feature.name not in encoding.formulas
-        ]
-        samples = [x[:: -(-len(x) // _SAMPLE_ROWS)] for x in columns]
+        }
+        amounts = self.values.T[list(codes)]
+        for column, own_codes in zip(amounts, codes.values(), strict=True):
+            column[among(column, own_codes)] = np.nan
+        samples = [x[:: -(-len(x) // _SAMPLE_ROWS)] for x in amounts]
         known = [x[~np.isnan(x)] if not np.isnan(x).all() else np.zeros(1) for x in samples]
         near = [_NEAR * np.subtract(*np.quantile(x, [0.75, 0.25])) for x in known]
-        amounts = np.reshape(columns, (-1, len(self.values)))
         return amounts, list(map(_Sample.of, samples)), np.array(near)
 
     @cached_property
     def _own_shares(self) -> np.ndarray:
         """For each row, the share of the table that repeats its amounts, unless a crowd does."""
-        kinds = distinct_rows(np.nan_to_num(self._amounts[0].T))[1]
+        amounts = self._amounts[0].T
+        kinds = distinct_rows(np.where(np.isnan(amounts), 0, amounts))[1]
         n_copies = np.bincount(kinds)[kinds]
         return np.where(n_copies <= _MOST_ROWS_A_NAME, n_copies - 1, 0) / len(kinds)
 

@@ -12,19 +12,27 @@ from vsexplore.explain.anchors import Anchors
 from vsexplore.recording.study import Study
 from vsexplore.recording.tables import beside
 
+_MOST_AVERAGED = 200_000
+
 
 def access_tables(
     study: Study, anchors: bool, margin_width: float | None
 ) -> dict[str, pd.DataFrame]:
     publication, population = study.publication, study.population
     table, pool, shown = population.table, publication.scene.pool, publication.shown(study.chosen)
-    to_judged = nearest_distances(table.points, pool.points[publication.shown(study.judged)])
-    to_chosen = (
-        to_judged if study.was_found else nearest_distances(table.points, pool.points[shown])
-    )
+    is_averaged = np.zeros(len(table), dtype=bool)
+    for _, _, members in memberships(population.groups, len(table)):
+        is_averaged[_averaged(members)] = True
+
+    def distances_to(rows: np.ndarray) -> np.ndarray:
+        distances = np.full(len(table), np.nan)
+        distances[is_averaged] = nearest_distances(table.points[is_averaged], rows)
+        return distances
+
+    to_judged = distances_to(pool.points[publication.shown(study.judged)])
     means = {
-        "distance_to_any": nearest_distances(table.points, pool.points),
-        "distance_to_published": to_chosen,
+        "distance_to_any": distances_to(pool.points),
+        "distance_to_published": to_judged if study.was_found else distances_to(pool.points[shown]),
         "distance_to_judged": to_judged,
     }
     found = {}
@@ -44,7 +52,7 @@ def access_tables(
 def _by_group(
     study: Study, means: dict[str, np.ndarray], margin_width: float | None
 ) -> Iterator[dict[str, Any]]:
-    """`means` hold a figure for each applicant."""
+    """`means` hold a figure for each applicant who is averaged."""
     table, owners, in_reach = study.population.table, _owners(study), _in_reach(study)
     if margin_width is not None:
         in_margin = np.abs(table.margins) < margin_width
@@ -64,9 +72,17 @@ def _by_group(
             "explanations": int(members[owners].sum()),
             "judged": int(members[owners[study.judged]].sum()),
             "withheld": int(members[owners[~study.chosen]].sum()),
-            **{name: values[members].mean() for name, values in means.items()},
+            **{name: values[_averaged(members)].mean() for name, values in means.items()},
             "in_reach": _whole(n_in_reach),
         }
+
+
+def _averaged(members: np.ndarray) -> np.ndarray:
+    """The rows over which a group's means are taken: all, or a fixed random choice of many."""
+    rows = np.flatnonzero(members)
+    if len(rows) <= _MOST_AVERAGED:
+        return rows
+    return np.random.default_rng(0).choice(rows, _MOST_AVERAGED, replace=False)
 
 
 def _whole(count: float) -> float:

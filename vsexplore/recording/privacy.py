@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from vsexplore._rows import n_sharing, nearest_several
 from vsexplore.privacy.exposure import RARE_VALUE, REAL, SINGLED_OUT
 from vsexplore.recording.study import Study
 from vsexplore.report.record import PrivacyFacts
@@ -16,15 +15,16 @@ def nearness(study: Study) -> tuple[pd.DataFrame, PrivacyFacts]:
     """For each row: how many of the table's rows have exactly its values, its distance to the
     nearest, that one's distance to the next, and its finding. Then the figures for the summary."""
     real, rows = study.population.table.points, study.candidates.examples[study.judged]
+    neighbours = study.people.neighbours
 
     def nearest(at: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
-        found = real[nearest_several(at, real, rank)[:, -1]]
+        found = real[neighbours.of(at, rank)[:, -1]]
         return found, np.linalg.norm(found - at, axis=1)
 
     table = pd.DataFrame(columns=_COLUMNS)
     if len(rows):
         closest, distance = nearest(rows.points, 1)
-        labels, sharing = list(map(str, rows.rows.index)), n_sharing(rows.points, real)
+        labels, sharing = list(map(str, rows.rows.index)), neighbours.n_equal(rows.points)
         columns = (labels, sharing, distance, nearest(closest, 2)[1], study.exposed)
         table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
     sample, findings = real[:: -(-len(real) // _SAMPLE_ROWS)], table["finding"]

@@ -1,9 +1,10 @@
 """What the page for applicants may know beyond the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import compress
 from typing import Any
 
+from vsexplore._runtime import over_columns
 from vsexplore.adapters.base import knock_outs_of
 from vsexplore.data.encoding import Numeric
 from vsexplore.data.space import FeatureSpace
@@ -57,8 +58,13 @@ def _reason_columns(study: Study) -> dict[str, list[str]]:
 
 def _spreads(study: Study, scale: str) -> dict[str, float | None]:
     encoding = study.population.encoding
-    return {
-        str(each.name): public_spread(each, column, scale) if isinstance(each, Numeric) else None
-        for each, column in zip(encoding.features, study.people.values.T, strict=True)
-        if each.name in encoding.published and each.name not in encoding.formulas
-    }
+    values = study.people.values
+
+    def spread(name: Hashable) -> float | None:
+        feature = encoding.features[place := encoding.places[name]]
+        if isinstance(feature, Numeric):
+            return public_spread(feature, values[:, place], scale)
+        return None
+
+    names = [name for name in encoding.published if name not in encoding.formulas]
+    return dict(zip(map(str, names), over_columns(spread, names, len(values)), strict=True))
