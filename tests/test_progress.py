@@ -88,7 +88,7 @@ double(np.ones(1, np.float32))
 @pytest.mark.slow
 def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
-    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DISABLE_JIT": "0"}
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     runs = [
         subprocess.run(
             [sys.executable, tmp_path / "program.py"],

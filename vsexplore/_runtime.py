@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from threading import Lock
 from typing import TypeVar
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from vsexplore._cache import Cache
 from vsexplore._checks import check_choice
@@ -18,6 +20,8 @@ Outcome = TypeVar("Outcome")
 
 CPU = torch.device("cpu")
 _LONG_COLUMN = 300_000
+
+_limit, _limiting, _n_limiting = ExitStack(), Lock(), 0
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,22 @@ def single_threaded() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keeps NumPy's and SciPy's products on one thread, as their idle ones would spin on the cores
+    that ours need. The limit is the process's, so the last of several threads to leave lifts it."""
+    global _n_limiting
+    with _limiting:
+        if (_n_limiting := _n_limiting + 1) == 1:
+            _limit.enter_context(threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _limiting:
+            if (_n_limiting := _n_limiting - 1) == 0:
+                _limit.close()
 
 
 def in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:

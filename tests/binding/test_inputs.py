@@ -384,17 +384,17 @@ def test_threaded_studies_leave_warnings_on():
 
 
 @pytest.mark.slow
-def test_networks_are_sampled_without_numbas_compiler(monkeypatch):
+def test_kernels_are_compiled_though_a_user_turns_numba_off(monkeypatch, tmp_path):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     program = """
-import numpy as np, vsexplore as vs
-from vsexplore._kernels.overlap import shared_bits
+import numba, numpy as np, vsexplore as vs
 X = np.array([[-0.1, 0], [0.1, 0], [2, 1]])
 for sampler in vs.Retrain(60, steps=50), vs.Posterior(100, budget=0.05):
     options = {"sampler": sampler, "model_class": [4], "check": False, "lies": "table"}
     result = vs.audit(vs.LinearModel([1, 0]), X, X, 1, **options)
     print(result.curve["value"][0])
-print(shared_bits(np.array([[2**64 - 1], [7]], np.uint64), np.array([0]), np.array([1]))[0])
+print(type(numba.njit(lambda: 0)).__name__)
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (run.stdout.split(), run.stderr) == (["1.0", "1.0", "3"], "")
+    assert (run.stdout.split(), run.stderr) == (["1.0", "1.0", "function"], "")

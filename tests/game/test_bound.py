@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit, ndtri
+from scipy.special import expit, logit, ndtri
 from scipy.stats import beta
+from sklearn.linear_model import LogisticRegression
 
+from vsexplore._kernels.tiers import N_TIERS, TIER_WIDTH
 from vsexplore.game.bound import Contest
 from vsexplore.game.knowledge import INFORMED, READER, Way
 from vsexplore.game.lies import Lie
-from vsexplore.game.payoffs import Played, cautions_from
+from vsexplore.game.payoffs import Payoffs, Played, cautions_from
 
 
 def played(kind, score, won, kappa=0.3):
@@ -94,3 +96,20 @@ def test_a_stricter_kappa_never_finds_less(seed, stricter, tenths):
         return added(contest(ways[:2], ways[2:], kappa))
 
     assert leak(stricter * tenths / 10) >= leak(tenths / 10) - 1e-3
+
+
+@pytest.mark.parametrize(("n_players", "slope"), [(60, 1), (500, 0.3), (3000, 4)])
+def test_under_any_weights_the_informed_go_by_scikit_learns_curve(n_players, slope):
+    rng, cautions = np.random.default_rng(n_players), cautions_from(0.3)
+    score = rng.normal(size=n_players)
+    way = played(INFORMED, score, rng.random(n_players) < expit(slope * score))
+    weights = rng.standard_exponential((n_players, 40), dtype=np.float32)
+    tries, wins = Payoffs([way], cautions, n_players).counts(weights)[:, 0]
+    scores = (way.tiers[:, None] + 0.5 - N_TIERS / 2) * TIER_WIDTH
+    for draw, own in enumerate(weights.T):
+        fit = LogisticRegression(C=1000, fit_intercept=False, tol=1e-10)
+        level, rise = fit.fit(np.c_[np.ones(n_players), scores], way.won, own).coef_[0]
+        crossing = (logit(cautions) - level) / min(rise, -1e-6) / TIER_WIDTH + N_TIERS / 2
+        tried = own[:, None] * (crossing - way.tiers[:, None]).clip(0, 1)
+        np.testing.assert_allclose(tries[:, draw], tried.sum(axis=0), atol=n_players / 2000)
+        np.testing.assert_allclose(wins[:, draw], way.won @ tried, atol=n_players / 2000)

@@ -17,5 +17,3 @@ def _import_numba() -> None:
 
 
 _import_numba()
-# NUMBA_DISABLE_JIT turns the compiler off, and the networks' vector instructions need it.
-IS_COMPILED = not sys.modules["numba"].config.DISABLE_JIT

@@ -2,11 +2,11 @@
 
 import logging
 import zlib
-from collections.abc import Callable, Hashable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import Any
 
 import numba
@@ -24,8 +24,21 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 _INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
-_compiling = Lock()
+_lock = RLock()
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Lets in one thread at a time, with the compiler on. NUMBA_DISABLE_JIT turns it off for users'
+    own code, but without it a study would take hours."""
+    config = vars(numba.config)
+    with _lock:
+        was_disabled, config["DISABLE_JIT"] = config["DISABLE_JIT"], False
+        try:
+            yield
+        finally:
+            config["DISABLE_JIT"] = was_disabled
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
@@ -35,7 +48,8 @@ def intrinsic(definition: Callable[..., Any]) -> Any:
 
 def routine(function: Callable[..., Any]) -> Any:
     """Marks a function that only kernels call."""
-    return numba.njit(**_OPTIONS, **_INLINED)(function)
+    with _compiling():
+        return numba.njit(**_OPTIONS, **_INLINED)(function)
 
 
 class _Notice(event.Listener):
@@ -74,19 +88,18 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
             except Exception:  # A fault that is not the cache's is raised again here.
                 return numba.njit([signature], **_OPTIONS)(function)
 
-    by_kind: dict[Hashable, Callable[..., None]] = {}
+    by_kind: dict[object, Callable[..., None]] = {}
 
     def run(*arguments: Any) -> None:
         if (kind := _kind_of(arguments)) not in by_kind:
-            with _compiling:
+            with _compiling():
                 by_kind[kind] = compiled(tuple(map(numba.typeof, arguments)))
-        with np.errstate(over="ignore"):  # integers wrap on purpose, also with the compiler off
-            by_kind[kind](*arguments)
+        by_kind[kind](*arguments)
 
     return run
 
 
-def _kind_of(argument: Any) -> Hashable:
+def _kind_of(argument: Any) -> object:
     """All that its numba type depends on. That type takes longer to find than a small call runs."""
     if isinstance(argument, np.ndarray):
         return argument.dtype, argument.ndim, argument.flags.num

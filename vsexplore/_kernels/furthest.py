@@ -147,6 +147,5 @@ def furthest_steps(
     slopes /= np.linalg.norm(slopes, axis=1, keepdims=True).clip(min=1e-300)
     steps, room = np.zeros(slopes.shape), (np.empty((6, len(units))), np.empty(len(units), np.intp))
     task = (np.ascontiguousarray(x, np.float64) for x in (slopes, to_limit, units, radii))
-    with np.errstate(divide="ignore"):  # a smooth coordinate's unit is 0
-        _furthest(*task, steps, *room)
+    _furthest(*task, steps, *room)
     return steps

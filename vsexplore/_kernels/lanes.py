@@ -15,7 +15,6 @@ from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
-from vsexplore._kernels import IS_COMPILED
 from vsexplore._kernels.decorators import intrinsic
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
@@ -185,13 +184,3 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
-
-if not IS_COMPILED:
-    # Arrays stand in for lanes. The networks go through torch instead, and need none of the rest.
-    globals().update(
-        load=lambda matrix, row, column: matrix[row, column : column + LANES].copy(),
-        store=lambda matrix, row, column, lanes: np.copyto(matrix[row, column:][:LANES], lanes),
-        spread=lambda number: np.full(LANES, number, np.float32),
-        if_less=lambda left, right, then, otherwise: np.where(left < right, then, otherwise),
-        from_bits=lambda lanes: lanes.astype(np.int32).view(np.float32),
-    )

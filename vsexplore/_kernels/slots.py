@@ -33,7 +33,7 @@ def marks_of(rows: np.ndarray) -> np.ndarray:
 def _place(marks: np.ndarray, table: np.ndarray, slots: np.ndarray) -> None:
     for row in range(len(marks)):
         one, other = marks[row, 0], marks[row, 1]
-        slot = np.intp((one >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32))
+        slot = int(np.intp((one >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)))
         while table[slot, 1] and (table[slot, 0] != one or table[slot, 1] != other):
             slot = slot + 1 if slot + 1 < len(table) else 0
         table[slot, 0], table[slot, 1], slots[row] = one, other, slot

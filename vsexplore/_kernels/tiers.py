@@ -11,6 +11,7 @@ import numpy as np
 from vsexplore._kernels.activations import sigmoid
 from vsexplore._kernels.decorators import kernel, routine
 from vsexplore._kernels.lanes import LANES, aligned_zeros, if_less, load, spread, store
+from vsexplore._runtime import in_parallel
 
 N_TIERS, TIER_WIDTH = 56, 0.1  # in the normal scores of the ranks
 _RIDGE = 1e-3  # in players. It keeps the curve finite where the ranks part winners from losers.
@@ -110,13 +111,16 @@ def tallies(ways: Ways, weights: np.ndarray, n_steps: int) -> tuple[np.ndarray, 
     Then the tiers that try, the tries and the wins (3, ways, cautions, weightings)."""
     n_ways, n_cautions, (n_players, size) = len(ways.tiers), len(ways.log_odds), weights.shape
     curves, counts = np.empty((n_ways, 2, size)), np.empty((3, n_ways, n_cautions, size))
-    block = aligned_zeros(n_players, LANES)
-    shapes = (2 * N_TIERS,), (n_ways, 2), (n_ways, 3, n_cautions)
-    out = _Tallies(*(aligned_zeros(*shape, LANES) for shape in shapes))
-    for first in range(0, size, LANES):
+
+    def fill(first: int) -> None:
+        shapes = (n_players,), (2 * N_TIERS,), (n_ways, 2), (n_ways, 3, n_cautions)
+        block, *room = (aligned_zeros(*shape, LANES) for shape in shapes)
+        out = _Tallies(*room)
         some, width = slice(first, first + LANES), min(LANES, size - first)
         block[:, :width] = weights[:, some]
         _tally(ways, block, n_steps, out)
         curves[..., some] = out.curves[..., :width]
         counts[..., some] = out.counts[..., :width].swapaxes(0, 1)
+
+    in_parallel(fill, range(0, size, LANES))
     return curves.astype(np.float32), counts

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from vsexplore._runtime import one_blas_thread
 from vsexplore.adapters.scores import Scores
 from vsexplore.api.plain import as_plain
 from vsexplore.api.settings import SEARCH_ONLY, SHARED, SearchSettings, Settings
@@ -170,8 +170,7 @@ def audit(
 def study(model: Model, X: Any, release: Any, settings: Settings, sources: Sources) -> Result:
     """A search for a release under `SearchSettings`, and otherwise an audit of `release`."""
     _check_whose_labels(settings.groups, X)
-    # NumPy's products are small here, and its idle threads would spin on the cores that ours need.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         population, supplied = _bound(model, X, release, settings)
         inputs = _inputs(as_frame(X), release, population, settings, sources)
         examiner = Examiner(People(population))

@@ -35,10 +35,9 @@ class WideCone:
         dims = cone.rows.shape[1]
         if dims < _LEAST_DIMS or len(cone.spans) or not cone.rows.is_cpu:
             return None
-        from vsexplore._kernels import IS_COMPILED
 
         walls = cone.rows.unique(dim=0)
-        if not IS_COMPILED or len(walls) > min(_MOST_WALLS_PER_DIM * dims, _MOST_WALLS):
+        if len(walls) > min(_MOST_WALLS_PER_DIM * dims, _MOST_WALLS):
             return None
         left, values, axes = torch.linalg.svd(walls, full_matrices=len(walls) < dims)
         rank = int((values > _LEAST_SINGULAR_VALUE).sum())

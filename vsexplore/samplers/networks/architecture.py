@@ -33,11 +33,7 @@ _DIFFERENTIATE: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 def suits_kernels(parameters: Tensor) -> bool:
     """Whether the compiled kernels can stand in for torch, which is several times slower here."""
-    if not (parameters.is_cpu and parameters.dtype == torch.float32):
-        return False
-    from vsexplore._kernels import IS_COMPILED
-
-    return IS_COMPILED
+    return parameters.is_cpu and parameters.dtype == torch.float32
 
 
 @dataclass(frozen=True)
