@@ -91,6 +91,7 @@ def test_the_search_for_lies_is_not_shared_by_models_that_agree_on_the_table(tmp
     assert worst_lie(strict, tmp_path) < worst_lie(lenient, tmp_path) == worst_lie(lenient, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["linear", "scikit-learn", "torch"])
 def test_the_search_for_lies_is_reused_for_the_same_model_only(kind, tmp_path, monkeypatch):
     def model(sign):

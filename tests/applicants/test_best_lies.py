@@ -26,6 +26,7 @@ def lie_values(result):
     return result.tables["lies"].set_index("metric")["value"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_linear_lies_match_a_dense_search(seed):
     model, X, truth = linear_truth(seed)
@@ -36,6 +37,7 @@ def test_linear_lies_match_a_dense_search(seed):
     assert list(result.tables["lies"]) == list(result.curve)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 def test_network_lies_match_a_dense_search(seed):
     X = np.random.default_rng(seed).normal(size=(100, 2 + seed % 2))
@@ -83,6 +85,7 @@ class WithoutWeights(vs.Polytope):
         return replace(super().sample(problem, seed), weights=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bias", [True, False])
 def test_the_shortcut_for_linear_draws_finds_lies_as_certain(bias):
     rng = np.random.default_rng(0)

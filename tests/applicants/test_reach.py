@@ -218,6 +218,7 @@ def test_a_tree_is_in_reach_wherever_an_accepted_leaf_is(seed):
     assert found[well_within].all() and found.sum() > 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "pipeline"])
 def test_a_wide_linear_model_keeps_to_its_closed_form(kind):
     """So many applicants and columns that most are only searched along the model's slopes."""

@@ -47,6 +47,7 @@ def test_the_ratio_follows_whoever_is_in_reach(kind, decimals):
     assert_close(liars.of_row >= 0, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "valid", ["debt >= 0.2 * income + 3000 or dti < 24", "debt + income < 7e4"]
 )
@@ -155,6 +156,7 @@ def random_case(seed):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed", [0, 1, 2, *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 24))]
 )

@@ -29,6 +29,7 @@ def test_an_undeclared_ratio_rules_out_safe_and_gives_its_declaration():
         assert audit(LINEAR, table, vs.FeatureSpace(derived=derived)).verdict == "safe"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["linear", "frame", "array", "tree"])
 def test_an_input_that_the_model_does_not_read_is_still_misreported(kind):
     table, model, space = loans(900), WITHOUT_DEBT, SPACE

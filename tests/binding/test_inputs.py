@@ -248,6 +248,7 @@ IRRELEVANT = {
 INCOMES = ["{:.0f}", "${:,.0f}", "{:,.0f} kr", "EUR {:,.2f}", "k"]
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(
     income=st.sampled_from(INCOMES),

@@ -470,6 +470,7 @@ def test_a_booster_that_runs_past_its_best_round_says_so():
     assert bound(vs.wrap(fitted, 0)).notes == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["int32", "uint8", "Int16", "float32", "Float32", object])
 def test_lies_profiles_and_lists_reach_the_model_in_the_tables_dtypes(dtype):
     table = X.assign(age=pd.Series(20 + np.arange(500) % 50).astype(dtype))

@@ -36,6 +36,7 @@ def test_from_python(mine):
     assert isinstance(mine.Furthest(), vs.Strategy) and isinstance(mine.Rejection(), vs.Sampler)
 
 
+@pytest.mark.slow
 def test_through_a_config_folder(mine, command):
     for block in blocks("yaml"):
         path = Path(block.split()[1])
@@ -51,6 +52,7 @@ def test_through_a_config_folder(mine, command):
     assert record["settings"]["sampler"] == {"_own_": "Rejection", "n_tries": 200000}
 
 
+@pytest.mark.slow
 def test_an_exact_sampler_of_your_own_serves_the_targeted_search(mine):
     result = vs.explore(
         mine.model,

@@ -36,6 +36,7 @@ def sha256sum(path):
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
+@pytest.mark.slow
 def test_a_search_from_python_reruns_after_a_move_and_so_does_its_rerun(command):
     labels = {"a": "Cost in ${currency}", "b": "1e3", "c": r"\${c}"}
     first = vs.explore(

@@ -185,6 +185,7 @@ def test_a_bad_value_stops_before_any_work(command, tmp_path, arguments, message
     assert not list(tmp_path.rglob("*.npz"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["-m"]])
 def test_awkward_paths_work_as_typed(command, scored, flags):
     path = scored.rename(scored.with_name("l'été, 2024 (final).csv"))
@@ -221,6 +222,7 @@ def test_formulas_labels_and_named_codes_work_as_typed():
         assert space == vs.FeatureSpace(**stated, special={"score": {-9: name}})
 
 
+@pytest.mark.slow
 def test_a_release_is_audited_and_can_fail_a_pipeline(command, scored):
     own = [
         "data=file",
@@ -292,6 +294,7 @@ def test_a_config_file_that_would_be_ignored_is_refused(command, tmp_path):
     assert status == 2 and "would be ignored" in err
 
 
+@pytest.mark.slow
 def test_a_new_explainer_is_one_class_and_one_file(command, tmp_path, monkeypatch):
     (tmp_path / "mine" / "explainer").mkdir(parents=True)
     (tmp_path / "mine" / "explainer" / "first.yaml").write_text("_target_: first_rows.First\nk: 5")
@@ -323,6 +326,7 @@ def test_only_the_refined_linear_model_has_infinite_coverage(command):
     assert summary[["model", "classifier"]].to_numpy().tolist() == [["linear", "refined"]]
 
 
+@pytest.mark.slow
 def test_a_file_of_weights_serves_both_tasks_beside_a_group_column(command):
     linear_case(200)[1].assign(sex=["f", "m"] * 100).to_csv("table.csv", index=False)
     torch.save({"weight": torch.tensor([[1.0, -0.5, 0.25]]), "bias": torch.zeros(1)}, "scorer.pt")

@@ -50,6 +50,7 @@ def test_twelve_jobs_finish_and_gather_into_one_table_and_figure(command):
 LINEAR = [*QUICK, "model=logistic", "data.rows=600", "explainer.k=12", "levels=[0,50]"]
 
 
+@pytest.mark.slow
 def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
     assert command("-m", *LINEAR, "kappa=0.01,0.95", "hydra.sweep.dir=outputs/s")[0] == 0
     status, out, _ = command("task=gather", "task.table=lies", "hydra.run.dir=all")
@@ -88,6 +89,7 @@ def test_each_jobs_verdict_is_printed_and_saved_and_any_table_gathers(command):
     assert status == 2 and "a table 'lie'" in err and "'lies'" in err
 
 
+@pytest.mark.slow
 def test_a_sweep_of_budgets_leads_with_the_verdict_and_gathers_only_safe_releases(command):
     assert command("-m", *LINEAR, "allow_real_rows=true", "budget=0,1000")[0] == 0
     status, out, err = command("task=gather", "task.table=release", "hydra.run.dir=all")
@@ -129,6 +131,7 @@ def test_without_table_pairs_the_figure_shows_invented_lies(command):
     assert Path("curve/comparison.png").read_bytes() == Path("lies/comparison.png").read_bytes()
 
 
+@pytest.mark.slow
 def test_failed_jobs_are_all_named_and_leave_the_others_whole(command):
     status, _, err = command(
         "-m", *QUICK, "model=logistic", "groups=height,sex,weight", "hydra.sweep.dir=sweep"

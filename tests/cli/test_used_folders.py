@@ -31,6 +31,7 @@ def content(folder):
     return {str(path): path.read_bytes() for path in files if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_folder_keeps_its_run_and_settings_until_another_is_whole(command):
     assert command(*RUN, "hydra.run.dir=r")[0] == 0
     before = content("r")
@@ -48,6 +49,7 @@ def test_a_folder_keeps_its_run_and_settings_until_another_is_whole(command):
     assert not Path("r/.hydra/overrides.yaml").exists()
 
 
+@pytest.mark.slow
 def test_gather_counts_only_the_latest_sweep(command):
     sweep = ["-m", *RUN, "hydra.sweep.dir=s"]
     assert command(*sweep, "seed=0,1,2")[0] == 0
@@ -62,6 +64,7 @@ def test_gather_counts_only_the_latest_sweep(command):
     assert not Path("s/2/release.csv").exists()
 
 
+@pytest.mark.slow
 def test_the_readers_options_reach_the_lists(command, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     rows = TABLE.assign(housing=TABLE["housing"].replace("own", "своё"), notes="1")
@@ -115,6 +118,7 @@ def test_help_and_a_mistyped_key_need_no_slow_import(tmp_path, argument, status)
     assert run.returncode == status
 
 
+@pytest.mark.slow
 def test_a_hydra_callback_can_use_the_package_before_the_job_starts(tmp_path):
     (tmp_path / "own.py").write_text("from vsexplore import coverage; exit(7 * callable(coverage))")
     arguments = [sys.executable, "-m", "vsexplore", "+hydra.callbacks.own._target_=own.Callback"]

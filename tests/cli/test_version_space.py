@@ -10,6 +10,7 @@ from vsexplore.cli.sources import ModelFile
 RUN = ["task=version_space", "experiment=smoke", "model=logistic", "task.rows=500"]
 
 
+@pytest.mark.slow
 def test_the_task_writes_its_table_picture_and_page_and_a_sweep_gathers_and_loads(command):
     status, _, err = command("-m", *RUN, "seed=0,1", "task.levels=[0,75]", "hydra.sweep.dir=sweep")
     assert status == 0, err
@@ -27,6 +28,7 @@ def test_the_task_writes_its_table_picture_and_page_and_a_sweep_gathers_and_load
     np.testing.assert_allclose(gathered.ambiguity[:2], table.ambiguity)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "name"), [("mlp", "model.pt"), ("logistic", "model.pt"), ("tree", "model.skops")]
 )

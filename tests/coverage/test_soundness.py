@@ -46,6 +46,7 @@ def least_lead_found(network, labels, centres, radii, rng):
     return least
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(
     seeds,

@@ -56,6 +56,7 @@ def test_a_design_is_true_blended_and_passes_an_audit():
     assert vs.audit(MODEL, TABLE, release, 0.1, budget=20, **KNOWN).verdict == "safe"
 
 
+@pytest.mark.slow
 def test_the_frontier_shows_the_dial_and_a_larger_budget_buys_a_better_match():
     tight, loose = designed(0.1), designed(0.1, 1000)
     # Nothing passes a budget of 0, so every design is tried.

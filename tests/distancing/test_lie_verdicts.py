@@ -20,6 +20,7 @@ def worst(result, table="lies"):
     return rows.query("metric == 'max'")["value"].iloc[-1]
 
 
+@pytest.mark.slow
 def test_a_table_without_pairs_is_measured_by_invented_lies(tmp_path):
     options = {"space": RAW, "explainer": vs.KMedoids(200), "levels": [0, 70], **SMALL}
     result = quick_explore(STEEP, WIDE, **options)
@@ -46,6 +47,7 @@ def test_the_papers_measure_says_first_how_few_it_saw():
     pd.testing.assert_frame_equal(table.curve, invented.curve, check_exact=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lies", ["any", "table"])
 @pytest.mark.parametrize("earlier", [0, 1])
 def test_a_refused_row_beside_its_accepted_edit_is_certain(lies, earlier):
@@ -69,6 +71,7 @@ def test_an_immutable_amount_hides_no_lie():
     assert "c:" not in " ".join(fixed.tables["riskiest_lies"]["change"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["function", "weights", "scores"])
 def test_columns_that_the_model_ignores_change_nothing(kind):
     linear, X = linear_case()
@@ -104,6 +107,7 @@ def test_a_column_that_matters_for_few_rows_is_not_ignored():
     assert [name for name, role in roles.items() if "ignored" in role] == ["c"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("augmentation", [None, vs.Anchors(0.05)], ids=["rows", "anchors"])
 def test_the_prior_does_not_depend_on_steps(augmentation):
     """Steps ten times as long at a tenth of the radius allow the very same lies."""
@@ -149,6 +153,7 @@ def test_likely_codes_are_repeated_and_stand_apart(extra, codes):
     assert likely_codes(np.array([*range(60)] * 15 + extra, dtype=float)) == codes
 
 
+@pytest.mark.slow
 def test_a_leak_names_a_higher_level_that_passes():
     options = {"space": RAW, "explainer": vs.KMedoids(150), "kappa": 0.25}
     result = quick_explore(*linear_case(), levels=[0, 10], **options)
@@ -157,6 +162,7 @@ def test_a_leak_names_a_higher_level_that_passes():
     assert quick_explore(*linear_case(), levels=[level], **options).summary["within_kappa"] is True
 
 
+@pytest.mark.slow
 def test_a_leak_names_the_largest_radius_that_passes():
     model, X = linear_case()
 
@@ -216,6 +222,7 @@ def test_a_targeted_release_holds_for_returning_applicants():
     assert again.summary["within_kappa"] is not False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"lies": "table"}, {"applicants": "returning", "lies": "table"}],
@@ -327,6 +334,7 @@ def test_the_cache_does_not_answer_for_other_rules(tmp_path):
     assert (within("a"), within("a", "b")) == (True, False)
 
 
+@pytest.mark.slow
 def test_applicants_out_of_reach_do_not_dilute_an_average_over_exported_scores():
     scores, table = vs.Scores("s", cutoff=0, favourable="above"), WIDE.assign(s=STEEP.margin(WIDE))
     options = {"radius": 0.3, "metric": "mean", "model_class": "linear", **SMALL}

@@ -17,12 +17,14 @@ def assert_withheld_for_misfits(result):
     assert "keep_misfits" in result.summary["distancing"]["reason"]
 
 
+@pytest.mark.slow
 @either_lies
 def test_an_audit_of_rows_that_give_the_model_away(lies):
     assert_withheld_for_misfits(vs.audit(MODEL, X, X, 0.3, 0.5, lies=lies, **ALONE))
     assert vs.audit(MODEL, X, X, 0.3, 0.5, lies=lies, gaming=False).summary["within_kappa"] is False
 
 
+@pytest.mark.slow
 @either_lies
 @pytest.mark.parametrize(
     "how", [{}, {"search": "bisection"}, {"strategy": AllOrNothing(True)}], ids=str

@@ -41,6 +41,7 @@ def test_proposition_1_gives_three_fifths_then_five_eighths():
     assert (errors <= widths).all() and widths.max() < 0.015
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [2, 3])
 def test_a_dense_sphere_approaches_theorem_1(d):
     X = np.random.default_rng(0).normal(size=(6000, d))
@@ -84,6 +85,7 @@ def test_two_hundred_audits_are_calibrated(seed, monkeypatch):
     assert audits(seed, 0.1, 200).count(True) >= 180
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["margin", "targeted"])
 def test_a_recommended_release_is_within_kappa_by_rejection_sampling(strategy):
     model, X = linear_case(200)

@@ -233,6 +233,7 @@ def test_an_example_at_the_edge_of_a_rule_shows_readers_who_should_lie():
     assert summary["tempted"]["added"] == pytest.approx(summary["tempted"]["ceiling"], rel=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [1000, None])
 @pytest.mark.parametrize("reasons", [vs.Reasons(2), None])
 def test_an_older_models_rows_and_reasons_are_no_dead_end(budget, reasons):

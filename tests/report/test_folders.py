@@ -68,6 +68,7 @@ def save_killed_at(step, result, folder):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [

@@ -116,6 +116,7 @@ def test_concurrent_writers_compute_once(tmp_path):
     assert len(calls) == 1 and all(np.array_equal(each["a"], found[0]["a"]) for each in found)
 
 
+@pytest.mark.slow
 def test_the_cache_is_keyed_by_content(tmp_path):
     model, X = linear_case()
     changed = X.copy()

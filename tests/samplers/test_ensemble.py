@@ -193,6 +193,7 @@ def test_processes_compile_at_once_for_a_processor_without_wide_vectors(tmp_path
     assert list(tmp_path.rglob("*descend*.nbc"))
 
 
+@pytest.mark.slow
 def test_editing_any_file_of_the_kernels_renews_their_cache(tmp_path):
     shutil.copy(decorators.__file__, tmp_path)
     (tmp_path / "outer.py").write_text(

@@ -159,6 +159,7 @@ def always_c(rows):
     return [["c"]] * len(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form",
     [
@@ -224,6 +225,7 @@ def test_a_search_by_certainty_shows_reasons_and_counts_them(strategy):
     assert leak(audit(result.judged, seed=1)) == pytest.approx(leak(result), abs=0.07)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["margin", "targeted", "designed"])
 def test_a_search_by_the_game_shows_reasons_and_counts_them(strategy):
     options = {"kappa": 0.45, "budget": 1000, "reasons": TWO, "allow_real_rows": True}
