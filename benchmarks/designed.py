@@ -148,6 +148,7 @@ COMPARISONS = [
         target=1 / 0.33,
         conditions={"both end safe": _are_safe},
         as_share=True,
+        rounds=3,
     ),
     Comparison(
         "notice",

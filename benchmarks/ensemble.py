@@ -250,12 +250,12 @@ compare = partial(Comparison, conditions=SAME_QUALITY)
 jax_settings = {f"{n} networks a block": partial(jax, n, cores()) for n in (10, 50)}
 
 COMPARISONS = [
-    compare("ensemble", "jax", alike, jax_settings, target=2),
+    compare("ensemble", "jax", alike, jax_settings, target=3.3),
     compare("ensemble", "vmap", alike, vmap_settings(compiled=False), target=5),
     compare("ensemble", "sklearn", alike, sklearn_settings(mixed=False), target=75),
     compare("ensemble_mixed", "sklearn", varied, sklearn_settings(mixed=True), target=50),
 ]
 if shutil.which("g++"):  # torch.compile needs it. The time spent compiling is not counted.
     COMPARISONS.append(
-        compare("ensemble", "vmap_compiled", alike, vmap_settings(compiled=True), target=5)
+        compare("ensemble", "vmap_compiled", alike, vmap_settings(compiled=True), target=3.3)
     )

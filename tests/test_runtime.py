@@ -34,6 +34,30 @@ def test_prefetching_works_beside_the_block_and_its_errors_wait(threads):
     assert done == [1, 0.5, 0.25] and torch.get_num_threads() == 2
 
 
+def test_prefetching_leaves_no_filter_behind(threads):
+    threads(2)
+    before, is_set = list(warnings.filters), threading.Event()
+    with prefetching(lambda text: (warnings.filterwarnings("ignore", text), is_set.set()), ["x"]):
+        assert is_set.wait(60)
+    assert warnings.filters == before
+
+
+def test_no_thread_asks_the_model_while_a_users_own_sampler_may(threads):
+    threads(2)
+    (linear, X), askers = linear_case(200), set()
+
+    class Own(vs.Polytope):
+        pass
+
+    def score(rows):
+        askers.add(threading.current_thread())
+        return linear.margin(rows)
+
+    options = {"model_class": "linear", "lies": "table", "gaming": False}
+    vs.audit(vs.wrap(score, 1, output="logit"), X, X[:10], sampler=Own(), **options)
+    assert askers == {threading.current_thread()}
+
+
 def test_one_thread_prefetches_nothing(threads):
     threads(1)
     done = []

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from threading import Lock
 from typing import TypeVar
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from vsexplore._cache import Cache
 from vsexplore._checks import check_choice
+from vsexplore._warnings import restoring_filters
 from vsexplore.errors import VsexploreError
 
 Item = TypeVar("Item")
@@ -119,10 +121,12 @@ def prefetching(function: Callable[[Item], object], items: Iterable[Item]) -> It
     that the block leaves idle. `function` must remember its results, and its errors can wait."""
     threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
-    try:
-        for item in items if threads > 1 else ():
-            pool.submit(function, item)
-        yield
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)  # the worker also set the default for new threads
+    # Libraries in the two threads can restore each other's filters, and so leave theirs behind.
+    with restoring_filters():
+        try:
+            for item in items if threads > 1 else ():
+                pool.submit(copy_context().run, function, item)
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)  # the worker also set the default for new threads

@@ -65,6 +65,7 @@ def answers(task, seed, shift, n):
     return [vs.explore(model, X, seed=run, **options).summary["within_kappa"] for run in range(n)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["audit", "explore"])
 @pytest.mark.parametrize(("shift", "within"), [(-0.05, False), (0, None), (0.1, True)])
 def test_the_answer_follows_the_best_lie(task, shift, within):

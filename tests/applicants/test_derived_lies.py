@@ -50,6 +50,7 @@ def test_linear_lies_match_rejection_sampling(returning):
     np.testing.assert_allclose(found, [max(gains), np.mean(gains)], atol=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("returning", [False, True])
 def test_a_forests_lies_match_a_dense_search_of_the_same_draws(returning, monkeypatch):
     searches, search = [], Liars.best_lies

@@ -37,6 +37,7 @@ def by_brute_force(model, table, lies_of):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decimals", [None, 0])
 @pytest.mark.parametrize("kind", ["linear", "trees"])
 def test_the_ratio_follows_whoever_is_in_reach(kind, decimals):

@@ -33,6 +33,7 @@ def test_no_strategy_finds_a_release_within_kappa(how, lies):
     assert_withheld_for_misfits(quick_explore(MODEL, X, kappa=0.5, lies=lies, **ALONE, **how))
 
 
+@pytest.mark.slow
 def test_a_leak_is_still_reported_but_nothing_is_said_to_pass():
     trained = vs.Retrain(100, steps=200, keep_misfits=True)
     result = vs.audit(MODEL, X, X, lies="table", **ALONE | {"sampler": trained})

@@ -171,6 +171,7 @@ def test_a_yes_or_no_answer_that_the_examples_show_to_matter_leaks():
     assert "Taken as verified: self_employed." in repr(verified)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("space", [SPACE, vs.FeatureSpace(), vs.FeatureSpace("minmax")])
 @pytest.mark.parametrize("typo", [50_000_000, -5_000_000, 500_000])
 def test_one_mistyped_cell_changes_neither_the_leak_nor_the_match_by_much(space, typo):

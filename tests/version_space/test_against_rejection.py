@@ -84,6 +84,7 @@ def case(request):
     return space, votes[(votes[:, :4] == LABELS).all(axis=1)][:, ASKED]
 
 
+@pytest.mark.slow
 def test_rho_and_pi_match_rejection_sampling_within_their_error(case):
     space, kept = case
     assert not space.diagnostics.problem and LABELS.any() and not LABELS.all()

@@ -91,8 +91,10 @@ def run_study(
 def _for_the_record(game: Game, settings: Settings) -> Iterator[Callable[[], object]]:
     """The game's work that the record will need whichever rows are chosen. It is mostly Python's,
     so it fits beside the samplers' compiled loops. The game remembers it."""
-    # A user's own strategy may call their model, which must see one thread at a time.
-    if game.can_be_played and isinstance(getattr(settings, "strategy", ""), str):
+    # A user's own parts may call their model, which must see one thread at a time.
+    parts = (getattr(settings, x, None) for x in ("strategy", "sampler", "check", "augmentation"))
+    packages = {type(part).__module__.partition(".")[0] for part in parts}
+    if game.can_be_played and packages <= {"builtins", "vsexplore"}:
         yield lambda: game.in_reach
         if settings.gaming:
             yield lambda: game.play(np.ones(len(game.publication.candidates), dtype=bool))

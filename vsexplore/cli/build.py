@@ -82,7 +82,7 @@ def build(config: DictConfig, overrides: Sequence[str] = (), saved_run: Path = P
     job = Job(values["task"], values["data"], values["model"], settings, values["release"], plain)
     job.task.check(job)
     typed = {re.split("[.=@]", each.lstrip("+~"))[0] for each in overrides}
-    if refused := [key for key in idle_keys(config, job) if key in typed]:
+    if refused := [key for key in idle_keys(own, job) if key in typed]:
         raise VsexploreError(
             f"{listing(refused)} would have no effect on this task. Leave it at its default."
         )
@@ -95,8 +95,8 @@ def saved_run_of(hydra: Any) -> Path:
 
 
 def idle_keys(config: DictConfig, job: Job) -> list[str]:
-    """Those that are set, but that the task does not read."""
-    given: Any = OmegaConf.to_container(completed(config))
+    """Those of a completed config that are set, but that the task does not read."""
+    given: Any = OmegaConf.to_container(config)
     used = {*_OF_EVERY_TASK, *job.task.keys(job)}
     return [
         key

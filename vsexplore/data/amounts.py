@@ -38,7 +38,7 @@ def strays(amounts: np.ndarray) -> np.ndarray:
 
 
 def _median(amounts: np.ndarray) -> float:
-    """As NumPy's, which is slower on long columns because it also looks for gaps."""
+    """The median of amounts without gaps. NumPy's also looks for those, which is slower."""
     half = len(amounts) // 2
     parted = np.partition(amounts, half)
     return parted[half] if len(amounts) % 2 else (parted[:half].max() + parted[half]) / 2

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -156,15 +155,16 @@ def _neighbours(prototypes: Candidates, people: People, blend: int) -> list[np.n
     table, members = population.table, [np.empty(0, np.intp)] * len(examples)
     stride = int(np.clip(len(table) // (_ROWS_A_MEMBER * blend), 1, _STRIDE)) if blend > 1 else 1
     decisions = [(True, False)] if population.can_be_asked else [(True,), (False,)]
-    for shared, wider in product(decisions, _WIDER_SEARCHES):
-        are_too_few = [len(own) < stride * blend for own in members]
-        lacking = np.flatnonzero(np.isin(examples.favourable, shared) & are_too_few)
-        if len(lacking):
-            pool = np.flatnonzero(np.isin(table.favourable, shared))
-            among = people.neighbours if len(shared) == 2 else Neighbours(table.points[pool])
-            nearest = among.of(examples.points[lacking], count * wider)
-            for row, own in zip(lacking, pool[nearest], strict=True):
-                members[row] = people.distinct(own, count)
+    for shared in decisions:
+        pool = np.flatnonzero(np.isin(table.favourable, shared))
+        among = people.neighbours if population.can_be_asked else Neighbours(table.points[pool])
+        for wider in _WIDER_SEARCHES:
+            are_too_few = [len(own) < stride * blend for own in members]
+            lacking = np.flatnonzero(np.isin(examples.favourable, shared) & are_too_few)
+            if len(lacking):
+                nearest = among.of(examples.points[lacking], count * wider)
+                for row, own in zip(lacking, pool[nearest], strict=True):
+                    members[row] = people.distinct(own, count)
     return members if stride == 1 else [_spaced(own, stride) for own in members]
 
 

@@ -19,7 +19,7 @@ class _Table:
         self.marks = np.zeros((n_slots, 2), dtype=np.uint64)
         self.answers = np.full(n_slots, np.nan)
         self.n_taken = 0
-        """At most."""
+        """No fewer than the slots in use."""
 
 
 class Memory:

@@ -56,11 +56,7 @@ def _changes(
     for name in names:
         shuffled = rows.copy()
         shuffled[name] = rows[name].iloc[rng.permutation(len(rows))].set_axis(rows.index)
-        # Many values repeat, and a row that gets its own again needs no new score.
-        own, drawn = np.split(pd.factorize(pd.concat([rows[name], shuffled[name]]))[0], 2)
-        moved = scores.copy()
-        if (differs := own != drawn).any():
-            moved[differs] = score(shuffled[differs])
+        moved = score(shuffled)
         changes.append(np.square(rank(moved) - rank(scores))[~np.isnan(moved)].sum())
     return np.array(changes)
 

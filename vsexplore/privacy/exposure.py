@@ -120,7 +120,7 @@ class Examiner:
         """The exposure of each row of a list, or of those at the positions `wanted`. The whole
         list shows the precision of each column."""
         encoding = self.people.population.encoding.visible
-        cells = _with_gaps_last(encoding.values(rows)[:, self._places])
+        cells = _with_gaps_last(encoding.values(rows), self._places)
         columns = zip(self._columns, cells.T, strict=True)
         grids = np.column_stack([column.grids(own) for column, own in columns])
         wanted = np.arange(len(rows)) if wanted is None else wanted
@@ -147,7 +147,7 @@ class Examiner:
 
     @cached_property
     def _table(self) -> np.ndarray:
-        return _with_gaps_last(self.people.values.T[self._places]).T
+        return _with_gaps_last(self.people.values, self._places)
 
     @cached_property
     def _columns(self) -> list[_Column]:
@@ -270,7 +270,8 @@ def _pool(agreements: list[_Agreement]) -> np.ndarray:
     return pool[np.diff(pool, prepend=-1) > 0]
 
 
-def _with_gaps_last(values: np.ndarray) -> np.ndarray:
-    """The same array, changed in place."""
-    values[np.isnan(values)] = np.inf
-    return values
+def _with_gaps_last(values: np.ndarray, places: list[int]) -> np.ndarray:
+    """A copy of these columns, with infinity for each gap."""
+    columns = values.T.take(places, axis=0)
+    columns[np.isnan(columns)] = np.inf
+    return columns.T

@@ -25,34 +25,37 @@ def access_tables(
         is_averaged[_averaged(members)] = True
 
     def distances_to(rows: np.ndarray) -> np.ndarray:
-        distances = np.full(len(table), np.nan)
-        distances[is_averaged] = nearest_distances(table.points[is_averaged], rows)
-        return distances
+        each = np.full(len(table), np.nan)
+        each[is_averaged] = nearest_distances(table.points[is_averaged], rows)
+        return each
 
     to_judged = distances_to(pool.points[publication.shown(study.judged)])
-    means = {
+    distances = {
         "distance_to_any": distances_to(pool.points),
         "distance_to_published": to_judged if study.was_found else distances_to(pool.points[shown]),
         "distance_to_judged": to_judged,
     }
-    found = {}
+    found, shares = {}, {}
     counted = publication.augmentation if isinstance(publication.augmentation, Anchors) else None
     if (anchors or counted) and shown.any():
         balls = (counted or Anchors()).balls(publication.scene, publication.augmentation_seed)
         balls = balls[shown]
-        means["inside_an_anchor"] = balls.contain(table.points)
+        shares["inside_an_anchor"] = balls.contain(table.points)
         reach = [balls[[i]].contain(table.points).mean() for i in range(len(balls.radii))]
         centres = population.encoding.decode(balls.centres).set_axis(pool.rows.index[shown])
         stated = population.as_published(centres, pool.favourable[shown])
         described = beside(stated, {"radius": balls.radii, "share_inside": reach})
         found["anchors"] = described.iloc[np.lexsort(balls.centres.T[::-1])]
-    return found | {"groups": pd.DataFrame(_by_group(study, means, margin_width))}
+    return found | {"groups": pd.DataFrame(_by_group(study, distances, shares, margin_width))}
 
 
 def _by_group(
-    study: Study, means: dict[str, np.ndarray], margin_width: float | None
+    study: Study,
+    distances: dict[str, np.ndarray],
+    shares: dict[str, np.ndarray],
+    margin_width: float | None,
 ) -> Iterator[dict[str, Any]]:
-    """`means` hold a figure for each applicant who is averaged."""
+    """`shares` hold a figure for each applicant, and `distances` for each who is averaged."""
     table, owners, in_reach = study.population.table, _owners(study), _in_reach(study)
     if margin_width is not None:
         in_margin = np.abs(table.margins) < margin_width
@@ -72,13 +75,14 @@ def _by_group(
             "explanations": int(members[owners].sum()),
             "judged": int(members[owners[study.judged]].sum()),
             "withheld": int(members[owners[~study.chosen]].sum()),
-            **{name: values[_averaged(members)].mean() for name, values in means.items()},
+            **{name: values[_averaged(members)].mean() for name, values in distances.items()},
+            **{name: values[members].mean() for name, values in shares.items()},
             "in_reach": _whole(n_in_reach),
         }
 
 
 def _averaged(members: np.ndarray) -> np.ndarray:
-    """The rows over which a group's means are taken: all, or a fixed random choice of many."""
+    """The rows over which a group's distances are averaged: all, or a fixed random choice of many."""
     rows = np.flatnonzero(members)
     if len(rows) <= _MOST_AVERAGED:
         return rows

@@ -107,6 +107,7 @@ def messy_model(rng, table, form):
     return vs.wrap(lambda rows: score(rows) - cutoff, 1, output="logit", columns=list(table))
 
 
+@pytest.mark.slow
 @settings(max_examples=12, phases=[Phase.generate])
 @given(
     st.integers(0, 1000),

@@ -23,7 +23,7 @@ def ways(known: Knowledge) -> Iterator[Way]:
     def mean_of_trees(_: np.ndarray, points: np.ndarray) -> np.ndarray:
         """As the forest's `predict`, which spends longer on handing the trees out than on them."""
         standard = crowd.standard(points).astype(np.float32, order="C")
-        return np.mean([tree.tree_.predict(standard)[:, 0] for tree in forest.estimators_], axis=0)
+        return np.mean([tree.tree_.predict(standard)[:, 0] for tree in forest], axis=0)
 
     predict = known.remembering(ways, mean_of_trees)
 
