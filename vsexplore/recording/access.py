@@ -82,7 +82,7 @@ def _by_group(
 
 
 def _averaged(members: np.ndarray) -> np.ndarray:
-    """The rows over which a group's distances are averaged: all, or a fixed random choice of many."""
+    """The rows whose distances a group averages: all, or a fixed random choice of many."""
     rows = np.flatnonzero(members)
     if len(rows) <= _MOST_AVERAGED:
         return rows
