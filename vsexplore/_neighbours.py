@@ -19,14 +19,11 @@ class Neighbours:
 
     def of(self, points: np.ndarray, count: int) -> np.ndarray:
         """(points, count): the positions of the nearest rows, the nearest first."""
-        from sklearn.neighbors import NearestNeighbors
-
         count = min(count, len(self.rows))
         if self._tree is not None:
             return self._tree.query(points, count)[1].reshape(len(points), count)
-        centre = self.rows.mean(axis=0)
-        index = NearestNeighbors(n_neighbors=count, algorithm="brute")
-        return index.fit(self.rows - centre).kneighbors(points - centre, return_distance=False)
+        index, centre = self._plain_search
+        return index.kneighbors(points - centre, count, return_distance=False)
 
     def of_one(self, point: np.ndarray, count: int) -> np.ndarray:
         """The same for a single point, without the cost of setting up a search."""
@@ -52,6 +49,14 @@ class Neighbours:
         if n_rows < _LEAST_ROWS_FOR_A_TREE or dims > _MOST_DIMS_FOR_A_TREE:
             return None
         return KDTree(self.rows, leafsize=512, balanced_tree=False, compact_nodes=False)
+
+    @cached_property
+    def _plain_search(self) -> tuple[Any, np.ndarray]:
+        """A search through all the rows, and their centre. Far from it, precision is lost."""
+        from sklearn.neighbors import NearestNeighbors
+
+        centre = self.rows.mean(axis=0)
+        return NearestNeighbors(algorithm="brute").fit(self.rows - centre), centre
 
     @cached_property
     def _squares(self) -> np.ndarray:

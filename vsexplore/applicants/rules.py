@@ -13,6 +13,7 @@ import numpy as np
 
 from vsexplore._runtime import in_parallel
 from vsexplore.applicants.dummies import dummy_switches
+from vsexplore.data.amounts import among
 from vsexplore.data.derived import with_inputs
 from vsexplore.data.encoding import Encoding
 from vsexplore.data.features import Numeric, differs
@@ -250,7 +251,7 @@ class Rules:
         coded = np.zeros((len(values), len(self.places)), dtype=bool)
         for axis, (place, feature) in enumerate(zip(self.places, self._amounts, strict=True)):
             if feature.codes:
-                coded[:, axis] = feature.flags(values[:, place]).any(axis=1)
+                coded[:, axis] = among(values[:, place], feature.codes)
         return coded
 
     def _distance_to_limit(self, values: np.ndarray, signs: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vsexplore._runtime import over_columns
 from vsexplore.binding.population import Population
 from vsexplore.core import Comparisons
+from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Encoding, Numeric
 
 N_QUANTILES = 8
@@ -62,18 +64,16 @@ class Signs:
 
 def _typical_row(encoding: Encoding, values: np.ndarray) -> np.ndarray:
     """Each column's median amount, or its commonest category. Derived columns follow."""
-    typical = np.array(
-        [
-            np.quantile(_amounts(feature, column), 0.5, method="nearest")
-            if isinstance(feature, Numeric)
-            else np.bincount(column.astype(np.intp)).argmax()
-            for feature, column in zip(encoding.features, values.T, strict=True)
-        ],
-        dtype=np.float64,
-    )
-    return encoding.worked_out(typical[None])[0][0]
+
+    def typical(place: int) -> float:
+        if isinstance(feature := encoding.features[place], Numeric):
+            return float(np.quantile(_amounts(feature, values[:, place]), 0.5, method="nearest"))
+        return float(np.bincount(values[:, place].astype(np.intp)).argmax())
+
+    row = over_columns(typical, range(values.shape[1]), len(values))
+    return encoding.worked_out(np.array([row]))[0][0]
 
 
 def _amounts(feature: Numeric, column: np.ndarray) -> np.ndarray:
-    amounts = column[~feature.flags(column).any(axis=1)]
+    amounts = column[~among(column, feature.codes)]
     return amounts if len(amounts) else np.array([feature.fill])

@@ -11,6 +11,7 @@ import pandas as pd
 
 from vsexplore._checks import listing, places
 from vsexplore._rows import check_consistent
+from vsexplore._runtime import over_columns
 from vsexplore.adapters.base import knock_outs_of, margins_from
 from vsexplore.adapters.points import PointsTable
 from vsexplore.adapters.scores import Scores
@@ -21,7 +22,7 @@ from vsexplore.adapters.wrapping.wrapped import Wrapped, adapter_of, signature_o
 from vsexplore.binding.binder import Encoded, Scored
 from vsexplore.binding.giveaways import Giveaways
 from vsexplore.binding.policy import check_knock_outs
-from vsexplore.data.amounts import strays
+from vsexplore.data.amounts import among, strays
 from vsexplore.data.codes import undeclared_codes
 from vsexplore.data.encoding import Encoding, Numeric
 from vsexplore.data.relations import undeclared_relations
@@ -221,17 +222,22 @@ def _relations(scored: Scored, encoding: Encoding) -> Iterator[Remark]:
 
 def _stray_amounts(table: pd.DataFrame, encoding: Encoding) -> Iterator[Remark]:
     """Names only those that would double a column's spread, as a long tail has lesser ones."""
-    for feature in encoding.features:
-        if isinstance(feature, Numeric):
-            values = feature.values(table[feature.name])
-            rows = np.flatnonzero(~feature.flags(values).any(axis=1))
-            amounts = values[rows]
-            if (odd := strays(amounts)).any() and amounts.std() > 2 * amounts[~odd].std():
-                yield Remark(
-                    f"In {feature.name!r}, some amounts lie far from all others, in the table's "
-                    f"rows {places(rows[odd])}. They play no part in the column's scale. If they "
-                    "are mistyped, correct them."
-                )
+
+    def stray_rows(feature: Numeric) -> np.ndarray:
+        values = feature.values(table[feature.name])
+        rows = np.flatnonzero(~among(values, feature.codes))
+        amounts = values[rows]
+        odd = strays(amounts)
+        return rows[odd & (odd.any() and amounts.std() > 2 * amounts[~odd].std())]
+
+    features = [feature for feature in encoding.features if isinstance(feature, Numeric)]
+    for feature, rows in zip(features, over_columns(stray_rows, features, len(table)), strict=True):
+        if len(rows):
+            yield Remark(
+                f"In {feature.name!r}, some amounts lie far from all others, in the table's "
+                f"rows {places(rows)}. They play no part in the column's scale. If they are "
+                "mistyped, correct them."
+            )
 
 
 def _further_columns(

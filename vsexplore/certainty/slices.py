@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore.core import Draws, Examples
+from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Encoding, Numeric
 
 N_BOUNDARIES = 10
@@ -105,5 +106,5 @@ def _range(encoding: Encoding, values: np.ndarray, name: Hashable) -> np.ndarray
 
 
 def _amounts(feature: Numeric, values: np.ndarray) -> np.ndarray:
-    known = values[~feature.flags(values).any(axis=1)]
+    known = values[~among(values, feature.codes)]
     return known if len(known) else np.array([feature.fill])

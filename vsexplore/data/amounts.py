@@ -27,7 +27,7 @@ def strays(amounts: np.ndarray) -> np.ndarray:
     mistyped cell does."""
     if len(amounts) < _LEAST_FOR_STRAYS:
         return np.zeros(len(amounts), dtype=bool)
-    distances = np.abs(amounts - _median(amounts))
+    distances = np.abs(amounts - np.median(amounts))
     furthest = np.sort(np.partition(distances, -_MOST_STRAYS - 1)[-_MOST_STRAYS - 1 :])
     for inner, outer in pairwise(furthest):
         if 0 < _STRAY_GAP * inner < outer:
@@ -35,13 +35,6 @@ def strays(amounts: np.ndarray) -> np.ndarray:
             if outer**2 > _STRAY_SHARE * squares:
                 return distances > inner
     return np.zeros(len(amounts), dtype=bool)
-
-
-def _median(amounts: np.ndarray) -> float:
-    """The median of amounts without gaps. NumPy's also looks for those, which is slower."""
-    half = len(amounts) // 2
-    parted = np.partition(amounts, half)
-    return parted[half] if len(amounts) % 2 else (parted[:half].max() + parted[half]) / 2
 
 
 def are_whole(amounts: np.ndarray) -> bool:

@@ -1,6 +1,5 @@
 """The kinds of feature: how one column's values become coordinates, and back."""
 
-import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vsexplore._checks import listing
+from vsexplore.data.amounts import among
 from vsexplore.errors import VsexploreError
 
 
@@ -42,7 +42,7 @@ class Numeric:
     def flags(self, values: np.ndarray) -> np.ndarray:
         """(rows, codes) bool."""
         # NumPy is several times as quick along the rows as along a few codes.
-        by_code = [np.isnan(values) if math.isnan(code) else values == code for code in self.codes]
+        by_code = [among(values, [code]) for code in self.codes]
         return np.array(by_code, dtype=bool).reshape(len(self.codes), len(values)).T
 
     def values(self, column: pd.Series) -> np.ndarray:
@@ -63,7 +63,7 @@ class Numeric:
     def obeys(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Whether each change keeps to the direction, the limits and the allowed amounts. Codes
         have none of these."""
-        from_code, to_code = (self.flags(values).any(axis=1) for values in (start, end))
+        from_code, to_code = (among(values, self.codes) for values in (start, end))
         in_range = (self.limits[0] <= end) & (end <= self.limits[1])
         if self.allowed:
             in_range &= np.isin(end, self.allowed)

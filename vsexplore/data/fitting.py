@@ -106,7 +106,7 @@ def _numeric(
     special, own = tuple(given or ()), numbers_of(column)
     seen = np.concatenate([own, *map(numbers_of, extra)])
     known, shown = amounts(own), amounts(seen)
-    _check_sizes(column.name, shown, pd.Series(seen, column.index.append([x.index for x in extra])))
+    _check_sizes(shown, [column, *extra])
     allowed = stated.get("values", ())
     # No applicant states a derived column, so the table's range does not hold it back.
     ends = (-np.inf, np.inf) if "derived" in stated else allowed or shown
@@ -141,15 +141,17 @@ def _numeric(
     )
 
 
-def _check_sizes(name: Hashable, amounts: np.ndarray, cells: pd.Series) -> None:
+def _check_sizes(amounts: np.ndarray, parts: list[pd.Series]) -> None:
+    """`parts` are the column's cells in the table and in other rows."""
     if len(sizes := np.unique(np.abs(amounts[amounts != 0]))) == 0:
         return
-    most = min(_LARGEST, _MOST_APART * float(np.quantile(sizes, 0.9, method="lower")))
+    most = min(_LARGEST, _MOST_APART * float(sizes[int(0.9 * (len(sizes) - 1))]))
     if len(extreme := sizes[(sizes > most) | (sizes[-1] < 1 / _LARGEST)]):
+        rows = [row for x in parts for row in x.index[np.isin(np.abs(numbers_of(x)), extreme)]]
         raise VsexploreError(
-            f"The column {name!r} has amounts of size {extreme[-1]:g}, in rows "
-            f"{listing(cells.index[cells.abs().isin(extreme)])}, too extreme to measure distance "
-            "by. Correct them, change the column's unit, or list them under special."
+            f"The column {parts[0].name!r} has amounts of size {extreme[-1]:g}, in rows "
+            f"{listing(rows)}, too extreme to measure distance by. Correct them, change the "
+            "column's unit, or list them under special."
         )
 
 

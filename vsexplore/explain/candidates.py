@@ -55,7 +55,7 @@ def pick_candidates(population: Population, explainer: Explainer, runtime: Runti
         warnings.warn(note, VsexploreWarning, stacklevel=3)
 
     is_list = positions.ndim == 1 and positions.dtype.kind in "iu"
-    if not (is_list and np.isin(positions, range(len(points))).all()):
+    if not (is_list and ((positions >= 0) & (positions < len(points))).all()):
         raise VsexploreError("An explainer's select must return a list of row positions in X.")
     positions = positions[distinct_rows(points[positions])[0]]
     public = rows_among(points[positions], population.published.points)

@@ -10,6 +10,7 @@ from vsexplore._checks import check_count, check_number
 from vsexplore._neighbours import Neighbours
 from vsexplore._progress import stage
 from vsexplore._rows import distinct_rows, positions_among, rows_among
+from vsexplore._runtime import prefetching
 from vsexplore.binding.decisions import margins_of
 from vsexplore.binding.population import Population
 from vsexplore.core import Examples
@@ -24,8 +25,8 @@ from vsexplore.tables.frames import require_columns
 
 MOST_BLENDED = 200
 _WIDER_SEARCHES = (1, 8, 64)  # among the neighbours, where many rows are the same people's
-# A blend that comes out as someone's own row, or as nobody's, grows by these factors in turn.
 _STRIDE, _ROWS_A_MEMBER = 3, 10  # A small table has no people to spare, and so a shorter stride.
+# A blend that comes out as someone's own row, or as nobody's, grows by these factors in turn.
 _GROWTH = (1, 1.2, 1.5, 1.8, 2.2, 2.6, 3.2, 4)
 
 
@@ -86,9 +87,9 @@ def as_profiles(
     made = Examples(rows, population.encoding.points(rows), margins)
 
     # An inferred decision may contradict that of an equal row.
-    everyone = table + population.published + made
-    first = positions_among(made.points, everyone.points)
-    usable = is_fit & (everyone.favourable[first] == made.favourable)
+    in_table = positions_among(made.points, table.points)
+    first = made.favourable[positions_among(made.points, made.points)]
+    usable = is_fit & (np.where(in_table < 0, first, table.favourable[in_table]) == made.favourable)
     usable &= ~rows_among(made.points, population.published.points)
     kept = np.flatnonzero(usable)[distinct_rows(made.points[usable])[0]]
     if len(kept) == 0:
@@ -123,7 +124,8 @@ def _blended(
     table, encoding = population.table, population.encoding.visible
     blender = Blender(encoding, real, _stated_rounding(population, profiles))
     categories = CategoryPicker(people) if profiles.blend > 1 else None
-    members = _neighbours(prototypes, people, profiles.blend)
+    with prefetching(Examiner.prepare, [examiner]):
+        members = _neighbours(prototypes, people, profiles.blend)
 
     values, margins = real[prototypes.positions], table.margins[prototypes.positions]
     waiting = np.flatnonzero([len(own) >= profiles.blend for own in members])

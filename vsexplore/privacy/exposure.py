@@ -116,6 +116,10 @@ class Examiner:
     people: People
     _rarities: dict[tuple[int, float], bool] = field(default_factory=dict, init=False)
 
+    def prepare(self) -> None:
+        """Sorts the table's columns now, which takes seconds on a long table."""
+        _ = self._columns
+
     def exposures(self, rows: pd.DataFrame, wanted: np.ndarray | None = None) -> list[Exposure]:
         """The exposure of each row of a list, or of those at the positions `wanted`. The whole
         list shows the precision of each column."""

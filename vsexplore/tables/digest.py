@@ -44,13 +44,15 @@ def _of_file(path: Path) -> str:
         ) from error
 
 
-def _content(column: pd.Series) -> bytes:
+def _content(column: pd.Series) -> bytes | memoryview:
     """Numbers as doubles. Anything else as its distinct texts, and which one each row has."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = pd.Series(np.asarray(column))
     if column.dtype.kind in "biuf":
         numbers = column.to_numpy(np.float64, na_value=np.nan)
         # A gap has many bit patterns, and zero has two.
-        return np.where(np.isnan(numbers), np.nan, numbers + 0.0).astype("<f8").tobytes()
+        doubles = np.add(numbers, 0.0).astype("<f8", copy=False)
+        doubles[np.isnan(doubles)] = np.nan
+        return doubles.data
     codes, texts = pd.factorize(column.astype("string"))
     return json.dumps(list(texts)).encode() + codes.astype("<i8").tobytes()

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -53,7 +53,7 @@ def _totals_row(table: pd.DataFrame) -> int | None:
     ends = {0, *range(len(table) - 3, len(table))}
     odd = _odd_rows(table, max(0, len(table) - _SAMPLE_ROWS))
     odd |= _odd_rows(table, 0) if len(table) > _SAMPLE_ROWS else {}
-    if (row := _dwarfing_row(columns)) in odd:
+    if (row := _dwarfing_row(columns, odd)) is not None:
         return row
     for row in sorted({*ends, *largest, *sorted(odd)[:_MANY_ROWS]}):
         blocks = [slice(0, row)] if row else [slice(1, None)]
@@ -73,11 +73,12 @@ def _totals_row(table: pd.DataFrame) -> int | None:
     return None
 
 
-def _dwarfing_row(columns: list[np.ndarray]) -> int | None:
-    """A row at an end that is the same large multiple of most columns' means, as the total of
+def _dwarfing_row(columns: list[np.ndarray], odd: Container[int]) -> int | None:
+    """An odd row at an end that is the same large multiple of most columns' means, as the total of
     some of the rows is. A large applicant is not large in such even proportion."""
     count = len(columns[0])
-    for row in (0, 1, 2, count - 3, count - 2, count - 1) if count >= 5 * _MANY_ROWS else ():
+    ends = (0, 1, 2, count - 3, count - 2, count - 1) if count >= 5 * _MANY_ROWS else ()
+    for row in (end for end in ends if end in odd):
         filled = [x for x in columns if not np.isnan(x[row])]
         large = [x for x in filled if abs(x[row]) > _DWARFS * np.fmax.reduce(np.abs(x[3:-3]))]
         if len(large) > max(1, len(filled) / 2):
@@ -128,12 +129,13 @@ def _chance(columns: list[np.ndarray], row: int, block: slice) -> float:
     for n_tried, x in enumerate(filled):
         if n_tried - len(chances) > len(filled) / 2:
             return 1.0
-        others = x[block][~np.isnan(x[block])]
+        others, total = x[block], x[block].sum()
+        if np.isnan(total):
+            others, total = others[~np.isnan(others)], np.nansum(others)
         if len(others) < 3:
             continue
         digits = np.format_float_positional(x[row], trim="-").partition(".")[2]
         slack = 0.501 * 10.0 ** -len(digits) + 1e-9 * abs(x[row])
-        total = others.sum()
         if min(abs(x[row] - total), abs(x[row] - total / len(others))) <= slack:
             # A column of round numbers hits a round sum far more often than its digits suggest.
             grain = np.diff(np.unique(x[:_SAMPLE_ROWS][~np.isnan(x[:_SAMPLE_ROWS])]))
