@@ -15,6 +15,8 @@ import vsexplore as vs
 from vsexplore._cache import NO_CACHE
 from vsexplore._kernels.furthest import furthest_steps
 from vsexplore.applicants.liars import find_liars
+from vsexplore.applicants.reach import flipping_lies
+from vsexplore.applicants.rules import Rules
 from vsexplore.applicants.table_pairs import table_pairs
 from vsexplore.binding.population import bind
 
@@ -83,6 +85,19 @@ def test_the_furthest_step_is_nearly_always_the_best_of_a_coarse_grid():
 )
 def test_without_rules_lies_stay_in_the_tables_range(model):
     assert_close(could_flip(model, X), in_reach(X, X.min(), X.max()))
+
+
+@pytest.mark.parametrize("n_rows", [400, 3000])
+def test_a_linear_model_on_smooth_amounts_gives_everyone_the_best_lie(n_rows):
+    table = X[:n_rows].clip(-1, 1)
+    population = bind(MODEL, table, vs.FeatureSpace(scale="none"))
+    start = table[MODEL.margin(table) < 0].to_numpy()
+    rules, rng = Rules(population.encoding, RADIUS), np.random.default_rng(0)
+    lies, found = flipping_lies(population, rules, start, rng)
+    room = np.where(WEIGHTS > 0, 1 - start, start + 1)
+    best = MODEL.margin(start) + [most_gain(abs(WEIGHTS.to_numpy()), x, RADIUS) for x in room]
+    np.testing.assert_allclose(MODEL.margin(lies), best, atol=1e-3)
+    assert (found == (best >= 0))[np.abs(best) > 1e-3].all()
 
 
 @pytest.mark.parametrize("rule", [{"mutable": ["a", "e"]}, {"immutable": list("bcdf")}])

@@ -4,6 +4,8 @@ A mark is two sums of a row's 32-bit words times random factors. Two different r
 a chance of 2**-64 at most (Lemire & Kaser 2014).
 """
 
+from functools import cache
+
 import numpy as np
 
 from vsexplore._kernels.decorators import kernel
@@ -23,10 +25,14 @@ def _mark(words: np.ndarray, factors: np.ndarray, marks: np.ndarray) -> None:
 def marks_of(rows: np.ndarray) -> np.ndarray:
     """(rows, 2) uint64. The second word is never 0, which stands for an empty slot."""
     words = np.ascontiguousarray(rows, dtype=np.float64).view(np.uint32)
-    factors = np.random.default_rng(0).integers(2**64, size=(2, words.shape[1] + 1), dtype="u8")
     marks = np.empty((len(rows), 2), dtype=np.uint64)
-    _mark(words, factors, marks)
+    _mark(words, _factors(words.shape[1]), marks)
     return marks
+
+
+@cache
+def _factors(n_words: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=(2, n_words + 1), dtype=np.uint64)
 
 
 @kernel

@@ -49,8 +49,9 @@ class LinearModel(Adapter):
 
     def margin(self, X: Any) -> np.ndarray:
         rows = as_frame(X, columns=self.columns)
-        if self.columns is not None and (set(self.columns) <= set(rows) or not is_unnamed(rows)):
-            rows = rows[require_columns(rows, self.columns, "The model")]
+        wanted, given = self.columns, rows.columns.tolist()
+        if wanted and wanted != given and (set(wanted) <= set(given) or not is_unnamed(rows)):
+            rows = rows[require_columns(rows, wanted, "The model")]
         if rows.shape[1] != len(self.weights):
             raise VsexploreError(
                 f"The model has {len(self.weights)} weights, but the table has {rows.shape[1]} "

@@ -76,6 +76,13 @@ class Rules:
             elif feature.codes and radius > 1:
                 self.switches[place] = [*feature.codes, self._fills[list(amounts).index(place)]]
 
+    @property
+    def are_smooth(self) -> bool:
+        """Whether lies only shift amounts, by any fraction, from within their limits. `furthest`
+        then gives the best lie by a linear score."""
+        is_plain = (not (x.whole or x.allowed or x.has_stated_limits) for x in self._amounts)
+        return all(is_plain) and not (self.switches or self._is_bound.any())
+
     @cached_property
     def narrowed(self) -> tuple[np.ndarray, "Rules"]:
         """The places of the columns that can change or that a rule reads, and the same rules for

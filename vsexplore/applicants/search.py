@@ -60,10 +60,11 @@ class LieSearch:
         gains = np.full(len(who), -np.inf)
         if counts.any():
             gains[counts] = self._score(lies[counts]) - self.before[who[counts]]
-        order = np.lexsort((-gains, who))
-        best = order[np.diff(who[order], prepend=-1) > 0]
-        best = best[gains[best] > self.gains[who[best]]]
-        self.lies[who[best]], self.gains[who[best]] = lies[best], gains[best]
+        is_better = gains > self.gains[who]
+        np.fmax.at(self.gains, who, gains)
+        best = np.flatnonzero(is_better & (gains == self.gains[who]))
+        best = best[np.unique(who[best], return_index=True)[1]]
+        self.lies[who[best]] = lies[best]
         return gains
 
     def try_one_column(self, who: np.ndarray, share: float = 1.0) -> np.ndarray:

@@ -1,5 +1,6 @@
 """One job of the command, alone or in a sweep."""
 
+import gc
 import logging
 import warnings
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ def run_job(config: DictConfig) -> None:
     record_failure(directory, name, CRASHED, "It was stopped before it finished.")
     join_sweep(directory)
     _log.info("Job %s: %s", settings.job.num, name)
+    gc.collect()  # Collections are rare, and the last job may have left large arrays in cycles.
     try:
         if verdict := _run(config, directory, config.threads or threads_for(settings.launcher)):
             record_failure(directory, name, NOT_SAFE, f"Its verdict is {verdict}.")

@@ -117,7 +117,15 @@ def _plain(name: str) -> Any:
 def completed(config: DictConfig) -> DictConfig:
     """The run's own settings. Any key that an older or partial config lacks takes its default."""
     given: Any = OmegaConf.to_container(config)
-    merged: Any = OmegaConf.merge(given, _plain("config"), given)  # the first keeps the keys' order
-    return OmegaConf.masked_copy(
-        merged, [key for key in merged if key not in ("defaults", "hydra")]
+    merged = _with_defaults(given, _plain("config"))
+    return OmegaConf.create(
+        {key: merged[key] for key in merged if key not in ("defaults", "hydra")}
     )
+
+
+def _with_defaults(given: Any, defaults: Any) -> Any:
+    """As `OmegaConf.merge`, but with the given keys first."""
+    if not (isinstance(given, dict) and isinstance(defaults, dict)):
+        return given
+    own = {key: _with_defaults(value, defaults.get(key)) for key, value in given.items()}
+    return own | {key: value for key, value in defaults.items() if key not in given}

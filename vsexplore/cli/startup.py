@@ -1,10 +1,13 @@
 """The slow imports, which the command puts off until its arguments have proved sound."""
 
+import atexit
 import gc
 import sys
 
 import vsexplore
 from vsexplore._interrupts import raise_on_interrupt
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At Python's 700, a run spends a second or two on them.
 
 
 def import_libraries() -> None:
@@ -13,5 +16,7 @@ def import_libraries() -> None:
         gc.disable()
         vsexplore._import_interface()
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
+        atexit.register(gc.freeze)  # Python would search all that is left once more.
     raise_on_interrupt()

@@ -120,7 +120,7 @@ def _relations(amounts: np.ndarray, result: int) -> Iterator[Relation]:
 
 def _best_pairs(probe: np.ndarray, result: int, direction: int) -> list[tuple[int, int]]:
     """The columns `a` and `b` for which `a + direction * b` is nearest to the result."""
-    others = np.setdiff1d(np.flatnonzero(np.ptp(probe, axis=0) > 0), [result])
+    others = np.flatnonzero((np.ptp(probe, axis=0) > 0) & (np.arange(probe.shape[1]) != result))
     rest, second = probe[:, [result]] - probe[:, others], direction * probe[:, others]
     errors = -2 * rest.T @ second
     errors += (second**2).sum(axis=0)

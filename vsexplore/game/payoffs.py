@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import logit, ndtr
 
 from vsexplore.game.knowledge import READER, Way
 
@@ -47,8 +47,9 @@ class Played:
             tiers[told] = len(cautions) - np.searchsorted(cautions, way.score[told])
         else:
             _, tie, n_tied = np.unique(-way.score[told], return_inverse=True, return_counts=True)
-            normal_scores = ndtri((n_tied.cumsum() - n_tied / 2) / len(tie))
-            tiers[told] = (normal_scores / TIER_WIDTH + N_TIERS / 2).clip(0, N_TIERS - 1)[tie]
+            ranks = (n_tied.cumsum() - n_tied / 2) / len(tie)
+            edges = ndtr((np.arange(1, N_TIERS) - N_TIERS / 2) * TIER_WIDTH)
+            tiers[told] = edges.searchsorted(ranks, "right")[tie]
         return cls(way.kind, way.name, tiers, won & told)
 
 

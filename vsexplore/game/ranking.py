@@ -22,13 +22,14 @@ def ranked_ways(known: Knowledge, name: str, score: Score, own: Iterable[Lie]) -
     if (spread := of_crowd.std()) == 0:
         return
     before, cut_off = score(truths), crowd.cut_off(of_crowd)
-    for lie in (*own, *known.ready_lies):
-        gain = score(lie.points) - before
-        # A ready lie is told on other grounds, so it is thought to gain something in any case.
-        gain = gain.clip(min=0.1 * np.abs(gain).mean() + 1e-3 * spread)
-        for trust, error in ERRORS.items():
-            rank = hope_after_refusal(before - cut_off, gain, error * spread)
-            yield Way(INFORMED, f"ranked by {name}, {trust}", lie, rank)
+    lies = [*own, *known.ready_lies]
+    gains = np.reshape([score(lie.points) - before for lie in lies], (len(lies), len(before)))
+    # A ready lie is told on other grounds, so it is thought to gain something in any case.
+    gains = gains.clip(min=0.1 * np.abs(gains).mean(axis=1, keepdims=True) + 1e-3 * spread)
+    ranks = [hope_after_refusal(before - cut_off, gains, x * spread) for x in ERRORS.values()]
+    for place, lie in enumerate(lies):
+        for trust, rank in zip(ERRORS, ranks, strict=True):
+            yield Way(INFORMED, f"ranked by {name}, {trust}", lie, rank[place])
 
 
 def linear_ways(known: Knowledge, name: str, weights: np.ndarray) -> Iterator[Way]:

@@ -76,11 +76,12 @@ class Polytope:
 
         def accepts(points: np.ndarray) -> np.ndarray:
             rows = torch.from_numpy(_lifted(points, bias)).to(models.device)
-            votes = torch.empty(len(rows), n, dtype=torch.bool, device=models.device)
+            votes = np.empty((len(rows), n), dtype=bool)
             block = max(16, (1 << 17) // n)  # the scores stay in cache
-            for part, out in zip(rows.split(block), votes.split(block), strict=True):
-                torch.ge(part @ models.T, 0, out=out)
-            return votes.cpu().numpy()
+            for part in (slice(first, first + block) for first in range(0, len(rows), block)):
+                # NumPy compares several times as fast as torch.
+                np.greater_equal((rows[part] @ models.T).cpu().numpy(), 0, out=votes[part])
+            return votes
 
         weights = np.pad(models.T.cpu().numpy(), [(0, int(not bias)), (0, 0)])
         return Draws(accepts, diagnostics, chains, weights)
