@@ -127,12 +127,11 @@ class Blender:
         sizes = np.array([2 + len(column.codes) for column in self._columns])
         self._firsts = np.cumsum(sizes) - sizes
         # Zero stays a state of its own only where it rules out a state of another column.
-        self._marked = self._marked_values()
-        is_rare = self._rare_pairings(self._states(real), sizes, _TELLING_ROWS)
+        is_rare = self._rare_pairings(_states(real, self._marked_values()), sizes, _TELLING_ROWS)
         for column, first in zip(self._columns, self._firsts, strict=True):
             column.zero_matters &= bool(is_rare[[first + _AMOUNT, first + _ZERO]].any())
         self._marked = self._marked_values()
-        self._real, self._real_states = real, self._states(real)
+        self._real, self._real_states = real, _states(real, self._marked)
         self._is_rare = self._rare_pairings(self._real_states, sizes, 0)
         self._is_numeric = np.array([isinstance(column, _Amounts) for column in self._columns])
 
@@ -149,7 +148,7 @@ class Blender:
             for places in self._dummies:
                 category = members[:, places] @ np.arange(1, len(places) + 1)
                 profile[places] = members[_commonest(category), places]
-            if self._is_plausible(self._states(profile[None])[0]):
+            if self._is_plausible(_states(profile[None], self._marked)[0]):
                 return profile
         return None
 
@@ -163,13 +162,6 @@ class Blender:
             obeys &= ~is_amount | column.allows(own)
             own[is_amount] = [column.rounded(amount) for amount in own[is_amount]]
         return profiles, obeys & self._encoding.is_valid(profiles)
-
-    def _states(self, values: np.ndarray) -> np.ndarray:
-        states = np.full_like(values, _AMOUNT, dtype=np.int16)
-        are_gaps = np.isnan(values)
-        for state, marked in enumerate(self._marked, _ZERO):
-            states[(values == marked) | (are_gaps & np.isnan(marked))] = state
-        return states
 
     def _marked_values(self) -> np.ndarray:
         """(states, columns): the value that stands for each state from `_ZERO` on. Infinity fills
@@ -210,6 +202,15 @@ class Blender:
         own = np.where(is_lone & (states == _AMOUNT), usual, states)
         ranked = own[np.argsort((own != usual).sum(axis=1), kind="stable")]
         return filter(self._is_plausible, [usual, *ranked])
+
+
+def _states(values: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """The state of each of these values (rows, columns), given `Blender._marked_values`."""
+    states = np.full_like(values, _AMOUNT, dtype=np.int16)
+    are_gaps = np.isnan(values)
+    for state, own in enumerate(marked, _ZERO):
+        states[(values == own) | (are_gaps & np.isnan(own))] = state
+    return states
 
 
 def _commonest(values: np.ndarray) -> int:

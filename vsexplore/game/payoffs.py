@@ -59,6 +59,11 @@ class Payoffs:
     def __init__(self, played: Sequence[Played], cautions: np.ndarray, n_players: int) -> None:
         from vsexplore._kernels.tiers import Ways, tallies
 
+        # Many ways differ in name alone, so those that play out alike are worked out once.
+        plays = [(each.kind, each.tiers.tobytes(), each.won.tobytes()) for each in played]
+        distinct = dict(zip(plays, played, strict=True))
+        places = {play: place for place, play in enumerate(distinct)}
+        self._places, played = [places[play] for play in plays], list(distinct.values())
         ways = Ways(
             tiers=np.array([each.tiers for each in played], np.int8).reshape(-1, n_players),
             won=np.array([each.won for each in played], bool).reshape(-1, n_players),
@@ -72,11 +77,11 @@ class Payoffs:
 
     def tiers_tried(self) -> np.ndarray:
         """(ways, cautions): how many tiers try, the last of them perhaps in part."""
-        return self._equal[0, ..., 0]
+        return self._equal[0, self._places, :, 0]
 
     def counts(self, weights: np.ndarray | None = None) -> np.ndarray:
         """(2, ways, cautions, weightings): tries and wins, for `weights` (players, weightings)."""
         from vsexplore._kernels.tiers import tallies
 
         found = self._equal if weights is None else tallies(self._ways, weights, _NEWTON_STEPS)[1]
-        return found[1:]
+        return found[1:, self._places]

@@ -23,10 +23,11 @@ def access_tables(
     is_averaged = np.zeros(len(table), dtype=bool)
     for _, _, members in memberships(population.groups, len(table)):
         is_averaged[_averaged(members)] = True
+    averaged = table.points[is_averaged]
 
     def distances_to(rows: np.ndarray) -> np.ndarray:
         each = np.full(len(table), np.nan)
-        each[is_averaged] = nearest_distances(table.points[is_averaged], rows)
+        each[is_averaged] = nearest_distances(averaged, rows)
         return each
 
     to_judged = distances_to(pool.points[publication.shown(study.judged)])
@@ -65,6 +66,7 @@ def _by_group(
         in_margin = in_reach
     for attribute, group, members in memberships(study.population.groups, len(table)):
         n_in_margin, n_in_reach = in_margin[members].sum(), in_reach[members].sum()
+        averaged = _averaged(members)
         yield {
             "attribute": attribute,
             "group": group,
@@ -75,7 +77,7 @@ def _by_group(
             "explanations": int(members[owners].sum()),
             "judged": int(members[owners[study.judged]].sum()),
             "withheld": int(members[owners[~study.chosen]].sum()),
-            **{name: values[_averaged(members)].mean() for name, values in distances.items()},
+            **{name: values[averaged].mean() for name, values in distances.items()},
             **{name: values[members].mean() for name, values in shares.items()},
             "in_reach": _whole(n_in_reach),
         }

@@ -43,7 +43,8 @@ def frontier_figure(frontier: pd.DataFrame, summary: Record) -> Figure:
             name += f" ({_sizes(rows['n_released'])})"
             place = rows["leak"], rows["match"]
             axis.plot(*place, marker, color=colour, markerfacecolor=fill, label=name, clip_on=False)
-    if len(designs := frontier[frontier["kind"] == "designed"]):
+    designs = frontier[frontier["kind"] == "designed"]
+    if len(designs) and designs["n_decisions"].nunique(dropna=False) > 1:
         _shade_by_stand_in(figure, designs)
     if not by_certainty and len(bounded := frontier.dropna(subset="upper")):
         reach = bounded["match"], bounded["leak"], bounded["upper"]
