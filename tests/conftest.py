@@ -14,6 +14,17 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 gc.set_threshold(50_000)  # As the command does, since the libraries hold millions of objects.
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = set()
+    for item in items:
+        test = item.nodeid.partition("[")[0]
+        is_further_case = test in seen and item.get_closest_marker("slow_after_the_first")
+        if is_further_case or "browser" in item.fixturenames:
+            item.add_marker("slow")
+        seen.add(test)
+
+
 def pytest_collection_finish():
     gc.freeze()
 

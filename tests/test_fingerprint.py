@@ -71,6 +71,7 @@ def test_an_edited_explainer_is_run_again(notebook, tmp_path):
     assert (n_chosen(3), n_chosen(5)) == (3, 5)
 
 
+@pytest.mark.slow
 def test_the_search_for_lies_is_not_shared_by_models_that_agree_on_the_table(tmp_path):
     """Both give the same margins on the table and on the first accepted lie of each applicant."""
     rng = np.random.default_rng(1)

@@ -91,6 +91,7 @@ def test_a_thread_stays_silenced_when_another_leaves_a_users_model():
     assert [str(each.message) for each in shown] == ["heard"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"levels": [0, 50]}, {"strategy": "designed", "budget": 1000, "baseline": False}],

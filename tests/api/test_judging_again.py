@@ -168,6 +168,7 @@ def test_a_mistyped_option_in_a_mapping_is_named():
         vs.audit(MODEL, X, FAR, space={"imutable": ["a"]})
 
 
+@pytest.mark.slow
 def test_two_quarters(tmp_path):
     first_table, second_table = loans(300, seed=0), loans(300, seed=1)
     space = vs.FeatureSpace(steps=STEPS, derived=RATIO, mutable=["debt"])

@@ -62,6 +62,7 @@ def test_no_pairs_leaves_kappa_unsettled_and_names_a_radius_that_has_some():
     assert vs.audit(SIGN, X, X[2:], 1.24, space=RAW).curve["n_pairs"][0] == 1
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("model_class", ["linear", [4]])
 @pytest.mark.parametrize("kind", ["empty", "one class"])
 def test_a_release_that_is_empty_or_of_one_class(kind, model_class, tmp_path):
@@ -144,6 +145,7 @@ def test_labels_that_no_linear_model_fits_name_the_rows():
         vs.audit(vs.Scores("pd", cutoff=0.1, favourable="below"), X, X[["a"]], model_class="linear")
 
 
+@pytest.mark.slow
 def test_rows_published_earlier_count_in_both_tasks():
     model, X = linear_case()
     refused, accepted = vs.boundary_pairs(X, model.margin(X) >= 0, 0.2)
@@ -210,6 +212,7 @@ def test_repeated_index_labels_and_a_feature_called_decision():
     assert len(result.judged) + len(result.withheld) == 40
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize(
     "estimator",
     [DecisionTreeClassifier(max_depth=3), lightgbm.LGBMClassifier(n_estimators=8, verbose=-1)],

@@ -95,6 +95,7 @@ def test_anchors_are_refused():
         vs.coverage(LINEAR, loans(), space=SPACE)
 
 
+@pytest.mark.slow
 def test_the_cache_tells_one_function_from_another(tmp_path):
     def n_pairs(most):
         space = vs.FeatureSpace(derived=RATIO, valid=lambda t: t.debt < most)

@@ -28,6 +28,7 @@ def audit(release, model=MODEL, table=X, **options):
     return vs.audit(model, table, release, kappa=1, **options)
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize(
     ("name", "values"),
     [
@@ -115,6 +116,7 @@ NEEDED = (X["income"] - MODEL.margin(X)).round(3)
 NAMED = vs.LinearModel(dict(zip(X, MODEL.weights, strict=True)), MODEL.bias)
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("n_rows", [2, 5, 24])
 def test_harmless_columns_change_nothing(n_rows):
     harmless = {
@@ -135,6 +137,7 @@ def test_harmless_columns_change_nothing(n_rows):
     assert padded.curve.equals(plain.curve)
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("in_the_table", [False, True])
 @pytest.mark.parametrize(
     "values",
@@ -168,6 +171,7 @@ def test_an_unknown_column_is_in_doubt_and_so_is_a_score_among_the_identifiers()
     assert audit(ROWS.assign(pd=MARGINS), space=space).verdict == "inconclusive"
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize(
     ("values", "verdict"),
     [(MODEL.margin(X), "inconclusive"), (NEEDED, "inconclusive"), (FACTS["REASON"], "safe")],

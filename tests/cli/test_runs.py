@@ -134,6 +134,7 @@ def test_strategy_is_still_a_key_that_an_experiment_can_set(tmp_path):
     assert built(*tidied(["++strategy=targeted"])).settings.strategy == "targeted"
 
 
+@pytest.mark.slow
 def test_the_command_gives_what_python_gives(command):
     status, out, _ = command(
         "model=logistic", "levels=[0,20]", "baseline=false", "hydra.run.dir=run"

@@ -102,6 +102,7 @@ def test_a_sweep_of_budgets_leads_with_the_verdict_and_gathers_only_safe_release
     assert command("task=gather")[0] == 0
 
 
+@pytest.mark.slow
 def test_a_table_that_may_hold_people_is_gathered_apart(command):
     assert command("-m", *LINEAR, "kappa=0.95", "hydra.sweep.dir=s")[0] == 0
     assert command("task=gather", "task.path=s", "task.table=judged", "hydra.run.dir=all")[0] == 0
@@ -110,6 +111,7 @@ def test_a_table_that_may_hold_people_is_gathered_apart(command):
     assert "MostRecentBillAmount" not in Path("all/comparison.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("release", sorted(path.name for path in STORED.iterdir()))
 def test_a_sweep_of_an_earlier_release_gathers_and_must_be_judged_again(command, release):
     for job in "01":

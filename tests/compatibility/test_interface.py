@@ -1,6 +1,7 @@
 """The names, arguments and config keys that each release documents, from its YAML file here."""
 
 import inspect
+from functools import cache
 from pathlib import Path
 
 import hydra
@@ -29,6 +30,7 @@ def each_of(section):
     return pytest.mark.parametrize(("name", "promised"), cases)
 
 
+@cache
 def composed(*overrides):
     with hydra.initialize_config_dir(str(CONFIG_DIRECTORY), version_base="1.3"):
         return hydra.compose("config", list(overrides))

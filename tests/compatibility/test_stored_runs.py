@@ -42,6 +42,7 @@ def test_it_opens_whole(directory):
     assert len(result.judged) and result.judged.equals(result.release)
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("in_place", [False, True], ids=["elsewhere", "in place"])
 def test_it_must_be_judged_again_however_often_it_is_saved(directory, in_place, tmp_path):
     stored = result = vs.load(directory)

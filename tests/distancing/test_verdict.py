@@ -72,6 +72,7 @@ def audits(seed, shift, n):
     ]
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize(("shift", "within"), [(-0.1, False), (0, None), (0.1, True)])
 def test_an_audit_follows_the_truth(shift, within):
     assert audits(0, shift, 1) == [within]
@@ -128,6 +129,7 @@ def test_the_result_keeps_its_contract(device):
     assert not result.curve.equals(quick_explore(model, X, radius=[0.2, 0.3], seed=1).curve)
 
 
+@pytest.mark.slow
 def test_work_done_early_by_other_threads_changes_no_table():
     def tables(n_threads):
         before = torch.get_num_threads()

@@ -100,6 +100,7 @@ def test_the_seed_decides_the_choice():
     assert first == again != other
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize(
     ("seed", "extra_rounds", "ratio"), [(0, 0, 1.03), (1, 0, 1.03), (0, 40, 1.005)]
 )

@@ -49,6 +49,7 @@ def test_an_empty_release_matches_nobody_and_one_decision_half():
     assert judges.match(candidates.favourable) == (0, 1, 0.5)
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("seed", range(4))
 def test_a_design_is_nearly_the_best_of_all_subsets(seed):
     candidates = pool_of(14, seed)

@@ -182,6 +182,7 @@ def test_bad_settings_name_their_cause(options, message):
         quick_explore(model, table, profiles=vs.Profiles(**options))
 
 
+@pytest.mark.slow
 def test_blends_of_ten_represent_the_credit_table_nearly_as_well_as_medoids():
     credit = vs.credit_default()
     X = ((credit.X - credit.X.mean()) / credit.X.std(ddof=0)).to_numpy()

@@ -142,6 +142,7 @@ def random_lender(seed):
     return table.reset_index(drop=True), people
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("seed", range(6))
 def test_no_public_file_of_a_random_table_holds_a_person(seed, tmp_path):
     table, people = random_lender(seed)

@@ -78,6 +78,7 @@ def test_examples_that_nearly_all_own_a_home_are_set_against_the_accepted(tmp_pa
     assert income["examples"] == (rows["income"] > median).sum()
 
 
+@pytest.mark.slow
 def test_designs_prefer_typical_rows_at_little_cost_to_the_match(monkeypatch):
     rng = np.random.default_rng(0)
     table = TABLE.assign(**{name: rng.integers(2, size=len(TABLE)) for name in "uvwxyz"})

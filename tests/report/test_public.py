@@ -172,7 +172,7 @@ def test_numbers_keep_the_digits_that_tell_examples_apart(narrow, values, expect
     assert ("are rounded" in html) == (expected[1] == "0.00")
 
 
-@pytest.mark.parametrize("width", [360, pytest.param(1280, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("width", [360, 1280])
 def test_nothing_scrolls_sideways_and_axe_finds_nothing(published, visit, violations, width):
     page = visit(published.directory / "release.html", width)
     page.evaluate(ENTER, [[0, 123_456_789.25]])
@@ -398,7 +398,7 @@ def test_the_comparison_marks_differences_and_reasons(lender, visit):
     assert f"{refused['reason_1']}: not given" in why
 
 
-@pytest.mark.parametrize("width", [360, pytest.param(1280, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("width", [360, 1280])
 def test_figures_stay_whole_and_a_page_with_messages_passes_axe(lender, visit, violations, width):
     page = visit(lender.directory / "release.html", width)
     search(page, {"Assets (£)": "123456789012.25", "Occupation": "something else"})

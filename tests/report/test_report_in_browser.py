@@ -18,7 +18,6 @@ CUT_WORDS = r"""() => [...document.querySelectorAll("h1, h2, h3, th, dt")].flatM
 })"""
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("width", [360, 1280])
 def test_it_fits_the_screen_and_axe_finds_nothing(published, visit, violations, width):
     page = visit(published.directory / "report.html", width)

@@ -67,6 +67,7 @@ def rejection_rho(table, favourable, shown, weights, depth, n=400_000):
     return kept.mean(axis=0), len(kept)
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("weights", ["model", "even"])
 @pytest.mark.parametrize("depth", [1, 3])
 def test_rho_matches_rejection_sampling(depth, weights, device):

@@ -60,11 +60,13 @@ def test_evidence_of_one_class(favourable):
     assert_matches_rejection(Polytope(), Evidence(labelled(10, 3)[0], np.full(10, favourable)))
 
 
+@pytest.mark.slow
 def test_johns_walk_matches_rejection_sampling(brief_john, device):
     points, scores = labelled(6, 2)
     assert_matches_rejection(Polytope(walk="john"), Evidence(points, scores > 0), device=device)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_facets", [1, 3])
 def test_johns_walk_forgets_a_cold_start(n_facets):
     identity = torch.eye(3, dtype=torch.float64)

@@ -98,6 +98,7 @@ def test_rho_and_pi_match_rejection_sampling_within_their_error(case):
     assert (lower <= pi).all() and (pi <= upper).all() and (upper - lower < 0.2).all()
 
 
+@pytest.mark.slow_after_the_first
 def test_each_draw_fits_the_labels_and_reproduces_its_own_votes(case):
     space, _ = case
     votes, scores = space.votes(TABLE), space.scores(TABLE)

@@ -59,6 +59,7 @@ def test_a_kappa_between_the_tenths_has_its_own_column_and_the_verdicts_cell():
     assert own.loc[0.2, "added"] == pytest.approx(counts(0.2, kappa=0.35)["added"], abs=1e-3)
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("radius", [0.02, 0.06])
 def test_the_breaking_point_has_a_passing_and_a_failing_side_in_the_users_units(radius):
     result = audited(radius)
@@ -71,6 +72,7 @@ def test_the_breaking_point_has_a_passing_and_a_failing_side_in_the_users_units(
         assert counts(fails["radius"])["upper"] > BUDGET and fails["radius"] <= radius
 
 
+@pytest.mark.slow
 def test_the_checks_that_it_names_make_the_rows_safe_and_none_can_go():
     result = audited(0.08)
     columns = result.summary["what_if"]["checks"]["columns"]
@@ -91,6 +93,7 @@ def test_a_model_that_is_gamed_with_no_release_is_said_to_be_so_first(tmp_path):
     assert f"Verifying {least['column']} would" in screen["Gamed already"]
 
 
+@pytest.mark.slow
 def test_the_earlier_rows_that_it_names_are_those_that_leak(tmp_path):
     """Rows of one decision with far too high a score say little, until refusals are set beside
     them."""

@@ -5,6 +5,7 @@ import platform
 import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -59,15 +60,16 @@ def provenance(study: Study, inputs: Inputs) -> Provenance:
         "settings": inputs.settings | {"risk": study.choice.judgement.risk},
         "choice": inputs.choice,
         "used": used,
-        "versions": {
-            "python": platform.python_version(),
-            "vsexplore": VERSION,
-            **{name: version(name) for name in _PACKAGES},
-        },
+        "versions": {"python": platform.python_version(), "vsexplore": VERSION} | _libraries(),
     }
     if inputs.sources.config is not None:
         record["config"] = inputs.sources.config
     return record
+
+
+@cache
+def _libraries() -> dict[str, str]:
+    return {name: version(name) for name in _PACKAGES}
 
 
 def _named(sampler: Any) -> dict[str, Any]:

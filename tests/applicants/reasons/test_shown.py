@@ -144,6 +144,7 @@ def test_a_rule_that_departs_from_the_shortfalls_is_noted():
         assert told.summary["rule_departs"] == departs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ordered", [True, False])
 def test_a_rule_vouches_only_for_the_reasons_that_it_gives(ordered):
     listed = audit(FAR, vs.Reasons(2, ordered=ordered)).judged
@@ -181,6 +182,7 @@ def test_answers_that_may_be_anyones_are_refused():
         audit(rows, vs.Reasons(2, rule=lambda rows: pd.Series(own_rule(rows))))
 
 
+@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("blank", ["", " ", "-", "n/a", "None"])
 def test_an_empty_reason_may_be_written_as_people_do(blank):
     assert audit(with_reasons(FAR).fillna(blank)).judged.equals(audit(FAR).judged)
@@ -193,6 +195,7 @@ def test_labels_that_differ_only_in_case_are_one_reason():
     assert audit(release, space=space).judged.equals(release)
 
 
+@pytest.mark.slow
 def test_exported_scores_need_their_reasons_supplied():
     table, options = X.assign(score=MODEL.margin(X)), {"model": SCORES, "model_class": "linear"}
     with pytest.raises(vs.VsexploreError, match="must be supplied"):
@@ -239,6 +242,7 @@ def test_a_search_by_the_game_shows_reasons_and_counts_them(strategy):
     assert added == result.summary["tempted"]["added"] > 0
 
 
+@pytest.mark.slow
 def test_a_cache_does_not_answer_for_other_reasons(tmp_path):
     methods = [TWO, vs.Reasons(2, ordered=False), vs.Reasons(2, "passing"), None]
 
