@@ -65,7 +65,6 @@ def test_returning_certainty_matches_rejection_sampling(prior, sign):
     assert (np.abs(odds.value - truth) < 4 * error).all()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sign", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("prior", cases("depth 1", "network"))
 def test_an_applicant_whom_nearly_all_draws_accept_gets_a_version_space_of_their_own(prior, sign):

@@ -14,8 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 import vsexplore as vs
 from vsexplore._cache import NO_CACHE
 from vsexplore._kernels.furthest import furthest_steps
+from vsexplore.applicants import reach
 from vsexplore.applicants.liars import find_liars
-from vsexplore.applicants.reach import flipping_lies
 from vsexplore.applicants.rules import Rules
 from vsexplore.applicants.table_pairs import table_pairs
 from vsexplore.binding.population import bind
@@ -93,11 +93,25 @@ def test_a_linear_model_on_smooth_amounts_gives_everyone_the_best_lie(n_rows):
     population = bind(MODEL, table, vs.FeatureSpace(scale="none"))
     start = table[MODEL.margin(table) < 0].to_numpy()
     rules, rng = Rules(population.encoding, RADIUS), np.random.default_rng(0)
-    lies, found = flipping_lies(population, rules, start, rng)
+    lies, found = reach.flipping_lies(population, rules, start, rng)
     room = np.where(WEIGHTS > 0, 1 - start, start + 1)
     best = MODEL.margin(start) + [most_gain(abs(WEIGHTS.to_numpy()), x, RADIUS) for x in room]
     np.testing.assert_allclose(MODEL.margin(lies), best, atol=1e-3)
     assert (found == (best >= 0))[np.abs(best) > 1e-3].all()
+
+
+@pytest.mark.parametrize("favourable", [True, False])
+def test_a_steep_probability_hides_nobody_on_a_large_table(favourable, monkeypatch):
+    monkeypatch.setattr(reach, "_THOROUGH_WORK", 0)
+    table = np.random.default_rng(0).normal(size=(12_000, 6))
+    weights, scale = np.array([3, -1, 0.5, 0.3, -0.3, 0.2]), 100 if favourable else -100
+    scores = table @ weights - 3
+    fitted = LogisticRegression().fit(table, (scores >= 0) == favourable)
+    fitted.coef_, fitted.intercept_ = scale * weights[None], np.array([-3.0 * scale])
+    population = bind(vs.wrap(fitted, favourable), table, vs.FeatureSpace(scale="none"))
+    rules, rng = Rules(population.encoding, 1.0), np.random.default_rng(0)
+    _, found = reach.flipping_lies(population, rules, table[scores < 0], rng)
+    assert_close(found, scores[scores < 0] + np.linalg.norm(weights) > 0)
 
 
 @pytest.mark.parametrize("rule", [{"mutable": ["a", "e"]}, {"immutable": list("bcdf")}])

@@ -28,7 +28,6 @@ def audit(release, model=MODEL, table=X, **options):
     return vs.audit(model, table, release, kappa=1, **options)
 
 
-@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize(
     ("name", "values"),
     [

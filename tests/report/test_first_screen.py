@@ -163,7 +163,6 @@ class Saved:
         return [100 * caution, tries, 1000, wins, without]
 
 
-@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize(("kind", "verdict"), CASES)
 def test_each_figure_is_the_saved_one(kind, verdict, report, tmp_path):
     html = report(run(kind, verdict))

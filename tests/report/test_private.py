@@ -43,7 +43,6 @@ def amounts_in(text):
     return found[np.isin(found.round(8), X.to_numpy().round(8))].tolist()
 
 
-@pytest.mark.slow_after_the_first
 @pytest.mark.parametrize("study", STUDIES)
 def test_only_the_private_folder_names_or_shows_anyone(study, tmp_path):
     result = STUDIES[study]()

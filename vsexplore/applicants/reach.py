@@ -4,6 +4,7 @@ import numpy as np
 
 from vsexplore._rows import nearest_rows
 from vsexplore._warnings import silenced
+from vsexplore.adapters.linear import LinearModel
 from vsexplore.applicants.rules import Rules
 from vsexplore.applicants.search import LieSearch, unit
 from vsexplore.binding.population import Population
@@ -17,20 +18,21 @@ _RANDOM_LIES_EACH = 200
 _THOROUGH_WORK = 2_000_000  # applicants times columns squared
 _LEAST_THOROUGH = 50
 _PROBED = 16
-_PARALLEL, _EXACTLY_PARALLEL = 0.99, 1 - 1e-7  # cosines
+_PARALLEL = 0.99  # a cosine
 
 
 def flipping_lies(
     population: Population, rules: Rules, start: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each refused profile, the lie that the model likes best, and whether it is accepted."""
-    if rules.are_smooth and (best := _straight_search(population, rules, start, _EXACTLY_PARALLEL)):
-        return best.lies, _are_accepted(population, best)
     most = max(_LEAST_THOROUGH, _THOROUGH_WORK // start.shape[1] ** 2)
-    straight = _straight_search(population, rules, start, _PARALLEL) if len(start) > most else None
+    is_exact = isinstance(population.model, LinearModel) and rules.are_smooth and len(start) > 0
+    straight = _straight_search(population, rules, start) if is_exact or len(start) > most else None
     if straight is None:
         return _thorough_search(population, rules, start, rng)
     lies, found = straight.lies, _are_accepted(population, straight)
+    if is_exact:
+        return lies, found
     left = np.flatnonzero(~found)
     near = left[np.argsort(-(straight.before + straight.gains)[left], kind="stable")[:most]]
     if len(near):  # whole numbers and switches can leave a better lie off the straight line
@@ -38,18 +40,18 @@ def flipping_lies(
     return lies, found
 
 
-def _straight_search(
-    population: Population, rules: Rules, start: np.ndarray, least_cosine: float
-) -> LieSearch | None:
+def _straight_search(population: Population, rules: Rules, start: np.ndarray) -> LieSearch | None:
     """One direction for everyone, if the model is linear and its slopes show that direction.
     A derived column bends it differently for each applicant."""
-    if not (population.is_linear and len(start)) or rules.is_followed.any():
+    if not population.is_linear or rules.is_followed.any():
         return None
     search, everyone = LieSearch(rules, start, population.margins_at), np.arange(len(start))
-    nearest = start[np.argsort(-search.before, kind="stable")[:_PROBED]]
-    slopes = unit(search.slopes_at(rules.without_codes(nearest), 1 / 8))
-    common = unit(slopes.mean(axis=0, keepdims=True))
-    if (slopes @ common.T).min() < least_cosine:
+    nearest = rules.without_codes(start[np.argsort(-search.before, kind="stable")[:_PROBED]])
+    slopes = unit(search.slopes_at(nearest, 1 / 8))
+    common = unit(slopes.mean(axis=0, keepdims=True))[0]
+    # A steep probability levels off within the step, and so misleads all of them alike.
+    true_slopes = unit(LieSearch(rules, nearest, population.log_odds_at).slopes_at(nearest, 1 / 8))
+    if not (np.append(slopes @ common, np.abs(true_slopes @ common)) >= _PARALLEL).all():
         return None
     search.try_switches(everyone)
     search.aim(everyone, common)

@@ -227,8 +227,9 @@ def _stray_amounts(table: pd.DataFrame, encoding: Encoding) -> Iterator[Remark]:
         values = feature.values(table[feature.name])
         rows = np.flatnonzero(~among(values, feature.codes))
         amounts = values[rows]
-        odd = strays(amounts)
-        return rows[odd & (odd.any() and amounts.std() > 2 * amounts[~odd].std())]
+        if (odd := strays(amounts)).any() and amounts.std() > 2 * amounts[~odd].std():
+            return rows[odd]
+        return rows[:0]
 
     features = [feature for feature in encoding.features if isinstance(feature, Numeric)]
     for feature, rows in zip(features, over_columns(stray_rows, features, len(table)), strict=True):

@@ -22,7 +22,7 @@ from vsexplore.data.groups import group_table
 from vsexplore.data.space import FeatureSpace
 from vsexplore.errors import VsexploreError
 from vsexplore.models.assumed import ClassChoice, Preference
-from vsexplore.models.forms import is_linear
+from vsexplore.models.forms import is_linear, log_odds
 from vsexplore.tables.frames import as_frame, in_dtype
 
 
@@ -81,6 +81,12 @@ class Population:
         if len(unscored := values[np.isnan(margins)]):
             self._refuse_lies(unscored[self.encoding.is_valid(unscored)])
         return np.nan_to_num(margins, nan=-1e-300, posinf=1e300, neginf=-1e300)
+
+    def log_odds_at(self, values: np.ndarray) -> np.ndarray:
+        """A linear model's scores before any link, which may rise with its margins or fall."""
+        if isinstance(self.model, LinearModel):
+            return self.margins_at(values)
+        return log_odds(self.model, self.typed_rows(values, self.encoding))
 
     def _refuse_lies(self, unscored: np.ndarray) -> None:
         """Refuses lies that have no score. To call them refused would lose wins with the release,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries conf/ inside the package; a checkout has it beside it.
@@ -124,7 +124,9 @@ def completed(config: DictConfig) -> DictConfig:
 
 
 def _with_defaults(given: Any, defaults: Any) -> Any:
-    """As `OmegaConf.merge`, but with the given keys first."""
+    """The given settings, and then the defaults that they lack. `OmegaConf.merge` is far slower."""
+    if given == MISSING and defaults is not None:
+        return defaults
     if not (isinstance(given, dict) and isinstance(defaults, dict)):
         return given
     own = {key: _with_defaults(value, defaults.get(key)) for key, value in given.items()}

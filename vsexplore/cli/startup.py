@@ -1,6 +1,5 @@
 """The slow imports, which the command puts off until its arguments have proved sound."""
 
-import atexit
 import gc
 import sys
 
@@ -18,5 +17,4 @@ def import_libraries() -> None:
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
-        atexit.register(gc.freeze)  # Python would search all that is left once more.
     raise_on_interrupt()

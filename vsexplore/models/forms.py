@@ -36,6 +36,12 @@ def is_linear(model: Model, rows: pd.DataFrame, encoding: Encoding) -> bool:
     return bool(scores) and all(map(fits, scores))
 
 
+def log_odds(model: Model, rows: pd.DataFrame) -> np.ndarray:
+    """The mean log-odds inside a linear model, of either class. NaN where they cannot be told."""
+    scores = _scores_inside(model, rows, with_trees=False)
+    return np.mean(scores, axis=0) if scores else np.full(len(rows), np.nan)
+
+
 def is_scorecard(model: Model, rows: pd.DataFrame) -> bool:
     """Whether the score is a sum of one term a column.
 
