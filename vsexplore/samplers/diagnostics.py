@@ -6,7 +6,7 @@ is the same for long chains, and does not overstate the worth of many short ones
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -30,12 +30,17 @@ def mixing(values: Tensor, kept: Tensor | None = None) -> tuple[float, float]:
         kept: (chains, draws) bool, where only some states count. A mean over those is a ratio
             estimate, whose error is that of the mean of `kept * (value - mean) / share kept`.
     """
-    chains, length, _ = values.shape
-    weight = values.new_ones(chains, length, dtype=torch.float64) if kept is None else kept.double()
-    n_kept = float(weight.sum())
+    kept = values.new_ones(values.shape[:2], dtype=torch.bool) if kept is None else kept
+    rhat, time = _largest(values, kept, _split_rhat, _autocorrelation_time)
+    return rhat, int(kept.sum()) / max(time, 1)
+
+
+def _largest(values: Tensor, kept: Tensor, *measures: Callable[[Tensor], float]) -> list[float]:
+    """Each measure's largest value on the centred quantities. It is 1 if they are all constant, and
+    infinite if no state counts or one is not finite."""
+    weight, n_kept, found = kept.double(), int(kept.sum()), []
     if n_kept == 0:
-        return float("inf"), 0.0
-    rhats, times = [], [1.0]
+        return [math.inf] * len(measures)
     for block in values.permute(2, 0, 1).split(max(1, _BLOCK // weight.numel())):
         block = block.to(torch.float64, memory_format=torch.contiguous_format)
         # Measured from a state that counts, a constant is exactly zero whatever the rounding.
@@ -43,12 +48,10 @@ def mixing(values: Tensor, kept: Tensor | None = None) -> tuple[float, float]:
         block.addcmul_(block.sum((1, 2), keepdim=True), weight, value=-1 / n_kept)
         sizes = block.abs().amax((1, 2))
         if not sizes.isfinite().all():
-            return float("inf"), 0.0
-        if sizes.any():
-            block = block[sizes > 0]
-            rhats.append(_split_rhat(block))
-            times.append(_autocorrelation_time(block))
-    return max(rhats, default=1.0), n_kept / max(times)
+            return [math.inf] * len(measures)
+        if len(block := block[sizes > 0]):
+            found.append([measure(block) for measure in measures])
+    return np.max(found, axis=0).tolist() if found else [1.0] * len(measures)
 
 
 def varying(votes: np.ndarray) -> Tensor:
@@ -69,7 +72,9 @@ def uneven_mixing(watched: Tensor, counts: Sequence[int]) -> tuple[float, float]
     order = torch.arange(longest) * sizes // longest + sizes.cumsum(0) - sizes
     first = order.diff(prepend=order[:, :1] - 1) > 0
     values = watched[:, order].permute(1, 2, 0)
-    return mixing(values)[0], mixing(values, first)[1]
+    (rhat,) = _largest(values, torch.ones_like(first), _split_rhat)
+    (time,) = _largest(values, first, _autocorrelation_time)
+    return rhat, int(first.sum()) / max(time, 1)
 
 
 def rechecked(draws: Draws, pairs: np.ndarray) -> Diagnostics:
