@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING, DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries conf/ inside the package; a checkout has it beside it.
@@ -117,17 +117,7 @@ def _plain(name: str) -> Any:
 def completed(config: DictConfig) -> DictConfig:
     """The run's own settings. Any key that an older or partial config lacks takes its default."""
     given: Any = OmegaConf.to_container(config)
-    merged = _with_defaults(given, _plain("config"))
-    return OmegaConf.create(
-        {key: merged[key] for key in merged if key not in ("defaults", "hydra")}
-    )
-
-
-def _with_defaults(given: Any, defaults: Any) -> Any:
-    """The given settings, and then the defaults that they lack. `OmegaConf.merge` is far slower."""
-    if given == MISSING and defaults is not None:
-        return defaults
-    if not (isinstance(given, dict) and isinstance(defaults, dict)):
-        return given
-    own = {key: _with_defaults(value, defaults.get(key)) for key, value in given.items()}
-    return own | {key: value for key, value in defaults.items() if key not in given}
+    # The first keeps the keys' order. This merge spares copies, and plain dicts come to no harm.
+    merged: Any = OmegaConf.unsafe_merge(given, _plain("config"), given)
+    del merged["defaults"], merged["hydra"]
+    return merged

@@ -88,8 +88,9 @@ def as_profiles(
 
     # An inferred decision may contradict that of an equal row.
     in_table = positions_among(made.points, table.points)
-    first = made.favourable[positions_among(made.points, made.points)]
-    usable = is_fit & (np.where(in_table < 0, first, table.favourable[in_table]) == made.favourable)
+    in_list = positions_among(made.points, made.points)
+    of_first_equal = np.where(in_table < 0, made.favourable[in_list], table.favourable[in_table])
+    usable = is_fit & (of_first_equal == made.favourable)
     usable &= ~rows_among(made.points, population.published.points)
     kept = np.flatnonzero(usable)[distinct_rows(made.points[usable])[0]]
     if len(kept) == 0:

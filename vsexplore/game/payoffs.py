@@ -48,6 +48,7 @@ class Played:
         else:
             _, tie, n_tied = np.unique(-way.score[told], return_inverse=True, return_counts=True)
             ranks = (n_tied.cumsum() - n_tied / 2) / len(tie)
+            # The tiers are equally wide in the ranks' normal scores.
             edges = ndtr((np.arange(1, N_TIERS) - N_TIERS / 2) * TIER_WIDTH)
             tiers[told] = edges.searchsorted(ranks, "right")[tie]
         return cls(way.kind, way.name, tiers, won & told)
