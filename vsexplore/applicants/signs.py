@@ -8,7 +8,6 @@ import numpy as np
 from vsexplore._runtime import over_columns
 from vsexplore.binding.population import Population
 from vsexplore.core import Comparisons
-from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Encoding, Numeric
 
 N_QUANTILES = 8
@@ -37,7 +36,7 @@ class Signs:
         for place, feature in enumerate(encoding.features):
             if feature.name not in ways or not isinstance(feature, Numeric):
                 continue
-            way, amounts = ways[feature.name], _amounts(feature, values[:, place])
+            way, amounts = ways[feature.name], feature.amounts_or_fill(values[:, place])
             shares = np.linspace(0, 1, N_QUANTILES)
             quantiles = np.unique(np.quantile(amounts, shares, method="nearest"))[::way]
             if len(quantiles) > 1:
@@ -67,13 +66,9 @@ def _typical_row(encoding: Encoding, values: np.ndarray) -> np.ndarray:
 
     def typical(place: int) -> float:
         if isinstance(feature := encoding.features[place], Numeric):
-            return float(np.quantile(_amounts(feature, values[:, place]), 0.5, method="nearest"))
+            amounts = feature.amounts_or_fill(values[:, place])
+            return float(np.quantile(amounts, 0.5, method="nearest"))
         return float(np.bincount(values[:, place].astype(np.intp)).argmax())
 
     row = over_columns(typical, range(values.shape[1]), len(values))
     return encoding.worked_out(np.array([row]))[0][0]
-
-
-def _amounts(feature: Numeric, column: np.ndarray) -> np.ndarray:
-    amounts = column[~among(column, feature.codes)]
-    return amounts if len(amounts) else np.array([feature.fill])

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from vsexplore.core import Draws, Examples
-from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Encoding, Numeric
 
 N_BOUNDARIES = 10
@@ -75,7 +74,7 @@ def borderline_profile(encoding: Encoding, table: Examples) -> np.ndarray:
     count = max(int(_NEAR_THE_BOUNDARY * len(table)), _LEAST_NEAR)
     values = encoding.values(table[np.argsort(np.abs(table.margins), kind="stable")[:count]].rows)
     typical = [
-        np.median(_amounts(feature, column))
+        np.median(feature.amounts_or_fill(column))
         if isinstance(feature, Numeric)
         else np.bincount(column.astype(int)).argmax()
         for feature, column in zip(encoding.features, values.T, strict=True)
@@ -102,9 +101,4 @@ def _range(encoding: Encoding, values: np.ndarray, name: Hashable) -> np.ndarray
     place = encoding.places[name]
     feature = encoding.features[place]
     assert isinstance(feature, Numeric)
-    return np.quantile(_amounts(feature, values[:, place]), _SHOWN_SHARE)
-
-
-def _amounts(feature: Numeric, values: np.ndarray) -> np.ndarray:
-    known = values[~among(values, feature.codes)]
-    return known if len(known) else np.array([feature.fill])
+    return np.quantile(feature.amounts_or_fill(values[:, place]), _SHOWN_SHARE)

@@ -30,8 +30,7 @@ def undeclared_codes(
     """
 
     def amounts_of(feature: Numeric) -> np.ndarray:
-        values = feature.values(table[feature.name])
-        return values[~among(values, feature.codes)]
+        return feature.amounts_in(feature.values(table[feature.name]))
 
     notes: list[str] = []
     doubts: list[str] = []

@@ -39,11 +39,14 @@ class Numeric:
     def width(self) -> int:
         return 1 + len(self.codes)
 
-    def flags(self, values: np.ndarray) -> np.ndarray:
-        """(rows, codes) bool."""
-        # NumPy is several times as quick along the rows as along a few codes.
-        by_code = [among(values, [code]) for code in self.codes]
-        return np.array(by_code, dtype=bool).reshape(len(self.codes), len(values)).T
+    def amounts_in(self, values: np.ndarray) -> np.ndarray:
+        """The values that are neither gaps nor codes."""
+        return values[~among(values, self.codes)]
+
+    def amounts_or_fill(self, values: np.ndarray) -> np.ndarray:
+        """The same, or the fill alone if there are none."""
+        amounts = self.amounts_in(values)
+        return amounts if len(amounts) else np.array([self.fill])
 
     def values(self, column: pd.Series) -> np.ndarray:
         return numbers_of(column)
@@ -52,9 +55,9 @@ class Numeric:
         return values
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        flags = self.flags(values)
-        amounts = np.where(flags.any(axis=1), self.fill, values)
-        return np.vstack([(amounts - self.offset) / self.step, flags.T]).T
+        amounts = np.where(among(values, self.codes), self.fill, values)
+        flags = [among(values, [code]) for code in self.codes]
+        return np.vstack([(amounts - self.offset) / self.step, *flags]).T
 
     def decode(self, block: np.ndarray) -> np.ndarray:
         amounts = block[:, 0] * self.step + self.offset

@@ -145,7 +145,7 @@ def _check_sizes(amounts: np.ndarray, parts: list[pd.Series]) -> None:
     """`parts` are the column's cells in the table and in other rows."""
     if len(sizes := np.unique(np.abs(amounts[amounts != 0]))) == 0:
         return
-    most = min(_LARGEST, _MOST_APART * float(sizes[int(0.9 * (len(sizes) - 1))]))
+    most = min(_LARGEST, _MOST_APART * float(np.quantile(sizes, 0.9, method="lower")))
     if len(extreme := sizes[(sizes > most) | (sizes[-1] < 1 / _LARGEST)]):
         rows = [row for x in parts for row in x.index[np.isin(np.abs(numbers_of(x)), extreme)]]
         raise VsexploreError(

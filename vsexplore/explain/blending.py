@@ -41,7 +41,7 @@ class _Categories:
 
 class _Amounts:
     def __init__(self, feature: Numeric, real: np.ndarray, multiple: float | None) -> None:
-        distinct, counts = np.unique(real[~among(real, feature.codes)], return_counts=True)
+        distinct, counts = np.unique(feature.amounts_in(real), return_counts=True)
         likely = [] if feature.special == {} else codes_among_counts(distinct, counts)
         self.codes = list(dict.fromkeys([*feature.codes, *(feature.special or ()), *likely]))
         self._name, is_amount = feature.name, ~among(distinct, self.codes)

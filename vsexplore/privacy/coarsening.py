@@ -14,7 +14,7 @@ _SPREAD_DIGITS = 2
 def usual_amounts(feature: Numeric, column: np.ndarray) -> np.ndarray:
     """A column's amounts in order, with the few at either end drawn in to the next. They are
     counted by rows, and then as different amounts, since one person can have many rows."""
-    amounts = column[~among(column, feature.codes)]
+    amounts = feature.amounts_in(column)
     if len(amounts) < 3:
         return amounts[:0]
     amounts, few = np.sort(amounts), _few_of(len(amounts))

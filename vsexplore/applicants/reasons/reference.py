@@ -17,7 +17,6 @@ from vsexplore.applicants.reasons.scale import Scale
 from vsexplore.binding.population import Population
 from vsexplore.binding.respelling import respelled
 from vsexplore.core import Examples, Terms
-from vsexplore.data.amounts import among
 from vsexplore.data.encoding import Encoding, Numeric, category_key
 from vsexplore.errors import VsexploreError
 from vsexplore.tables.frames import require_columns
@@ -157,7 +156,7 @@ def _typical(encoding: Encoding, people: Examples) -> np.ndarray:
         if (
             isinstance(feature, Numeric)
             and len(places) == 1
-            and len(amounts := column[~among(column, feature.codes)])
+            and len(amounts := feature.amounts_in(column))
         ):
             profile[places] = _nearest_amount(feature, amounts.mean())
         else:
